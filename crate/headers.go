@@ -1,0 +1,58 @@
+package crate
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/beevik/etree"
+)
+
+// Headers is the head of the HTTP response that a resource came with.
+type Headers struct {
+	Status int
+	Fields http.Header
+}
+
+// XML returns h as an http_header record, whose schema is at schemaURL.
+func (h Headers) XML(schemaURL string) []byte {
+	e := h.element()
+	locateSchema(e, Namespace, schemaURL)
+	return serialize(e)
+}
+
+// ParseHeaders reads an http_header record.
+func ParseHeaders(document []byte) (Headers, error) {
+	e, err := parseTree(document, Namespace, "httpHeaders")
+	if err != nil {
+		return Headers{}, err
+	}
+	return headersFrom(e)
+}
+
+func (h Headers) element() *etree.Element {
+	e := newElement("httpHeaders")
+	e.CreateAttr("status", strconv.Itoa(h.Status))
+	for _, name := range slices.Sorted(maps.Keys(h.Fields)) {
+		for _, value := range h.Fields[name] {
+			field := e.CreateElement("field")
+			field.CreateAttr("name", name)
+			field.SetText(value)
+		}
+	}
+	return e
+}
+
+func headersFrom(e *etree.Element) (Headers, error) {
+	status, err := strconv.Atoi(e.SelectAttrValue("status", ""))
+	if err != nil {
+		return Headers{}, fmt.Errorf("the status of httpHeaders: %w", err)
+	}
+	h := Headers{Status: status, Fields: http.Header{}}
+	for _, field := range e.SelectElements("field") {
+		h.Fields.Add(field.SelectAttrValue("name", ""), field.Text())
+	}
+	return h, nil
+}

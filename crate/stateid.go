@@ -1,0 +1,22 @@
+package crate
+
+import "strings"
+
+// StateIDXML returns the description by which Identify names a server's state.
+// When the id changes, the server has lost its memory of what it deleted.
+func StateIDXML(id, schemaURL string) []byte {
+	e := newElement("stateId")
+	locateSchema(e, Namespace, schemaURL)
+	e.SetText(id)
+	return serialize(e)
+}
+
+// FindStateID returns the id among Identify's descriptions, or "".
+func FindStateID(descriptions [][]byte) string {
+	for _, description := range descriptions {
+		if e, err := parseTree(description, Namespace, "stateId"); err == nil {
+			return strings.TrimSpace(e.Text())
+		}
+	}
+	return ""
+}

@@ -1,0 +1,55 @@
+package crate
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/beevik/etree"
+)
+
+// newElement returns an element that declares our namespace as its default.
+func newElement(name string) *etree.Element {
+	e := etree.NewElement(name)
+	e.CreateAttr("xmlns", Namespace)
+	return e
+}
+
+func locateSchema(e *etree.Element, namespace, location string) {
+	e.CreateAttr("xmlns:xsi", namespaceXSI)
+	e.CreateAttr("xsi:schemaLocation", namespace+" "+location)
+}
+
+// writeTree replaces whatever XML forbids with U+FFFD. The canonical forms
+// keep carriage returns and tabs from being lost to a parser.
+func writeTree(to *bytes.Buffer, e *etree.Element) {
+	e.WriteTo(to, &etree.WriteSettings{CanonicalText: true, CanonicalAttrVal: true})
+}
+
+func serialize(e *etree.Element) []byte {
+	var out bytes.Buffer
+	writeTree(&out, e)
+	return out.Bytes()
+}
+
+func parseTree(document []byte, namespace, name string) (*etree.Element, error) {
+	tree := etree.NewDocument()
+	if err := tree.ReadFromBytes(document); err != nil {
+		return nil, fmt.Errorf("malformed XML in %s: %w", name, err)
+	}
+	root := tree.Root()
+	if root == nil || !is(root, namespace, name) {
+		return nil, fmt.Errorf("expected a %s element in the namespace %s", name, namespace)
+	}
+	return root, nil
+}
+
+func is(e *etree.Element, namespace, name string) bool {
+	return e.Tag == name && e.NamespaceURI() == namespace
+}
+
+func childText(e *etree.Element, name string) string {
+	if child := e.SelectElement(name); child != nil {
+		return child.Text()
+	}
+	return ""
+}

@@ -1,0 +1,23 @@
+// Package suggest ends an error about a mistyped name with the way to mend it.
+package suggest
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Among proposes the nearest of the known names, or lists them all.
+func Among(typed string, known []string) string {
+	best, bestDistance := "", min(3, len(typed)/2+1)
+	for _, name := range known {
+		if distance := levenshtein.ComputeDistance(strings.ToLower(typed), name); distance < bestDistance {
+			best, bestDistance = name, distance
+		}
+	}
+	if best != "" {
+		return fmt.Sprintf("did you mean %q?", best)
+	}
+	return "use one of: " + strings.Join(known, ", ")
+}

@@ -1,0 +1,88 @@
+package caddymodule
+
+import (
+	"errors"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/sheaf-archive/sheaf/oaipmh"
+)
+
+// address is how a site is named outside, and reached inside.
+type address struct {
+	baseURL   string // without a slash at the end
+	endpoint  string
+	link      string // the Link header that announces the endpoint
+	probeHost string
+	secure    bool
+	local     net.Addr
+	likeness  string
+}
+
+func findAddress(h *Handler, config Config, server *caddyhttp.Server, httpPort int) (*address, error) {
+	place, err := findPlacement(server, h)
+	if err != nil {
+		return nil, err
+	}
+	a := &address{baseURL: config.BaseURL, likeness: place.likeness(server)}
+	port := 0
+	if listeners := server.Listeners(); len(listeners) > 0 {
+		a.local = listeners[0].Addr()
+		if tcp, ok := a.local.(*net.TCPAddr); ok {
+			port = tcp.Port
+		}
+	}
+	a.secure = len(server.TLSConnPolicies) > 0 && port != httpPort
+
+	if a.baseURL == "" {
+		if len(place.hosts) != 1 || !isLiteral(place.hosts[0]) {
+			return nil, errors.New("the site does not have exactly one host name, so its public address is unknown; add to oai_pmh a line like: base_url https://example.org")
+		}
+		a.baseURL = a.scheme() + "://" + a.withPort(place.hosts[0], port)
+	}
+	base, err := url.Parse(a.baseURL)
+	if err != nil {
+		return nil, err
+	}
+	host, err := place.probeHost(server, base.Hostname())
+	if err != nil {
+		return nil, err
+	}
+	a.probeHost = a.withPort(host, port)
+	a.endpoint = a.urlOf(strings.TrimPrefix(config.Path, "/"))
+	a.link = "<" + a.endpoint + `>; rel="describedby"; type="text/xml"; profile="` + oaipmh.Namespace + `"`
+	return a, nil
+}
+
+func (a *address) scheme() string {
+	if a.secure {
+		return "https"
+	}
+	return "http"
+}
+
+func (a *address) withPort(host string, port int) string {
+	joined := net.JoinHostPort(host, strconv.Itoa(port))
+	if port == 0 || port == 80 && !a.secure || port == 443 && a.secure {
+		return joined[:strings.LastIndexByte(joined, ':')]
+	}
+	return joined
+}
+
+// urlOf returns the identifier of a path under the root.
+func (a *address) urlOf(path string) string {
+	return a.baseURL + (&url.URL{Path: "/" + path}).EscapedPath()
+}
+
+// pathOf is the inverse of urlOf, for any spelling of the escapes.
+func (a *address) pathOf(identifier string) (string, bool) {
+	escaped, found := strings.CutPrefix(identifier, a.baseURL+"/")
+	path, err := url.PathUnescape(escaped)
+	return path, found && err == nil
+}
+
+func (a *address) schemaURL() string { return a.endpoint + schemaPath }

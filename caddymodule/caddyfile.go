@@ -1,0 +1,170 @@
+package caddymodule
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
+	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/sheaf-archive/sheaf/internal/bytesize"
+	"github.com/sheaf-archive/sheaf/internal/suggest"
+)
+
+func parseDirective(helper httpcaddyfile.Helper) (caddyhttp.MiddlewareHandler, error) {
+	h := new(Handler)
+	return h, h.UnmarshalCaddyfile(helper.Dispenser)
+}
+
+// UnmarshalCaddyfile reads the oai_pmh directive, whose options are those of
+// [Config]:
+//
+//	oai_pmh [<matcher>] {
+//		<option> <value...>
+//		plugin <name> {
+//			<option> <value...>
+//		}
+//	}
+func (h *Handler) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
+	d.Next()
+	if d.NextArg() {
+		return d.Errf("oai_pmh takes no argument such as %q; put options in a block, one on a line, like: path /oai", d.Val())
+	}
+	return parseBlock(d, func() error { return h.Check() }, []option{
+		{name: "path", example: "/oai", set: one(&h.Path, text)},
+		{name: "root", example: "/var/www", set: one(&h.Root, text)},
+		{name: "state", example: "/var/lib/sheaf/example", set: one(&h.State, text)},
+		{name: "base_url", example: "https://example.org", set: one(&h.BaseURL, text)},
+		{name: "name", example: `"Example town"`, set: one(&h.Name, text)},
+		{name: "admin_email", example: "webmaster@example.org", set: one(&h.AdminEmail, text)},
+		{name: "page_size", example: "1000", set: one(&h.PageSize, positive)},
+		{name: "max_inline_size", example: "64MB", set: one(&h.MaxInlineSize, bytesize.Parse)},
+		{name: "exclude", example: "/drafts/** *.log", set: many(&h.Exclude), repeats: true},
+		{name: "include", example: "*.sql", set: many(&h.Include), repeats: true},
+		{name: "follow_symlinks", set: flag(&h.FollowSymlinks)},
+		{name: "hide_unlisted", set: flag(&h.HideUnlisted)},
+		{name: "rescan", example: "5m", set: one(&h.Rescan, duration)},
+		{name: "budget", example: "2", set: one(&h.Budget, positive)},
+		{name: "plugin", example: "sha256", repeats: true, block: h.parsePluginBlock, set: func(args []string) error {
+			h.Plugins = append(h.Plugins, PluginConfig{})
+			return one(&h.Plugins[len(h.Plugins)-1].Name, text)(args)
+		}},
+	})
+}
+
+func (h *Handler) parsePluginBlock(d *caddyfile.Dispenser) error {
+	p, start := &h.Plugins[len(h.Plugins)-1], d.Token()
+	if err := p.check(); err != nil {
+		return at(start, err)
+	}
+	return parseBlock(d, func() error { return p.check() }, []option{
+		{name: "types", example: "text/* image/png", set: many(&p.Types), repeats: true},
+		{name: "timeout", example: "10s", set: one(&p.Timeout, duration)},
+		{name: "weight", example: "1", set: one(&p.Weight, positive)},
+	})
+}
+
+// An option is one kind of line in a block.
+type option struct {
+	name    string
+	example string // of its values
+	set     func(args []string) error
+	repeats bool
+	block   func(*caddyfile.Dispenser) error
+}
+
+// errShape means that a line has the wrong number of values.
+var errShape = errors.New("wrong number of values")
+
+// parseBlock runs check after each line, so that its error can name that line.
+func parseBlock(d *caddyfile.Dispenser, check func() error, options []option) error {
+	var names, given []string
+	for _, o := range options {
+		names = append(names, o.name)
+	}
+	for nesting := d.Nesting(); d.NextBlock(nesting); {
+		line := d.Token()
+		i := slices.Index(names, line.Text)
+		if i < 0 {
+			return at(line, fmt.Errorf("unknown option %q; %s", line.Text, suggest.Among(line.Text, names)))
+		}
+		o := options[i]
+		if !o.repeats && slices.Contains(given, o.name) {
+			return at(line, fmt.Errorf("%s is given twice; remove one", o.name))
+		}
+		given = append(given, o.name)
+		if err := o.set(d.RemainingArgs()); errors.Is(err, errShape) {
+			return at(line, fmt.Errorf("%s has the %w; write it like: %s", o.name, err, strings.TrimSpace(o.name+" "+o.example)))
+		} else if err != nil {
+			return at(line, fmt.Errorf("%s: %w", o.name, err))
+		}
+		if o.block != nil {
+			if err := o.block(d); err != nil {
+				return err
+			}
+		} else if d.NextBlock(d.Nesting()) {
+			return at(line, fmt.Errorf("%s takes no block; remove its braces", o.name))
+		}
+		if err := check(); err != nil {
+			return at(line, err)
+		}
+	}
+	return nil
+}
+
+func at(line caddyfile.Token, err error) error {
+	return fmt.Errorf("%s:%d: %w", line.File, line.Line, err)
+}
+
+func one[T any](field *T, parse func(string) (T, error)) func([]string) error {
+	return func(args []string) (err error) {
+		if len(args) != 1 || args[0] == "" {
+			return errShape
+		}
+		*field, err = parse(args[0])
+		return err
+	}
+}
+
+func many(field *[]string) func([]string) error {
+	return func(args []string) error {
+		if len(args) == 0 {
+			return errShape
+		}
+		*field = append(*field, args...)
+		return nil
+	}
+}
+
+func flag(field *bool) func([]string) error {
+	return func(args []string) error {
+		if len(args) != 0 {
+			return errShape
+		}
+		*field = true
+		return nil
+	}
+}
+
+func text(value string) (string, error) { return value, nil }
+
+func positive(value string) (int, error) {
+	n, err := strconv.Atoi(value)
+	if err != nil || n < 1 {
+		return 0, fmt.Errorf("%q is not a whole number above 0; write it in digits only, like 2", value)
+	}
+	return n, nil
+}
+
+func duration(value string) (caddy.Duration, error) {
+	d, err := caddy.ParseDuration(value)
+	if err != nil || d <= 0 {
+		return 0, fmt.Errorf("%q is not a duration above 0; write it with a unit, like 30s or 5m", value)
+	}
+	return caddy.Duration(d), nil
+}

@@ -1,0 +1,146 @@
+package caddymodule
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/caddyserver/caddy/v2"
+
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
+)
+
+const (
+	defaultPath       = "/oai"
+	defaultAdminEmail = "nobody@example.invalid"
+	maxPageSize       = 100_000
+)
+
+// Config is the handler's JSON configuration. Every field is optional. Root,
+// State and BaseURL may hold global placeholders such as {env.SITE}.
+type Config struct {
+	// Path of the endpoint. Default: /oai.
+	Path string `json:"path,omitempty"`
+
+	// Root is the folder to walk. Default: the site's root.
+	Root string `json:"root,omitempty"`
+
+	// State is the folder that remembers what changed and what was deleted.
+	// Each site needs its own. Default: one under Caddy's data folder, named
+	// after the endpoint's URL.
+	State string `json:"state,omitempty"`
+
+	// BaseURL is what the public puts before the site's paths. It only names
+	// resources. It is needed unless the site has exactly one literal host.
+	BaseURL string `json:"base_url,omitempty"`
+
+	// Name of the repository. Default: the host of the base URL.
+	Name string `json:"name,omitempty"`
+
+	// AdminEmail is shown to harvesters. Default: nobody@example.invalid.
+	AdminEmail string `json:"admin_email,omitempty"`
+
+	// PageSize is the most records in one response. Default: 1000.
+	PageSize int `json:"page_size,omitempty"`
+
+	// MaxInlineSize, in bytes, is the largest resource that is sent by value.
+	// Default: 64 MB.
+	MaxInlineSize int64 `json:"max_inline_size,omitempty"`
+
+	// Exclude lists globs of what to leave out, beside the built-in ones. A
+	// glob with a slash is matched against the path, any other against names.
+	Exclude []string `json:"exclude,omitempty"`
+
+	// Include lists globs to which the built-in exclusions do not apply.
+	Include []string `json:"include,omitempty"`
+
+	// FollowSymlinks lists what symlinks lead to outside the root.
+	FollowSymlinks bool `json:"follow_symlinks,omitempty"`
+
+	// HideUnlisted answers visitors with 404 for what the walk leaves out. It
+	// is for static sites: it also hides scripts such as *.php.
+	HideUnlisted bool `json:"hide_unlisted,omitempty"`
+
+	// Rescan is the pause between looks at everything, which find the changes
+	// that watching misses. Default: 5m.
+	Rescan caddy.Duration `json:"rescan,omitempty"`
+
+	// Budget is how many plugin runs may go on at once in the whole process.
+	// The smallest that any site names holds. Default: half the cores.
+	Budget int `json:"budget,omitempty"`
+
+	// Plugins replace the default set.
+	Plugins []PluginConfig `json:"plugins,omitempty"`
+}
+
+// withDefaults returns c checked and complete.
+func (c Config) withDefaults() (Config, error) {
+	if err := c.Check(); err != nil {
+		return c, err
+	}
+	repl := caddy.NewReplacer()
+	for _, field := range []*string{&c.Root, &c.State, &c.BaseURL} {
+		expanded, err := repl.ReplaceOrErr(*field, true, true)
+		if err != nil {
+			return c, fmt.Errorf("%q must be the same for every request, so it can hold only placeholders such as {env.NAME} that are set: %w", *field, err)
+		}
+		*field = expanded
+	}
+	if err := checkBaseURL(c.BaseURL); err != nil {
+		return c, err
+	}
+	c.BaseURL = strings.TrimRight(c.BaseURL, "/")
+	c.Path = cmp.Or(c.Path, defaultPath)
+	c.AdminEmail = cmp.Or(c.AdminEmail, defaultAdminEmail)
+	c.PageSize = cmp.Or(c.PageSize, 1000)
+	c.MaxInlineSize = cmp.Or(c.MaxInlineSize, 64_000_000)
+	c.Rescan = cmp.Or(c.Rescan, caddy.Duration(5*time.Minute))
+	return c, nil
+}
+
+// As the OAI-PMH schema has it.
+var emailSyntax = regexp.MustCompile(`^\S+@(\S+\.)+\S+$`)
+
+// Check reports the first value that is set and wrong.
+func (c Config) Check() error {
+	switch {
+	case c.Path != "" && (c.Path == "/" || c.Path != path.Clean("/"+c.Path) || strings.ContainsAny(c.Path, "*?#%{ ")):
+		return fmt.Errorf("path %q is not a plain path; write it like /oai, with no slash at the end", c.Path)
+	case c.AdminEmail != "" && !emailSyntax.MatchString(c.AdminEmail):
+		return fmt.Errorf("admin_email %q is not an address; write it like webmaster@example.org", c.AdminEmail)
+	case c.PageSize < 0 || c.PageSize > maxPageSize:
+		return fmt.Errorf("page_size %d is out of range; use 1 to %d", c.PageSize, maxPageSize)
+	case c.MaxInlineSize < 0 || c.Budget < 0 || c.Rescan < 0:
+		return fmt.Errorf("max_inline_size, budget and rescan cannot be negative; leave one out to get its default")
+	}
+	for _, glob := range slices.Concat(c.Exclude, c.Include) {
+		if err := docroot.ValidateGlob(glob); err != nil {
+			return err
+		}
+	}
+	for _, plugin := range c.Plugins {
+		if err := plugin.check(); err != nil {
+			return err
+		}
+	}
+	if strings.Contains(c.BaseURL, "{") {
+		return nil // checked once it is expanded
+	}
+	return checkBaseURL(c.BaseURL)
+}
+
+func checkBaseURL(text string) error {
+	if text == "" {
+		return nil
+	}
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(text, "?#* ") {
+		return fmt.Errorf("base_url %q is not the address of a site; write it like https://example.org", text)
+	}
+	return nil
+}

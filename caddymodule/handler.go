@@ -1,0 +1,95 @@
+// Package caddymodule is the oai_pmh handler for Caddy. It offers the files of
+// a site over OAI-PMH, each as a CRATE. Import it for its side effect, or build
+// it into Caddy with xcaddy.
+//
+// The handler never hands out a file from disk. It asks the site's own routes,
+// as an anonymous visitor, and lists and sends only what they answer with 200.
+// The endpoint itself is as public as its place among those routes makes it.
+package caddymodule
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
+	"github.com/caddyserver/caddy/v2/modules/caddyevents"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+)
+
+func init() {
+	caddy.RegisterModule(new(Handler))
+	httpcaddyfile.RegisterHandlerDirective("oai_pmh", parseDirective)
+	// After basic_auth, which then covers the endpoint. Before templates,
+	// which would run its replies as templates.
+	httpcaddyfile.RegisterDirectiveOrder("oai_pmh", httpcaddyfile.Before, "templates")
+}
+
+// Handler answers OAI-PMH requests at one path, and announces that path in a
+// Link header on the site's HTML.
+type Handler struct {
+	Config
+
+	site *site
+}
+
+// CaddyModule implements caddy.Module.
+func (*Handler) CaddyModule() caddy.ModuleInfo {
+	return caddy.ModuleInfo{ID: "http.handlers.oai_pmh", New: func() caddy.Module { return new(Handler) }}
+}
+
+// Provision touches no file and asks no route: the routes do not exist yet, and
+// `caddy validate` provisions beside a running server.
+func (h *Handler) Provision(ctx caddy.Context) error {
+	config, err := h.withDefaults()
+	if err != nil {
+		return err
+	}
+	server, ok := ctx.Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server)
+	if !ok {
+		return errors.New("oai_pmh must be among the routes of an HTTP server")
+	}
+	app, err := ctx.App("events")
+	events, ok := app.(*caddyevents.App)
+	if !ok {
+		return fmt.Errorf("loading the events app: %w", err)
+	}
+	if h.site, err = newSite(ctx, h, config, server, events); err != nil {
+		return err
+	}
+	return events.On("started", h.site)
+}
+
+// Cleanup implements caddy.CleanerUpper. Requests in flight go on.
+func (h *Handler) Cleanup() error {
+	if h.site == nil {
+		return nil
+	}
+	return h.site.close()
+}
+
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+	// The path after rewrites, as basic_auth has seen it.
+	rest, below := strings.CutPrefix(r.URL.Path, cmp.Or(h.Path, defaultPath))
+	switch {
+	case below && rest == schemaPath:
+		return serveSchema(w, r)
+	case below && rest == "":
+		return h.site.serveEndpoint(w, r)
+	}
+	if h.HideUnlisted && !isProbe(r) {
+		if err := h.site.refuseUnlisted(r); err != nil {
+			return err
+		}
+	}
+	return next.ServeHTTP(h.site.announcing(w), r)
+}
+
+var (
+	_ caddy.Provisioner           = (*Handler)(nil)
+	_ caddy.CleanerUpper          = (*Handler)(nil)
+	_ caddyhttp.MiddlewareHandler = (*Handler)(nil)
+)

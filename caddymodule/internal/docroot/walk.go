@@ -1,0 +1,78 @@
+package docroot
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"path"
+)
+
+// A Walk visits what may be listed. It reads folders a few names at a time, so
+// its memory does not depend on their size.
+type Walk struct {
+	Root *Root
+	// Watcher, if not nil, learns of each folder before it is read.
+	Watcher *Watcher
+	// File is called for each candidate, which Admit may yet refuse. Its
+	// error ends the walk.
+	File func(path string) error
+	// Unreadable is told of what had to be passed over.
+	Unreadable func(path string, err error)
+}
+
+// From walks a folder, or visits a single file.
+func (w Walk) From(start string) error {
+	found, err := w.Root.Admit(start)
+	switch {
+	case Gone(err):
+		return nil
+	case err != nil && start == "":
+		return err
+	case err != nil:
+		w.Unreadable(start, err)
+		return nil
+	}
+	if w.Watcher != nil {
+		w.Watcher.add(found)
+	}
+	if !found.Info.IsDir() {
+		return w.File(start)
+	}
+	return w.folder(start)
+}
+
+func (w Walk) folder(name string) error {
+	dir, err := w.Root.Open(name)
+	if err != nil {
+		return w.passOver(name, err)
+	}
+	defer dir.Close()
+	for {
+		entries, err := dir.ReadDir(512)
+		for _, entry := range entries {
+			if err := w.entry(path.Join(name, entry.Name()), entry.Type()); err != nil {
+				return err
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return w.passOver(name, err)
+		}
+	}
+}
+
+func (w Walk) entry(name string, mode fs.FileMode) error {
+	if mode.IsRegular() {
+		return w.File(name)
+	}
+	return w.From(name)
+}
+
+func (w Walk) passOver(name string, err error) error {
+	if name == "" {
+		return err
+	}
+	w.Unreadable(name, err)
+	return nil
+}

@@ -1,0 +1,86 @@
+package inventory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/sheaf-archive/sheaf/internal/spool"
+)
+
+// ErrPostponed means that an entry cannot be read just now. It has been
+// stamped anew, so whoever goes without it finds it in their next list.
+var ErrPostponed = errors.New("cannot be read just now")
+
+var errOvertaken = errors.New("it keeps changing")
+
+const readAttempts = 3
+
+// Reading is an entry as the site answers for it now. It may turn out Deleted.
+type Reading struct {
+	Entry
+	Head Head
+	// Content holds the bytes that Size and SHA256 describe, if they were
+	// asked for and the entry is not deleted. The caller closes it.
+	Content *spool.Spool
+}
+
+// Read asks the site for a listed entry.
+func (inv *Inventory) Read(ctx context.Context, listed Entry, withContent bool) (reading Reading, err error) {
+	if listed.Deleted {
+		return Reading{Entry: listed}, nil
+	}
+	var failure error
+	for range readAttempts {
+		f := inv.follower.Load()
+		if reading, failure = inv.readOnce(ctx, f, listed, withContent); failure == nil {
+			return reading, nil
+		}
+		if listed, _, err = inv.Get(listed.Path); err != nil || ctx.Err() != nil {
+			return Reading{}, errors.Join(err, ctx.Err())
+		}
+		replaced := f != inv.follower.Load()
+		if !replaced && !errors.Is(failure, errUnsteady) && !errors.Is(failure, errOvertaken) {
+			break
+		}
+	}
+	// If this is overtaken, that other change has given it the new stamp.
+	if _, err := inv.commit(ctx, []sighting{{Entry: listed, restamp: true}}); err != nil {
+		return Reading{}, err
+	}
+	return Reading{}, fmt.Errorf("/%s %w: %w", listed.Path, ErrPostponed, failure)
+}
+
+func (inv *Inventory) readOnce(ctx context.Context, f *follower, known Entry, withContent bool) (r Reading, err error) {
+	var content io.Writer
+	if withContent {
+		held := inv.spools.New()
+		r.Content, content = held, held
+		defer func() {
+			if err != nil || r.Deleted {
+				held.Close()
+				r.Content = nil
+			}
+		}()
+	}
+	if r.Entry, r.Head, err = f.look(ctx, known, content); err != nil {
+		return r, err
+	}
+	if known.changedIn(r.Entry, inv.wall()) {
+		r.Order, err = f.commitChange(r.Entry)
+	}
+	return r, errors.Join(err, f.life.Err())
+}
+
+// commitChange returns the place that the change got.
+func (f *follower) commitChange(seen Entry) (order, error) {
+	if err := f.commit(f.life, []sighting{{Entry: seen}}); err != nil {
+		return order{}, err
+	}
+	stored, _, err := f.store.Get(seen.Path)
+	if err == nil && stored.changedIn(seen, f.store.wall()) {
+		err = errOvertaken
+	}
+	return stored.Order, err
+}

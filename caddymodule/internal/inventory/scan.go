@@ -1,0 +1,109 @@
+package inventory
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
+)
+
+// A scan commits after this many sightings, or this long.
+const (
+	batchSize = 2000
+	batchAge  = time.Second
+)
+
+// A scan brings some paths of the inventory up to date.
+type scan struct {
+	*follower
+	// A scan of the whole root has seen what was stamped after this sequence.
+	began      uint64
+	batch      []sighting
+	batchBegan time.Time
+
+	public, unclear int
+	firstUnclear    string
+}
+
+func (f *follower) scan(ctx context.Context, paths []string) (public int, err error) {
+	s := scan{follower: f}
+	if s.began, err = f.store.lastSequence(); err != nil {
+		return 0, err
+	}
+	for _, start := range paths {
+		if err := s.under(ctx, start); err != nil {
+			return 0, err
+		}
+	}
+	if s.unclear > 0 {
+		f.Log.Warn("some paths could not be read and stay as they were until the next scan", "count", s.unclear, "first", s.firstUnclear)
+	}
+	return s.public, s.flush(ctx)
+}
+
+// under walks for new files, and then goes through the known ones, which finds
+// what vanished without a list of what was seen. In this order, every folder
+// is watched before anything in it is looked at.
+func (s *scan) under(ctx context.Context, start string) error {
+	walk := docroot.Walk{Root: s.Root, Watcher: s.watcher, Unreadable: s.noteUnclear, File: func(path string) error {
+		known, _, err := s.store.Get(path)
+		if err != nil || known.live() {
+			return errors.Join(err, ctx.Err())
+		}
+		return s.visit(ctx, known)
+	}}
+	if err := walk.From(start); err != nil {
+		return err
+	}
+	revisit := func(known Entry) error {
+		if !known.live() || known.Order.Sequence > s.began && start == "" {
+			return nil
+		}
+		return s.visit(ctx, known)
+	}
+	if start == "" {
+		return s.store.each("", revisit)
+	}
+	itself, _, err := s.store.Get(start)
+	if err != nil {
+		return err
+	}
+	return errors.Join(revisit(itself), s.store.each(start+"/", revisit))
+}
+
+func (s *scan) visit(ctx context.Context, known Entry) error {
+	seen, _, err := s.look(ctx, known, nil)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case errors.Is(err, errUnsteady):
+		return nil // its writer is still at work, and the watcher will say so
+	case err != nil:
+		s.noteUnclear(known.Path, err)
+		return nil
+	case !seen.Deleted:
+		s.public++
+	}
+	if known.changedIn(seen, s.store.wall()) || known.live() && seen != known {
+		if s.batch = append(s.batch, sighting{Entry: seen}); len(s.batch) == 1 {
+			s.batchBegan = time.Now()
+		}
+	}
+	if len(s.batch) >= batchSize || len(s.batch) > 0 && time.Since(s.batchBegan) > batchAge {
+		return s.flush(ctx)
+	}
+	return nil
+}
+
+func (s *scan) noteUnclear(path string, err error) {
+	if s.unclear++; s.unclear == 1 {
+		s.firstUnclear = "/" + path + ": " + err.Error()
+	}
+}
+
+func (s *scan) flush(ctx context.Context) error {
+	err := s.commit(ctx, s.batch)
+	s.batch = s.batch[:0]
+	return err
+}

@@ -1,0 +1,218 @@
+package inventory
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+const formatVersion = 1
+
+// The buckets, and the keys in the first.
+const (
+	bucketMeta    = "meta"
+	bucketEntries = "entries" // path → Entry
+	bucketOrder   = "order"   // order → content type, NUL, path
+	bucketTypes   = "types"   // content type → number of entries
+
+	keyVersion  = "version"
+	keyID       = "id"
+	keyClock    = "clock"    // the latest second that was stamped or told
+	keyEarliest = "earliest" // written when the first scan is whole
+)
+
+// store keeps the entries, and the clock that stamps them.
+type store struct {
+	db   *bolt.DB
+	id   string
+	wall func() time.Time
+
+	// mu is held from choosing a stamp until it is committed, so Now can
+	// never tell a time that is later than an invisible change.
+	mu       sync.Mutex
+	clock    int64
+	whole    atomic.Bool
+	earliest atomic.Int64
+}
+
+func openStore(dir string) (*store, error) {
+	db, err := bolt.Open(filepath.Join(dir, "inventory.db"), 0o600, &bolt.Options{Timeout: time.Second})
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, errors.New("another process is using it")
+	} else if err != nil {
+		return nil, err
+	}
+	s := &store{db: db, wall: time.Now}
+	if err := s.load(); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return s, nil
+}
+
+func (s *store) load() error {
+	err := s.view(func(tx *bolt.Tx) error {
+		meta := tx.Bucket([]byte(bucketMeta))
+		if meta == nil {
+			return nil
+		}
+		if version := number(meta, keyVersion); version != formatVersion {
+			return fmt.Errorf("it has format %d, and this Sheaf reads format %d; upgrade Sheaf", version, formatVersion)
+		}
+		s.id, s.clock = string(meta.Get([]byte(keyID))), number(meta, keyClock)
+		s.whole.Store(meta.Get([]byte(keyEarliest)) != nil)
+		s.earliest.Store(number(meta, keyEarliest))
+		return nil
+	})
+	if err != nil || s.id != "" {
+		return err
+	}
+	s.id = rand.Text()
+	return s.update(func(tx *bolt.Tx) error {
+		for _, name := range []string{bucketMeta, bucketEntries, bucketOrder, bucketTypes} {
+			if _, err := tx.CreateBucket([]byte(name)); err != nil {
+				return err
+			}
+		}
+		meta := tx.Bucket([]byte(bucketMeta))
+		return errors.Join(setNumber(meta, keyVersion, formatVersion), meta.Put([]byte(keyID), []byte(s.id)))
+	})
+}
+
+func (s *store) view(fn func(*bolt.Tx) error) (err error) {
+	defer recoverDamage(&err)
+	return s.db.View(fn)
+}
+
+func (s *store) update(fn func(*bolt.Tx) error) (err error) {
+	defer recoverDamage(&err)
+	return s.db.Update(fn)
+}
+
+// bbolt panics on a damaged page, which must not take the website down.
+func recoverDamage(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("the state is damaged (%v); delete its folder to have it made anew", cause)
+	}
+}
+
+func number(b *bolt.Bucket, key string) int64 {
+	n, _ := binary.Varint(b.Get([]byte(key)))
+	return n
+}
+
+func setNumber(b *bolt.Bucket, key string, n int64) error {
+	return b.Put([]byte(key), binary.AppendVarint(nil, n))
+}
+
+// StateID returns the random name that the state got when it was made.
+func (s *store) StateID() string { return s.id }
+
+// Whole reports whether a first scan has ever been finished.
+func (s *store) Whole() bool { return s.whole.Load() }
+
+// Earliest returns a time before which there is no datestamp. It is fixed once
+// the inventory is whole.
+func (s *store) Earliest() time.Time { return time.Unix(s.earliest.Load(), 0) }
+
+// Now returns a time that no later change can be stamped before. It never goes
+// back, even across a restart with the system clock set back.
+func (s *store) Now() (time.Time, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var err error
+	if s.wall().Unix() > s.clock {
+		err = s.tick(func(*bolt.Tx, int64) error { return nil })
+	}
+	return time.Unix(s.clock, 0), err
+}
+
+// tick advances the clock in the same transaction as fn. The caller holds mu.
+func (s *store) tick(fn func(tx *bolt.Tx, now int64) error) error {
+	now := max(s.clock, s.wall().Unix())
+	err := s.update(func(tx *bolt.Tx) error {
+		return errors.Join(setNumber(tx.Bucket([]byte(bucketMeta)), keyClock, now), fn(tx, now))
+	})
+	if err == nil {
+		s.clock = now
+	}
+	return err
+}
+
+func (s *store) markWhole() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.Whole() {
+		return nil
+	}
+	var earliest int64
+	err := s.tick(func(tx *bolt.Tx, now int64) error {
+		earliest = now
+		if first, _ := tx.Bucket([]byte(bucketOrder)).Cursor().First(); first != nil {
+			earliest = orderOf(first).Stamp
+		}
+		return setNumber(tx.Bucket([]byte(bucketMeta)), keyEarliest, earliest)
+	})
+	if err == nil {
+		s.earliest.Store(earliest)
+		s.whole.Store(true)
+	}
+	return err
+}
+
+func entryAt(tx *bolt.Tx, path string) (Entry, error) {
+	return decodeEntry(path, tx.Bucket([]byte(bucketEntries)).Get([]byte(path)))
+}
+
+// Get returns a path's entry, and whether it was ever public.
+func (s *store) Get(path string) (e Entry, found bool, err error) {
+	err = s.view(func(tx *bolt.Tx) (err error) {
+		e, err = entryAt(tx, path)
+		return err
+	})
+	return e, e.Order.Sequence != 0, err
+}
+
+func (s *store) lastSequence() (sequence uint64, err error) {
+	err = s.view(func(tx *bolt.Tx) error {
+		sequence = tx.Bucket([]byte(bucketOrder)).Sequence()
+		return nil
+	})
+	return sequence, err
+}
+
+// each visits the entries whose paths begin with prefix. It holds no
+// transaction while visit runs.
+func (s *store) each(prefix string, visit func(Entry) error) error {
+	for from := prefix; ; {
+		var entries []Entry
+		err := s.view(func(tx *bolt.Tx) error {
+			cursor := tx.Bucket([]byte(bucketEntries)).Cursor()
+			for k, v := cursor.Seek([]byte(from)); k != nil && bytes.HasPrefix(k, []byte(prefix)) && len(entries) < 512; k, v = cursor.Next() {
+				e, err := decodeEntry(string(k), v)
+				if err != nil {
+					return err
+				}
+				entries = append(entries, e)
+			}
+			return nil
+		})
+		if err != nil || len(entries) == 0 {
+			return err
+		}
+		for _, e := range entries {
+			if err := visit(e); err != nil {
+				return err
+			}
+		}
+		from = entries[len(entries)-1].Path + "\x00"
+	}
+}

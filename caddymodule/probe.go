@@ -1,0 +1,140 @@
+package caddymodule
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
+)
+
+const (
+	// Reserved for documentation, so it is in nobody's list of friends, and
+	// outside private_ranges. Nothing is ever sent to it.
+	probeAddress = "192.0.2.1:1024"
+	// A probe that has been silent for this long is abandoned.
+	probeStall = 30 * time.Second
+)
+
+type probeKey struct{}
+
+func isProbe(r *http.Request) bool {
+	return r.Context().Value(probeKey{}) != nil
+}
+
+// A prober sends requests through a server's routes inside the process, as an
+// anonymous stranger would. Going to the routes directly keeps them out of the
+// access log, and keeps an error page from passing for a file.
+type prober struct {
+	server  *caddyhttp.Server
+	routes  caddyhttp.Handler
+	address *address
+	buffers sync.Pool
+}
+
+func newProber(server *caddyhttp.Server, a *address) *prober {
+	unhandled := caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error { return nil })
+	return &prober{server: server, routes: server.Routes.Compile(unhandled), address: a}
+}
+
+// Ask implements inventory.Site.
+func (p *prober) Ask(ctx context.Context, path string, body func(inventory.Head) io.Writer) (inventory.Head, error) {
+	answer, err := p.send(ctx, path, body)
+	return answer.head, err
+}
+
+type probeAnswer struct {
+	head inventory.Head
+	root string // as the routes left it
+}
+
+// send runs the routes in a goroutine of their own, because nothing can
+// interrupt one that has opened a FIFO or a dead network mount.
+func (p *prober) send(ctx context.Context, path string, body func(inventory.Head) io.Writer) (probeAnswer, error) {
+	// Not derived from ctx, which may carry a harvester's request.
+	probeCtx, cancel := context.WithCancel(context.WithValue(context.Background(), probeKey{}, true))
+	defer cancel()
+	w := &probeWriter{header: http.Header{"Server": {"Caddy"}}, open: body, buffers: &p.buffers}
+	defer w.detach()
+	r := caddyhttp.PrepareRequest(p.request(probeCtx, path), caddy.NewReplacer(), w, p.server) //nolint:contextcheck // see above
+
+	finished := make(chan error, 1)
+	go func() { finished <- p.serve(w, r) }()
+	stall := time.NewTicker(probeStall)
+	defer stall.Stop()
+	for {
+		select {
+		case err := <-finished:
+			root, _ := caddyhttp.GetVar(r.Context(), "root").(string)
+			head, err := w.finish(err)
+			return probeAnswer{head: head, root: root}, err
+		case <-ctx.Done():
+			return probeAnswer{}, ctx.Err()
+		case <-stall.C:
+			if !w.progressed.Swap(false) {
+				return probeAnswer{}, fmt.Errorf("the site gave no answer for %s", probeStall)
+			}
+		}
+	}
+}
+
+func (p *prober) request(ctx context.Context, path string) *http.Request {
+	target := &url.URL{Path: "/" + path}
+	r := &http.Request{
+		Method: http.MethodGet, URL: target, RequestURI: target.RequestURI(),
+		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
+		Host: p.address.probeHost, RemoteAddr: probeAddress, Body: http.NoBody,
+		Header: http.Header{"User-Agent": {"sheaf-probe"}, "Accept": {"*/*"}, "Accept-Encoding": {"identity"}},
+	}
+	if p.address.secure {
+		name := (&url.URL{Host: r.Host}).Hostname()
+		r.TLS = &tls.ConnectionState{Version: tls.VersionTLS13, HandshakeComplete: true, ServerName: name}
+	}
+	if p.address.local != nil {
+		ctx = context.WithValue(ctx, http.LocalAddrContextKey, p.address.local)
+	}
+	return r.WithContext(ctx)
+}
+
+func (p *prober) serve(w http.ResponseWriter, r *http.Request) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			if err, _ = cause.(error); !errors.Is(err, http.ErrAbortHandler) {
+				err = fmt.Errorf("a handler panicked: %v", cause)
+			}
+		}
+	}()
+	return p.routes.ServeHTTP(w, r)
+}
+
+// findRoot learns the site's root from what its routes do with made-up names.
+func (p *prober) findRoot(ctx context.Context) (string, error) {
+	const mend = "add to oai_pmh a line like: root /var/www"
+	var roots []string
+	for _, path := range []string{"sheaf-probe-" + rand.Text(), "sheaf-probe/" + rand.Text() + ".html"} {
+		answer, err := p.send(ctx, path, func(inventory.Head) io.Writer { return nil })
+		if err != nil && answer.root == "" {
+			return "", fmt.Errorf("asking the site for its root: %w; %s", err, mend)
+		}
+		roots = append(roots, answer.root)
+	}
+	switch {
+	case cmp.Or(roots...) == "":
+		return "", errors.New("the site has no root directive; give it one, or " + mend)
+	case roots[0] != roots[1] || !slices.Contains(fixedRoots(p.server), roots[0]):
+		return "", errors.New("the site's root depends on the request; " + mend)
+	}
+	return roots[0], nil
+}

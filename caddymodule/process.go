@@ -1,0 +1,111 @@
+package caddymodule
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyevents"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
+	"github.com/sheaf-archive/sheaf/plugins"
+)
+
+const (
+	// Further requests for records get 503.
+	maxHarvests = 8
+	// The most that resources on their way out may take up, in temporary files
+	// and memory together.
+	maxSpooled = 4 << 30
+)
+
+// shared carries what must outlive a configuration across reloads.
+var shared = caddy.NewUsagePool()
+
+type (
+	processKey struct{}
+	stateKey   struct{ dir string }
+)
+
+// process holds the limits that all sites share.
+type process struct {
+	budget   *plugins.Budget
+	harvests *semaphore.Weighted
+	spooled  *semaphore.Weighted
+
+	mu          sync.Mutex
+	provisioned uint64
+}
+
+// joinProcess returns the process, and a number that is larger for every later
+// caller. Leave it with shared.Delete.
+func joinProcess() (*process, uint64) {
+	value, _ := shared.LoadOrStore(processKey{}, &process{
+		budget:   plugins.NewBudget(),
+		harvests: semaphore.NewWeighted(maxHarvests),
+		spooled:  semaphore.NewWeighted(maxSpooled),
+	})
+	p, _ := value.(*process)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.provisioned++
+	return p, p.provisioned
+}
+
+// state is an open state folder, and the site that it follows.
+type state struct {
+	*inventory.Inventory
+	key stateKey
+
+	mu    sync.Mutex
+	owner claim
+}
+
+// A claim says who wants a state.
+type claim struct {
+	config *caddyevents.App // one for each loaded configuration
+	serial uint64
+	// Equal for the copies that Caddy makes of a site block with two ports.
+	likeness string
+}
+
+var errStateTaken = errors.New("another site keeps its state there; give each site its own state folder")
+
+// holdState opens a state folder, or takes another reference to it.
+func holdState(dir string) (*state, error) {
+	key := stateKey{dir}
+	value, _, err := shared.LoadOrNew(key, func() (caddy.Destructor, error) {
+		inv, err := inventory.Open(dir)
+		return &state{Inventory: inv, key: key}, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	s, _ := value.(*state)
+	return s, nil
+}
+
+func (s *state) release() error {
+	_, err := shared.Delete(s.key)
+	return err
+}
+
+// Destruct implements caddy.Destructor.
+func (s *state) Destruct() error { return s.Close() }
+
+// follow points the inventory at a site, unless a newer configuration or the
+// site's twin has done so.
+func (s *state) follow(by claim, source inventory.Source) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case by.config == s.owner.config && by.likeness != s.owner.likeness:
+		return fmt.Errorf("%s: %w", s.key.dir, errStateTaken)
+	case by.config != s.owner.config && by.serial > s.owner.serial:
+		s.owner = by
+		s.Follow(source)
+	}
+	return nil
+}

@@ -1,0 +1,85 @@
+package caddymodule
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
+	"github.com/sheaf-archive/sheaf/oaipmh"
+)
+
+// How many records are prepared while one is being sent.
+const readAhead = 4
+
+type prepared struct {
+	record oaipmh.Record
+	err    error
+}
+
+func (p prepared) discard() {
+	if closer, ok := p.record.Metadata.(io.Closer); ok {
+		_ = closer.Close() // it only frees a spool
+	}
+}
+
+// records yields the entries' records in order. It leaves out those that have
+// been stamped anew because they cannot be read, or that have just left the
+// query: a later list has them.
+func (r *repository) records(ctx context.Context, entries []inventory.Entry, q oaipmh.Query) iter.Seq2[oaipmh.Record, error] {
+	return func(yield func(oaipmh.Record, error) bool) {
+		ahead, cancel := context.WithCancel(ctx)
+		queue := make(chan chan prepared, readAhead)
+		go r.prepareAll(ahead, entries, q.Prefix, queue)
+		defer func() {
+			cancel()
+			for pending := range queue {
+				(<-pending).discard()
+			}
+		}()
+		for pending := range queue {
+			next := <-pending
+			switch {
+			case errors.Is(next.err, inventory.ErrPostponed):
+			case next.err == nil && (!q.Covers(next.record.Datestamp) || !oaipmh.InSet(next.record.Sets[0], q.Set)):
+				next.discard()
+			case !yield(next.record, next.err):
+				return
+			}
+		}
+	}
+}
+
+// prepareAll reserves spool space in the order of sending. Were a later record
+// to get it first, it could wait for ever behind one that has none.
+func (r *repository) prepareAll(ctx context.Context, entries []inventory.Entry, prefix string, queue chan<- chan prepared) {
+	defer close(queue)
+	for _, entry := range entries {
+		pending := make(chan prepared, 1)
+		queue <- pending
+		release, err := r.reserveSpool(ctx, entry, prefix)
+		if err != nil {
+			pending <- prepared{err: err}
+			return
+		}
+		go func() {
+			record, err := r.prepare(ctx, entry, prefix, release)
+			pending <- prepared{record, err}
+		}()
+	}
+}
+
+func (r *repository) reserveSpool(ctx context.Context, e inventory.Entry, prefix string) (release func(), err error) {
+	var size int64
+	if r.needsContent(e, prefix) {
+		size = min(e.Size, maxSpooled)
+	}
+	if size == 0 {
+		return func() {}, ctx.Err()
+	}
+	if err := r.site.process.spooled.Acquire(ctx, size); err != nil {
+		return nil, err
+	}
+	return func() { r.site.process.spooled.Release(size) }, nil
+}

@@ -1,0 +1,202 @@
+package caddymodule
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"log/slog"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyevents"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
+	"github.com/sheaf-archive/sheaf/internal/wait"
+	"github.com/sheaf-archive/sheaf/plugins"
+)
+
+// How often a state folder that could not be opened is tried again.
+const stateRetry = 5 * time.Second
+
+// A site is a Handler at work. It comes up in steps once Caddy has started; a
+// step that fails disables the endpoint, and never the website.
+type site struct {
+	config  Config
+	handler *Handler
+	server  *caddyhttp.Server
+	caddy   caddy.Context
+	log     *slog.Logger
+	runner  *plugins.Runner
+	process *process
+	claim   claim
+
+	life       context.Context
+	cancel     context.CancelFunc
+	starting   sync.WaitGroup
+	liftBudget func()
+	// tried closes when the first attempt to come up has ended, either way.
+	tried         chan struct{}
+	misconfigured atomic.Bool
+
+	address atomic.Pointer[address]
+	root    atomic.Pointer[docroot.Root]
+	state   atomic.Pointer[state]
+}
+
+func newSite(ctx caddy.Context, h *Handler, config Config, server *caddyhttp.Server, events *caddyevents.App) (*site, error) {
+	rules, err := pluginRules(config.Plugins)
+	if err != nil {
+		return nil, err
+	}
+	s := &site{config: config, handler: h, server: server, caddy: ctx, log: ctx.Slogger(), tried: make(chan struct{}), liftBudget: func() {}}
+	s.life, s.cancel = context.WithCancel(context.Background())
+	s.process, s.claim.serial = joinProcess()
+	s.claim.config = events
+	s.runner = &plugins.Runner{Rules: rules, Budget: s.process.budget}
+	return s, nil
+}
+
+// Handle receives Caddy's "started" event.
+func (s *site) Handle(context.Context, caddy.Event) error {
+	if s.config.Budget > 0 {
+		s.liftBudget = s.process.budget.Limit(s.config.Budget)
+	}
+	a, err := findAddress(s.handler, s.config, s.server, s.httpPort())
+	if err != nil {
+		s.giveUp(err)
+		close(s.tried)
+		return nil
+	}
+	s.address.Store(a)
+	s.log, s.claim.likeness = s.log.With("endpoint", a.endpoint), a.likeness
+	if s.config.AdminEmail == defaultAdminEmail {
+		s.log.Warn("archives have no address to write to; set admin_email")
+	}
+	s.starting.Go(func() { s.comeUp(s.life, a) })
+	return nil
+}
+
+func (s *site) giveUp(err error) {
+	s.misconfigured.Store(true)
+	s.log.Error("the OAI-PMH endpoint is off", "error", err)
+}
+
+func (s *site) httpPort() int {
+	app, _ := s.caddy.App("http") // it has provisioned this handler, so it is there
+	if web, ok := app.(*caddyhttp.App); ok && web.HTTPPort != 0 {
+		return web.HTTPPort
+	}
+	return caddyhttp.DefaultHTTPPort
+}
+
+func (s *site) comeUp(ctx context.Context, a *address) {
+	tried := sync.OnceFunc(func() { close(s.tried) })
+	defer tried()
+	probes := newProber(s.server, a)
+	root, err := s.findRoot(ctx, probes)
+	if err != nil {
+		s.giveUp(err)
+		return
+	}
+	s.root.Store(root)
+	source := inventory.Source{Site: describedSite{probes, s.runner}, Root: root, Rescan: time.Duration(s.config.Rescan), Log: s.log}
+	for reported := false; ; reported = true {
+		err := s.openState(root.Private, source)
+		switch {
+		case err == nil:
+			return
+		case errors.Is(err, errStateTaken):
+			s.giveUp(err)
+			return
+		case !reported:
+			s.log.Error("the OAI-PMH endpoint is off until its state can be used; mend that folder, or name another with the state option", "error", err)
+		}
+		if tried(); wait.For(ctx, stateRetry) != nil {
+			return
+		}
+	}
+}
+
+func (s *site) findRoot(ctx context.Context, probes *prober) (_ *docroot.Root, err error) {
+	root := &docroot.Root{
+		Dir:     s.config.Root,
+		Private: s.config.State,
+		Rules:   docroot.Rules{Exclude: s.config.Exclude, Include: s.config.Include, FollowSymlinks: s.config.FollowSymlinks},
+	}
+	if root.Dir == "" {
+		if root.Dir, err = probes.findRoot(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if root.Private == "" {
+		root.Private = DefaultState(probes.address.endpoint)
+	}
+	for _, dir := range []*string{&root.Dir, &root.Private} {
+		if *dir, err = filepath.Abs(*dir); err != nil {
+			return nil, err
+		}
+	}
+	if root.Dir == root.Private {
+		return nil, fmt.Errorf("the state cannot be kept in the root %s itself; give it a folder of its own", root.Dir)
+	}
+	return root, nil
+}
+
+var unsafeInName = regexp.MustCompile(`[^\w.-]+`)
+
+// DefaultState returns the folder under Caddy's data folder in which the site
+// with an endpoint keeps its state, unless it names another. Each qualifier
+// gives the same endpoint another folder.
+func DefaultState(endpoint string, qualifiers ...string) string {
+	_, readable, _ := strings.Cut(endpoint, "://")
+	sum := sha256.Sum256([]byte(strings.Join(append(qualifiers, endpoint), "\x00")))
+	return filepath.Join(caddy.AppDataDir(), "sheaf", fmt.Sprintf("%.60s-%x", unsafeInName.ReplaceAllString(readable, "_"), sum[:4]))
+}
+
+func (s *site) openState(dir string, source inventory.Source) error {
+	held, err := holdState(dir)
+	if err != nil {
+		return err
+	}
+	if err := held.follow(s.claim, source); err != nil {
+		return errors.Join(err, held.release())
+	}
+	s.state.Store(held)
+	return nil
+}
+
+func (s *site) close() error {
+	s.cancel()
+	s.starting.Wait()
+	s.liftBudget()
+	_, err := shared.Delete(processKey{})
+	if held := s.state.Load(); held != nil {
+		err = errors.Join(err, held.release())
+	}
+	return err
+}
+
+// describedSite is the site as its inventory needs it.
+type describedSite struct {
+	*prober
+	runner *plugins.Runner
+}
+
+// Describers implements inventory.Site. The plugins' order does not count.
+func (d describedSite) Describers(contentType string) (sum uint64) {
+	for _, rule := range d.runner.For(contentType) {
+		hash := fnv.New64a()
+		_, _ = hash.Write([]byte(rule.Name + "\x00" + rule.Plugin.Version())) // a hash cannot fail
+		sum += hash.Sum64()
+	}
+	return sum
+}

@@ -1,0 +1,110 @@
+// Package archive keeps a folder of WARC files, with an index and a log.
+//
+// The WARC files are the archive. A record is synced before the index points to
+// it, so a crash may leave a capture unlisted but never lists a missing one, and
+// the next [Open] indexes what was left. A finished WARC file is never changed.
+//
+// Several processes may each have a [Writer] on one archive while others read.
+// An Archive may be shared between goroutines; a Writer may not.
+package archive
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// The layout of the folder.
+const (
+	indexName  = "index.sqlite"
+	warcsDir   = "warcs"
+	locksDir   = "locks"
+	salvageDir = "salvage"
+	tempDir    = "tmp"
+
+	warcSuffix = ".warc.gz"
+	openSuffix = ".open" // after warcSuffix, until the file is finished
+)
+
+// Archive is an open archive folder.
+type Archive struct {
+	dir   string
+	index *sql.DB
+}
+
+// Open opens the archive in dir for writing, making it if need be. It finishes
+// the files of harvests that were killed, and indexes any that the index lacks.
+func Open(ctx context.Context, dir string) (a *Archive, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("opening the archive %s: %w", dir, err)
+		}
+	}()
+	if err := os.MkdirAll(filepath.Join(dir, locksDir), 0o755); err != nil {
+		return nil, err
+	}
+	a = &Archive{dir: dir}
+	// Processes that start together take turns to set up and to recover.
+	turn := a.lock("open")
+	if _, err := turn.TryLockContext(ctx, lockPoll); err != nil {
+		return nil, err
+	}
+	defer turn.Close()
+	if a.index, err = openIndex(ctx, filepath.Join(dir, indexName)); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(os.MkdirAll(filepath.Join(dir, warcsDir), 0o755), os.MkdirAll(a.TempDir(), 0o755), a.recover(ctx)); err != nil {
+		return nil, errors.Join(err, a.Close())
+	}
+	return a, nil
+}
+
+// Close closes the index. Close any Writer first.
+func (a *Archive) Close() error { return a.index.Close() }
+
+// TempDir is a place for large things on their way in. The system's own is
+// often memory.
+func (a *Archive) TempDir() string { return filepath.Join(a.dir, tempDir) }
+
+// warcPath returns where a file is once it is finished.
+func (a *Archive) warcPath(name string) string {
+	return filepath.Join(a.dir, warcsDir, filepath.FromSlash(name))
+}
+
+// warcNames lists the files on disk, finished or not, by their final names.
+func (a *Archive) warcNames() ([]string, error) {
+	var names []string
+	err := fs.WalkDir(os.DirFS(filepath.Join(a.dir, warcsDir)), ".", func(name string, entry fs.DirEntry, err error) error {
+		if name = strings.TrimSuffix(name, openSuffix); err == nil && !entry.IsDir() && strings.HasSuffix(name, warcSuffix) {
+			names = append(names, name)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	})
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
+// openWARC finds a file under either name, even while it is being renamed.
+func (a *Archive) openWARC(name string) (file *os.File, size int64, unfinished bool, err error) {
+	file, err = os.Open(a.warcPath(name) + openSuffix)
+	if unfinished = err == nil; errors.Is(err, fs.ErrNotExist) {
+		file, err = os.Open(a.warcPath(name))
+	}
+	if err != nil {
+		return nil, 0, false, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return nil, 0, false, errors.Join(err, file.Close())
+	}
+	return file, info.Size(), unfinished, nil
+}

@@ -1,0 +1,139 @@
+package archive
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"io"
+	"net/netip"
+	"time"
+
+	"github.com/nlnwa/gowarc/v3"
+
+	"github.com/sheaf-archive/sheaf/archive/internal/warc"
+	"github.com/sheaf-archive/sheaf/internal/format"
+)
+
+// Content is bytes that can be read more than once; a *bytes.Reader will do.
+type Content interface {
+	io.ReaderAt
+	Size() int64
+}
+
+// A Capture is all that was learnt about one URL at one time. It is stored
+// whole or not at all.
+type Capture struct {
+	// URL must be absolute and escaped.
+	URL  string
+	Time time.Time
+	// Via is the URL that led here, for the log.
+	Via string
+
+	// Payload is nil for a deletion, or for metadata with no resource.
+	Payload *Payload
+
+	// Metadata is the XML of the OAI-PMH record that Item identifies. Both
+	// are set, or neither.
+	Metadata Content
+	Item     *Item
+
+	// Release, if not nil, is called once the contents are no longer needed,
+	// which may be after Add has returned.
+	Release func()
+}
+
+// Payload is a resource's bytes, which came either as they are or in a fetch.
+// With neither, it is a server's word that they equal some already held.
+type Payload struct {
+	ContentType string
+	Size        int64
+	// SHA256 is that of the bytes without chunk framing, but still in any
+	// content encoding.
+	SHA256 [sha256.Size]byte
+
+	Bytes Content
+	Fetch *Fetch
+}
+
+// Fetch is an HTTP exchange as it crossed the wire.
+type Fetch struct {
+	Request  []byte
+	Response Content
+	// HeadLength is how much of Response is the status line and headers.
+	HeadLength int64
+	Server     netip.Addr
+}
+
+func whole(c Content) *io.SectionReader { return io.NewSectionReader(c, 0, c.Size()) }
+
+// records returns c's records. If original is not nil, it holds the same
+// payload. Each record but the last names the next as concurrent, which lets
+// recovery tell a whole capture from a torn one.
+func (c Capture) records(original *recordRow) []warc.Record {
+	var records []warc.Record
+	if c.Payload != nil {
+		if fetch := c.Payload.Fetch; fetch != nil {
+			request := warc.New(gowarc.Request, c.Time, whole(bytes.NewReader(fetch.Request)))
+			request.Set(gowarc.ContentType, "application/http;msgtype=request")
+			records = append(records, request)
+		}
+		records = append(records, c.Payload.record(c.Time, original))
+	}
+	if c.Item != nil {
+		metadata := warc.New(gowarc.Metadata, c.Time, whole(c.Metadata))
+		metadata.Set(gowarc.ContentType, "application/xml")
+		if len(records) > 0 {
+			metadata.Set(gowarc.WarcRefersTo, records[len(records)-1].ID())
+		}
+		c.Item.addTo(metadata)
+		records = append(records, metadata)
+	}
+	for i, r := range records {
+		r.Set(gowarc.WarcTargetURI, c.URL)
+		if i+1 < len(records) {
+			r.Set(gowarc.WarcConcurrentTo, records[i+1].ID())
+		}
+	}
+	return records
+}
+
+func (p *Payload) record(at time.Time, original *recordRow) (r warc.Record) {
+	digest := warc.Digest(p.SHA256)
+	switch {
+	case original != nil:
+		r = p.revisit(at, original)
+	case p.Fetch != nil:
+		r = warc.New(gowarc.Response, at, whole(p.Fetch.Response))
+	default:
+		r = warc.New(gowarc.Resource, at, whole(p.Bytes))
+		r.Set(gowarc.WarcBlockDigest, digest)
+	}
+	r.Set(gowarc.WarcPayloadDigest, digest)
+	if p.Fetch == nil {
+		r.Set(gowarc.ContentType, cmp.Or(p.ContentType, format.Unknown))
+		return r
+	}
+	r.Set(gowarc.ContentType, "application/http;msgtype=response")
+	if p.Fetch.Server.IsValid() {
+		r.Set(gowarc.WarcIPAddress, p.Fetch.Server.WithZone("").String())
+	}
+	return r
+}
+
+func (p *Payload) revisit(at time.Time, original *recordRow) warc.Record {
+	block, profile := whole(bytes.NewReader(nil)), gowarc.ProfileIdenticalPayloadDigestV1_1
+	if p.Fetch != nil {
+		block = io.NewSectionReader(p.Fetch.Response, 0, p.Fetch.HeadLength)
+	} else if p.Bytes == nil {
+		profile = gowarc.ProfileServerNotModifiedV1_1
+	}
+	r := warc.New(gowarc.Revisit, at, block)
+	r.Set(gowarc.WarcProfile, profile)
+	r.Set(gowarc.WarcRefersTo, original.id)
+	r.Set(gowarc.WarcRefersToTargetURI, original.url)
+	r.Set(gowarc.WarcRefersToDate, warc.FormatDate(original.time))
+	if p.Fetch != nil {
+		r.Set(gowarc.WarcTruncated, "length")
+	}
+	return r
+}

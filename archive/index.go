@@ -1,0 +1,169 @@
+package archive
+
+import (
+	"context"
+	"database/sql"
+	_ "embed"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/driver"
+)
+
+const formatVersion = 1
+
+var errNewerFormat = errors.New("the archive was written by a newer Sheaf")
+
+//go:embed schema.sql
+var schema string
+
+func connect(ctx context.Context, file, options string) (db *sql.DB, version int, err error) {
+	if file, err = filepath.Abs(file); err != nil {
+		return nil, 0, err
+	}
+	// The other writers hold the index only for the length of a commit.
+	name := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(file), RawQuery: "_pragma=busy_timeout(120000)&" + options}
+	if db, err = driver.Open(name.String()); err != nil {
+		return nil, 0, err
+	}
+	err = db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version)
+	if err == nil && version > formatVersion {
+		err = fmt.Errorf("%w (format %d, where this one reads %d); upgrade Sheaf", errNewerFormat, version, formatVersion)
+	}
+	if err != nil {
+		return nil, 0, errors.Join(explainDamage(err), db.Close())
+	}
+	return db, version, nil
+}
+
+func explainDamage(err error) error {
+	if errors.Is(err, sqlite3.CORRUPT) || errors.Is(err, sqlite3.NOTADB) {
+		return fmt.Errorf("%s is damaged (%w); move it away, and the next harvest rebuilds it from the WARC files", indexName, err)
+	}
+	return err
+}
+
+func openIndex(ctx context.Context, file string) (*sql.DB, error) {
+	db, version, err := connect(ctx, file, "_txlock=immediate&_pragma=synchronous(full)")
+	if err != nil || version == formatVersion {
+		return db, err
+	}
+	if _, err = db.ExecContext(ctx, "PRAGMA journal_mode = wal"); err == nil {
+		_, err = db.ExecContext(ctx, fmt.Sprintf("BEGIN;\n%s\nPRAGMA user_version = %d; COMMIT", schema, formatVersion))
+	}
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+func openIndexToRead(ctx context.Context, file string) (*sql.DB, error) {
+	db, _, err := connect(ctx, file, "mode=ro")
+	// On a read-only medium SQLite cannot make its shared-memory file, and
+	// nobody can be writing.
+	if errors.Is(err, sqlite3.CANTOPEN) || errors.Is(err, sqlite3.READONLY) {
+		db, _, err = connect(ctx, file, "mode=ro&immutable=1")
+	}
+	return db, err
+}
+
+// A transaction prepares each statement once, and does nothing after an error.
+type transaction struct {
+	tx         *sql.Tx
+	statements map[string]*sql.Stmt
+	err        error
+}
+
+func (t *transaction) exec(ctx context.Context, query string, args ...any) {
+	if t.err == nil && t.statements[query] == nil {
+		t.statements[query], t.err = t.tx.PrepareContext(ctx, query) //nolint:sqlclosecheck // it ends with the transaction
+	}
+	if t.err == nil {
+		_, t.err = t.statements[query].ExecContext(ctx, args...)
+	}
+}
+
+// A change is a part of a commit.
+type change func(context.Context, *transaction)
+
+func (a *Archive) commit(ctx context.Context, changes ...change) error {
+	tx, err := a.index.BeginTx(ctx, nil)
+	if err == nil {
+		t := &transaction{tx: tx, statements: map[string]*sql.Stmt{}}
+		for _, apply := range changes {
+			apply(ctx, t)
+		}
+		if err = t.err; err == nil {
+			err = tx.Commit()
+		} else {
+			_ = tx.Rollback() // the first error says more
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("writing to the index: %w", explainDamage(err))
+	}
+	return nil
+}
+
+// statement returns the change that runs one statement.
+func statement(query string, args ...any) change {
+	return func(ctx context.Context, t *transaction) { t.exec(ctx, query, args...) }
+}
+
+// queryAll collects the rows of a query whose result is known to be small.
+func queryAll[T any](ctx context.Context, db *sql.DB, scan func(*sql.Rows, *T) error, query string, args ...any) (all []T, err error) {
+	rows, err := db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, explainDamage(err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var value T
+		if err := scan(rows, &value); err != nil {
+			return nil, err
+		}
+		all = append(all, value)
+	}
+	return all, explainDamage(rows.Err())
+}
+
+// warcRow is what the index knows of a file.
+type warcRow struct {
+	name, collection string
+	size             int64
+}
+
+func (a *Archive) indexedSizes(ctx context.Context) (map[string]int64, error) {
+	rows, err := queryAll(ctx, a.index, func(rows *sql.Rows, w *warcRow) error { return rows.Scan(&w.name, &w.size) },
+		"SELECT name, size FROM warcs")
+	sizes := make(map[string]int64, len(rows))
+	for _, row := range rows {
+		sizes[row.name] = row.size
+	}
+	return sizes, err
+}
+
+// indexRecords lists synced records of a file, and the OAI-PMH items in them.
+func indexRecords(file warcRow, rows []recordRow, harvest int64) change {
+	return func(ctx context.Context, t *transaction) {
+		t.exec(ctx, `INSERT INTO warcs (name, collection, size) VALUES (?, ?, ?)
+			ON CONFLICT (name) DO UPDATE SET size = excluded.size`, file.name, file.collection, file.size)
+		var id int64
+		if t.err == nil {
+			t.err = t.tx.QueryRowContext(ctx, "SELECT id FROM warcs WHERE name = ?", file.name).Scan(&id)
+		}
+		for _, r := range rows {
+			t.exec(ctx, "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+				id, r.Offset, r.Length, r.CRC, r.id, string(r.role), r.url, r.time.UnixMicro(), r.status, r.mime, r.digest, r.refersTo)
+			if item := r.item; item != nil {
+				t.exec(ctx, "INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?)", item.Endpoint, item.Identifier,
+					r.url, item.Datestamp.UnixMicro(), strings.Join(item.Sets, " "), item.Fingerprint, item.Deleted, harvest)
+				t.exec(ctx, settleOwed, item.Endpoint, item.Identifier)
+			}
+		}
+	}
+}

@@ -1,0 +1,34 @@
+package archive
+
+import (
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const lockPoll = 20 * time.Millisecond
+
+// lock returns a lock that the system frees when its holder dies. A Writer
+// holds the one named by its token, which ends the names of its files.
+func (a *Archive) lock(name string) *flock.Flock {
+	return flock.New(filepath.Join(a.dir, locksDir, name+".lock"))
+}
+
+func tokenOf(warcName string) string {
+	stem := strings.TrimSuffix(path.Base(warcName), warcSuffix)
+	return stem[strings.LastIndexByte(stem, '-')+1:]
+}
+
+// retire frees a lock that will not be wanted again.
+func retire(lock *flock.Flock) error {
+	err := lock.Close()
+	if removeErr := os.Remove(lock.Path()); !errors.Is(removeErr, os.ErrNotExist) {
+		err = errors.Join(err, removeErr)
+	}
+	return err
+}

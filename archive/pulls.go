@@ -1,0 +1,126 @@
+package archive
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"strings"
+	"time"
+)
+
+// Item identifies one version of an OAI-PMH record.
+type Item struct {
+	Endpoint   string
+	Identifier string
+	Datestamp  time.Time
+	Sets       []string
+	Deleted    bool
+	// Fingerprint tells apart two versions that have the same datestamp.
+	Fingerprint string
+}
+
+// HeldItem is the latest version that the archive has of an OAI-PMH record.
+type HeldItem struct {
+	URL         string // under which it is stored
+	Datestamp   time.Time
+	Fingerprint string
+	Deleted     bool
+	// SeenBy is the ID of the last harvest that was sent the record.
+	SeenBy int64
+}
+
+// HeldItem returns what has been committed of a record, or nil.
+func (w *Writer) HeldItem(ctx context.Context, endpoint, identifier string) (*HeldItem, error) {
+	var held HeldItem
+	var micros int64
+	err := w.lookups.item.QueryRowContext(ctx, endpoint, identifier).Scan(&held.URL, &micros, &held.Fingerprint, &held.Deleted, &held.SeenBy)
+	if err != nil {
+		return nil, unlessNoRows(err)
+	}
+	held.Datestamp = time.UnixMicro(micros)
+	return &held, nil
+}
+
+const (
+	settleOwed = "DELETE FROM owed WHERE endpoint = ? AND identifier = ?"
+	// Whether the column sets has the set ?2 or one below it.
+	inSet = "(?2 = '' OR instr(' ' || sets || ' ', ' ' || ?2 || ' ') OR instr(' ' || sets, ' ' || ?2 || ':'))"
+)
+
+// Seen notes that a record was sent again, or is gone, and needs no storing.
+func (w *Writer) Seen(endpoint, identifier string) {
+	w.changes = append(w.changes,
+		statement("UPDATE items SET seen_by = ? WHERE endpoint = ? AND identifier = ?", w.id, endpoint, identifier),
+		statement(settleOwed, endpoint, identifier))
+}
+
+// Owe remembers a record that could not be stored, until it is added or seen.
+func (w *Writer) Owe(endpoint, identifier string, sets []string) {
+	w.changes = append(w.changes, statement("INSERT OR REPLACE INTO owed VALUES (?, ?, ?)", endpoint, identifier, strings.Join(sets, " ")))
+}
+
+// OweUnseen owes every live record of a set that no harvest has seen, from the
+// one with the given ID on.
+func (w *Writer) OweUnseen(endpoint, set string, sinceHarvest int64) {
+	w.changes = append(w.changes, statement(`INSERT OR IGNORE INTO owed
+		SELECT endpoint, identifier, sets FROM items WHERE endpoint = ?1 AND NOT deleted AND seen_by < ?3 AND `+inSet,
+		endpoint, set, sinceHarvest))
+}
+
+// Owed returns the next few committed debts in a set, in the order of their
+// identifiers, that come after a given one.
+func (w *Writer) Owed(ctx context.Context, endpoint, set, after string) ([]string, error) {
+	return queryAll(ctx, w.archive.index, func(rows *sql.Rows, identifier *string) error { return rows.Scan(identifier) },
+		"SELECT identifier FROM owed WHERE endpoint = ?1 AND identifier > ?3 AND "+inSet+" ORDER BY identifier LIMIT 500",
+		endpoint, set, after)
+}
+
+// Progress is how far the pulls of one endpoint and set have got.
+type Progress struct {
+	// Mark is the server's time up to which everything is held or owed.
+	Mark time.Time `json:"mark,omitzero"`
+	// Basis is what the mark was made for. With another, it means nothing.
+	Basis Basis `json:"basis,omitzero"`
+	// Unfinished is a list that was broken off.
+	Unfinished *UnfinishedList `json:"unfinished,omitempty"`
+}
+
+// Basis is what must stay the same for one pull to build on another.
+type Basis struct {
+	StateID string `json:"state_id,omitempty"`
+	BaseURL string `json:"base_url,omitempty"`
+	Format  string `json:"format,omitempty"`
+}
+
+// UnfinishedList is all that is needed to go on with a list.
+type UnfinishedList struct {
+	Basis Basis `json:"basis"`
+	// Request tells whether a later pull would ask for the same list.
+	Request string `json:"request"`
+	Token   string `json:"token"`
+	Records int    `json:"records"` // read so far
+	// Began is the server's time on the first page, and FirstHarvest the ID of
+	// the harvest that read it.
+	Began        time.Time `json:"began"`
+	FirstHarvest int64     `json:"first_harvest"`
+}
+
+// Progress returns the zero value for a pull that has never run.
+func (w *Writer) Progress(ctx context.Context, endpoint, set string) (p Progress, err error) {
+	var state string
+	err = w.archive.index.QueryRowContext(ctx, "SELECT state FROM progress WHERE endpoint = ? AND set_spec = ?", endpoint, set).Scan(&state)
+	if err != nil {
+		return p, unlessNoRows(err)
+	}
+	return p, json.Unmarshal([]byte(state), &p)
+}
+
+// SaveProgress commits p together with all that was added before it.
+func (w *Writer) SaveProgress(ctx context.Context, endpoint, set string, p Progress) error {
+	state, err := json.Marshal(p)
+	if err != nil {
+		return err
+	}
+	w.changes = append(w.changes, statement("INSERT OR REPLACE INTO progress VALUES (?, ?, ?)", endpoint, set, string(state)))
+	return w.Commit(ctx)
+}

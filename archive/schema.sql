@@ -1,0 +1,79 @@
+-- Times are Unix microseconds. The first three tables can be rebuilt from the
+-- WARC files; the others hold the progress and history of harvests.
+
+CREATE TABLE warcs (
+    id         INTEGER PRIMARY KEY,
+    name       TEXT NOT NULL UNIQUE, -- under warcs/, without .open
+    collection TEXT NOT NULL,
+    size       INTEGER NOT NULL      -- bytes that are synced and indexed
+);
+
+CREATE TABLE records (
+    warc      INTEGER NOT NULL REFERENCES warcs,
+    offset    INTEGER NOT NULL,
+    length    INTEGER NOT NULL,
+    crc       INTEGER NOT NULL,
+    id        TEXT NOT NULL,
+    -- What the record says of its URL: content, revisit, metadata or deletion.
+    -- Empty for one that only accompanies another.
+    role      TEXT NOT NULL,
+    url       TEXT NOT NULL,
+    time      INTEGER NOT NULL,
+    status    INTEGER NOT NULL,
+    mime      TEXT NOT NULL,
+    digest    TEXT NOT NULL,
+    refers_to TEXT NOT NULL,
+    PRIMARY KEY (warc, offset)
+) WITHOUT ROWID;
+CREATE INDEX captures ON records (url, time) WHERE role != '';
+
+-- The latest version that is held of each OAI-PMH record.
+CREATE TABLE items (
+    endpoint    TEXT NOT NULL,
+    identifier  TEXT NOT NULL,
+    url         TEXT NOT NULL,
+    datestamp   INTEGER NOT NULL,
+    sets        TEXT NOT NULL, -- separated by spaces
+    fingerprint TEXT NOT NULL,
+    deleted     INTEGER NOT NULL,
+    seen_by     INTEGER NOT NULL, -- the last harvest that was sent it
+    PRIMARY KEY (endpoint, identifier)
+) WITHOUT ROWID;
+
+-- Records that a pull is to ask for one by one.
+CREATE TABLE owed (
+    endpoint   TEXT NOT NULL,
+    identifier TEXT NOT NULL,
+    sets       TEXT NOT NULL,
+    PRIMARY KEY (endpoint, identifier)
+) WITHOUT ROWID;
+
+CREATE TABLE progress (
+    endpoint TEXT NOT NULL,
+    set_spec TEXT NOT NULL,
+    state    TEXT NOT NULL, -- JSON
+    PRIMARY KEY (endpoint, set_spec)
+) WITHOUT ROWID;
+
+CREATE TABLE harvests (
+    id         INTEGER PRIMARY KEY,
+    collection TEXT NOT NULL,
+    settings   TEXT NOT NULL,
+    started    INTEGER NOT NULL,
+    ended      INTEGER, -- NULL while it runs, or if it was killed
+    outcome    TEXT
+);
+
+CREATE TABLE log (
+    harvest INTEGER NOT NULL REFERENCES harvests,
+    time    INTEGER NOT NULL,
+    url     TEXT NOT NULL,
+    fate    TEXT NOT NULL,
+    reason  TEXT NOT NULL,
+    status  INTEGER NOT NULL,
+    mime    TEXT NOT NULL,
+    size    INTEGER NOT NULL,
+    digest  TEXT NOT NULL,
+    via     TEXT NOT NULL
+);
+CREATE INDEX log_by_harvest ON log (harvest);

@@ -1,0 +1,196 @@
+package archive
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/ncruces/go-sqlite3"
+	"github.com/nlnwa/gowarc/v3"
+
+	"github.com/sheaf-archive/sheaf/archive/internal/warc"
+)
+
+// Damage is something wrong in an archive.
+type Damage struct {
+	File   string `json:"file"`
+	Offset int64  `json:"offset"` // of the record; 0 for the file as a whole
+	URL    string `json:"url,omitempty"`
+	Reason string `json:"reason"`
+}
+
+// Verification counts what Verify read.
+type Verification struct {
+	Files   int   `json:"files"`
+	Records int   `json:"records"`
+	Bytes   int64 `json:"bytes"`
+	Damaged int   `json:"damaged"`
+	// Unfinished counts the files of harvests that are running or were killed.
+	// They are checked as far as they were committed.
+	Unfinished int `json:"unfinished"`
+}
+
+// Verify rereads every record in dir, checks its syntax and digests, and
+// compares the files with the index. It changes nothing, and may run beside
+// harvests. Damage goes to report; an error means that it could not look.
+func Verify(ctx context.Context, dir string, report func(Damage)) (Verification, error) {
+	v := verifier{Archive: &Archive{dir: dir}, report: report}
+	names, err := v.warcNames()
+	if err != nil {
+		return v.totals, err
+	}
+	indexFile := filepath.Join(dir, indexName)
+	if _, err := os.Stat(indexFile); errors.Is(err, fs.ErrNotExist) && len(names) == 0 {
+		return v.totals, fmt.Errorf("%s is not an archive: it has no %s and no WARC files; name the folder that was harvested into", dir, indexName)
+	}
+	indexed, err := v.readIndex(ctx, indexFile)
+	if v.index != nil {
+		defer v.index.Close()
+	}
+	if errors.Is(err, errNewerFormat) || ctx.Err() != nil {
+		return v.totals, err
+	} else if err != nil {
+		v.index = nil
+		v.damage(Damage{File: indexFile, Reason: err.Error()})
+	}
+	names = slices.AppendSeq(names, maps.Keys(indexed))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if err := v.file(ctx, name); err != nil {
+			return v.totals, err
+		}
+	}
+	return v.totals, v.revisits(ctx)
+}
+
+type verifier struct {
+	*Archive
+	report func(Damage)
+	totals Verification
+}
+
+func (v *verifier) damage(d Damage) {
+	v.totals.Damaged++
+	v.report(d)
+}
+
+func (v *verifier) readIndex(ctx context.Context, file string) (_ map[string]int64, err error) {
+	if _, err := os.Stat(file); err != nil {
+		return nil, errors.New("the index is missing; the next harvest rebuilds it from the WARC files")
+	}
+	if v.index, err = openIndexToRead(ctx, file); err != nil {
+		return nil, err
+	}
+	var verdict string
+	if err := v.index.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&verdict); err != nil {
+		return nil, explainDamage(err)
+	} else if verdict != "ok" {
+		return nil, explainDamage(fmt.Errorf("%w: %s", sqlite3.CORRUPT, verdict))
+	}
+	return v.indexedSizes(ctx)
+}
+
+func (v *verifier) file(ctx context.Context, name string) error {
+	file, size, unfinished, err := v.openWARC(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = errors.New("the file is missing")
+	}
+	if err != nil {
+		v.damage(Damage{File: v.warcPath(name), Reason: err.Error()})
+		return nil
+	}
+	defer file.Close()
+	v.totals.Files++
+	checked, err := v.indexedRecords(ctx, name, file)
+	switch {
+	case err != nil:
+		return err
+	case unfinished:
+		v.totals.Unfinished++
+	case checked < size:
+		if v.index != nil {
+			v.damage(Damage{File: file.Name(), Offset: checked, Reason: fmt.Sprintf("the %d bytes from here on are not in the index", size-checked)})
+		}
+		return v.unindexedRecords(ctx, file, checked, size)
+	}
+	return nil
+}
+
+// indexedRecords returns the offset up to which the index describes the file.
+// With the index's offsets, damage to one record hides none after it.
+func (v *verifier) indexedRecords(ctx context.Context, name string, file *os.File) (checked int64, err error) {
+	reader := warc.NewReader(file, math.MaxInt64)
+	for v.index != nil {
+		rows, err := queryAll(ctx, v.index, func(rows *sql.Rows, r *recordRow) error {
+			return rows.Scan(&r.Offset, &r.Length, &r.CRC, &r.id, &r.url, &r.digest)
+		}, `SELECT offset, length, crc, records.id, url, digest FROM records JOIN warcs ON warc = warcs.id
+			WHERE name = ? AND offset >= ? ORDER BY offset LIMIT 1000`, name, checked)
+		if err != nil || len(rows) == 0 {
+			return checked, err
+		}
+		for _, row := range rows {
+			if row.Offset != checked {
+				v.damage(Damage{File: file.Name(), Offset: checked, Reason: "the record here is not in the index"})
+			}
+			if _, err := v.record(reader, row.Offset, &row); err != nil {
+				v.damage(Damage{File: file.Name(), Offset: row.Offset, URL: row.url, Reason: err.Error()})
+			}
+			checked = row.Offset + max(row.Length, 1)
+		}
+	}
+	return 0, nil
+}
+
+func (v *verifier) unindexedRecords(ctx context.Context, file *os.File, offset, size int64) error {
+	for reader := warc.NewReader(file, size); offset < size && ctx.Err() == nil; {
+		place, err := v.record(reader, offset, nil)
+		if err != nil {
+			v.damage(Damage{File: file.Name(), Offset: offset, Reason: err.Error() + "; the rest of the file was not read"})
+			break
+		}
+		offset = place.End()
+	}
+	return ctx.Err()
+}
+
+func (v *verifier) record(reader *warc.Reader, offset int64, expected *recordRow) (warc.Place, error) {
+	var found recordRow
+	place, err := reader.At(offset, func(fields *gowarc.WarcFields, block io.Reader) error {
+		found = rowOf(fields, block)
+		return nil
+	})
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return place, errors.New("the record is cut off")
+	case err != nil:
+		return place, fmt.Errorf("the record is damaged: %w", err)
+	case expected != nil && (place != expected.Place || found.id != expected.id || found.digest != expected.digest):
+		return place, errors.New("the record is not the one that was written here")
+	}
+	v.totals.Records++
+	v.totals.Bytes += place.Length
+	return place, nil
+}
+
+// revisits finds those whose payload is nowhere in the archive.
+func (v *verifier) revisits(ctx context.Context) error {
+	if v.index == nil {
+		return nil
+	}
+	orphans, err := queryAll(ctx, v.index, func(rows *sql.Rows, d *Damage) error { return rows.Scan(&d.File, &d.Offset, &d.URL) },
+		`SELECT name, offset, url FROM records AS revisit JOIN warcs ON warc = warcs.id WHERE role = 'revisit' AND NOT EXISTS
+			(SELECT 1 FROM records WHERE url = revisit.url AND role != '' AND id = revisit.refers_to)`)
+	for _, d := range orphans {
+		d.File, d.Reason = v.warcPath(d.File), "the revisit refers to a record that is not in the archive"
+		v.damage(d)
+	}
+	return err
+}

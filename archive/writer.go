@@ -1,0 +1,239 @@
+package archive
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"path"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/nlnwa/gowarc/v3"
+
+	"github.com/sheaf-archive/sheaf/archive/internal/warc"
+	"github.com/sheaf-archive/sheaf/internal/format"
+)
+
+// Add commits by itself after this long, or this many changes to the index.
+const (
+	commitInterval = time.Second
+	commitChanges  = 10_000
+)
+
+// ErrStorage marks errors of the archive itself, such as a full disk. After one,
+// the Writer does nothing more.
+var ErrStorage = errors.New("cannot write to the archive")
+
+// A Writer stores one harvest. Nothing counts as stored until it is committed,
+// and look-ups see only what is.
+type Writer struct {
+	archive *Archive
+	harvest Harvest
+	id      int64
+	token   string
+	alive   *flock.Flock
+	lookups lookups
+	encoder warc.Encoder
+	buffers sync.Pool
+
+	file        *warcFile
+	files       int
+	compressing []*compression
+	rows        []recordRow // in the file, not yet in the index
+	changes     []change
+	committed   time.Time
+	err         error
+}
+
+// A compression is a capture on its way through another core.
+type compression struct {
+	records []warc.Record
+	size    int64
+	done    chan struct{}
+
+	members *bytes.Buffer
+	lengths []int
+	rows    []recordRow
+	err     error
+}
+
+// Add stores a capture, as a revisit if its URL has had the same bytes before.
+func (w *Writer) Add(ctx context.Context, c Capture) (Fate, error) {
+	release := c.Release
+	if release == nil {
+		release = func() {}
+	}
+	fate, original, err := w.lookups.compare(ctx, c)
+	if p := c.Payload; err == nil && p != nil && p.Bytes == nil && p.Fetch == nil && original == nil {
+		err = fmt.Errorf("%s has no bytes, and none like them are held", c.URL)
+	}
+	if err == nil {
+		err = w.fail(w.openFile())
+	}
+	if err != nil {
+		release()
+		return "", err
+	}
+	if err := w.fail(w.write(c.records(original), release)); err != nil {
+		return "", err
+	}
+	w.Log(c.logEntry(fate))
+	return fate, w.Checkpoint(ctx)
+}
+
+func (c Capture) logEntry(fate Fate) LogEntry {
+	e := LogEntry{Time: c.Time, URL: c.URL, Fate: fate, Via: c.Via}
+	if p := c.Payload; p != nil {
+		e.Status, e.MIME, e.Size, e.Digest = http.StatusOK, format.Essence(p.ContentType), p.Size, warc.Digest(p.SHA256)
+	}
+	return e
+}
+
+func (w *Writer) fail(err error) error {
+	if w.err == nil && err != nil {
+		w.err = fmt.Errorf("%w %s: %w", ErrStorage, w.archive.dir, err)
+	}
+	return w.err
+}
+
+func (w *Writer) openFile() (err error) {
+	if w.file != nil || w.err != nil {
+		return nil
+	}
+	now := time.Now().UTC()
+	filename := fmt.Sprintf("sheaf-%s%03d-%05d-%s%s", now.Format("20060102150405"), now.Nanosecond()/1e6, w.files, w.token, warcSuffix)
+	name := path.Join(folderOf(w.harvest.Collection), filename)
+	if w.file, err = createWARC(w.archive.warcPath(name), warcRow{name: name, collection: w.harvest.Collection}); err != nil {
+		return err
+	}
+	w.files++
+	info := warcinfo(filename, w.harvest)
+	w.file.infoID = info.ID()
+	return w.writeDirectly([]warc.Record{info})
+}
+
+// write compresses small captures side by side, and a large one in parallel
+// blocks straight into the file.
+func (w *Writer) write(records []warc.Record, release func()) error {
+	job := &compression{records: records, done: make(chan struct{})}
+	for _, r := range records {
+		r.Set(gowarc.WarcWarcinfoID, w.file.infoID)
+		job.size += r.Block.Size()
+	}
+	if job.size >= warc.Large {
+		defer release()
+		if err := w.drainTo(0); err != nil {
+			return err
+		}
+		return w.writeDirectly(records)
+	}
+	w.compressing = append(w.compressing, job)
+	go func() {
+		defer close(job.done)
+		defer release()
+		w.compress(job)
+	}()
+	return w.drainTo(min(4*runtime.GOMAXPROCS(0), 16))
+}
+
+func (w *Writer) compress(job *compression) {
+	var reused bool
+	if job.members, reused = w.buffers.Get().(*bytes.Buffer); !reused {
+		job.members = new(bytes.Buffer)
+	}
+	for _, r := range job.records {
+		before := job.members.Len()
+		if job.err = w.encoder.Encode(job.members, r); job.err != nil {
+			return
+		}
+		job.lengths = append(job.lengths, job.members.Len()-before)
+		job.rows = append(job.rows, rowOf(r.Fields, r.Open()))
+	}
+}
+
+// drainTo appends finished compressions, in order, until only some are left.
+func (w *Writer) drainTo(left int) (err error) {
+	for len(w.compressing) > left {
+		job := w.compressing[0]
+		w.compressing = w.compressing[1:]
+		<-job.done
+		err = errors.Join(err, job.err)
+		for i := 0; i < len(job.rows) && err == nil; i++ {
+			_, err = w.file.Write(job.members.Next(job.lengths[i]))
+			w.keep(job.rows[i])
+		}
+		job.members.Reset()
+		w.buffers.Put(job.members)
+	}
+	return err
+}
+
+func (w *Writer) writeDirectly(records []warc.Record) error {
+	for _, r := range records {
+		if err := w.encoder.Encode(w.file, r); err != nil {
+			return err
+		}
+		w.keep(rowOf(r.Fields, r.Open()))
+	}
+	return nil
+}
+
+func (w *Writer) keep(row recordRow) {
+	row.Place = w.file.endRecord()
+	w.rows = append(w.rows, row)
+}
+
+// Checkpoint commits if that is due, and finishes a file that is full. Call it
+// now and then while much is logged and nothing added.
+func (w *Writer) Checkpoint(ctx context.Context) error {
+	if w.file != nil {
+		most := w.file.size
+		for _, job := range w.compressing {
+			most += job.size + 1024 // headers, and bytes that do not compress
+		}
+		if most >= w.harvest.MaxWARCSize && w.fail(w.drainTo(0)) == nil && w.file.size >= w.harvest.MaxWARCSize {
+			return w.finishFile(ctx)
+		}
+	}
+	if time.Since(w.committed) > commitInterval || len(w.changes) > commitChanges {
+		return w.Commit(ctx)
+	}
+	return w.err
+}
+
+// Commit syncs what was added, and then points the index to it. It is not
+// stopped by the end of ctx, so an interrupted harvest keeps what it has.
+func (w *Writer) Commit(ctx context.Context) error {
+	if w.fail(w.drainTo(0)) != nil {
+		return w.err
+	}
+	changes := w.changes
+	if len(w.rows) > 0 {
+		if w.fail(w.file.sync()) != nil {
+			return w.err
+		}
+		changes = append([]change{indexRecords(w.file.warcRow, w.rows, w.id)}, changes...)
+	}
+	w.rows, w.changes = nil, nil
+	if len(changes) > 0 {
+		_ = w.fail(w.archive.commit(context.WithoutCancel(ctx), changes...)) // returned below
+	}
+	w.committed = time.Now()
+	return w.err
+}
+
+func (w *Writer) finishFile(ctx context.Context) error {
+	if err := w.Commit(ctx); err != nil || w.file == nil {
+		return err
+	}
+	file := w.file
+	w.file = nil
+	if err := file.file.Close(); err != nil {
+		return w.fail(err)
+	}
+	return w.fail(finishWARC(file.path))
+}

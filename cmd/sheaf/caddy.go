@@ -1,0 +1,28 @@
+package main
+
+import (
+	"strings"
+
+	caddycmd "github.com/caddyserver/caddy/v2/cmd"
+	_ "github.com/caddyserver/caddy/v2/modules/standard" // everything that an ordinary Caddyfile may use
+	"github.com/spf13/cobra"
+)
+
+// caddyCommands returns those of Caddy's commands that make sense here. Others,
+// such as upgrade, would replace this program with a plain Caddy.
+func caddyCommands() (commands []*cobra.Command) {
+	for _, name := range []string{"run", "reload", "stop", "validate", "adapt", "fmt", "hash-password"} {
+		original := caddycmd.Commands()[name]
+		command := &cobra.Command{Use: name + " " + original.Usage, Short: "Caddy: " + original.Short, Long: strings.TrimSpace(original.Long)}
+		original.CobraFunc(command)
+		run := command.RunE
+		command.RunE = func(command *cobra.Command, args []string) error {
+			if err := run(command, args); err != nil {
+				return failure{err}
+			}
+			return nil
+		}
+		commands = append(commands, command)
+	}
+	return commands
+}

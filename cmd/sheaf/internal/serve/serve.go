@@ -1,0 +1,137 @@
+// Package serve runs a Caddy that serves one folder with an OAI-PMH endpoint.
+// Caddy has one configuration for each process, so only one can run at a time.
+package serve
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/caddyconfig"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp/fileserver"
+	"github.com/caddyserver/caddy/v2/modules/caddytls"
+	"github.com/caddyserver/caddy/v2/modules/logging"
+
+	"github.com/sheaf-archive/sheaf/caddymodule"
+)
+
+// Options are the handler's, with Root required, and where to listen.
+type Options struct {
+	caddymodule.Config
+	// Listen is HOST:PORT. Port 0 takes a free one.
+	Listen string
+	// Quiet logs only errors.
+	Quiet bool
+}
+
+// Validate explains the first option that is wrong.
+func (o Options) Validate() error {
+	_, port, err := net.SplitHostPort(o.Listen)
+	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
+		return fmt.Errorf("--listen %q is not an address; write it like 127.0.0.1:8080 or :8080", o.Listen)
+	}
+	return o.Check()
+}
+
+// Server is a running Caddy.
+type Server struct {
+	BaseURL string
+}
+
+// Start returns once the site is being served.
+func Start(ctx context.Context, o Options) (_ *Server, err error) {
+	if info, err := os.Stat(o.Root); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("%s is not a folder that can be read; name the one that holds the site's files", o.Root)
+	}
+	if o.Root, err = filepath.Abs(o.Root); err != nil {
+		return nil, err
+	}
+	if o.Listen, err = freeAddress(ctx, o.Listen); err != nil {
+		return nil, err
+	}
+	o.BaseURL = cmp.Or(strings.TrimRight(o.BaseURL, "/"), localURL(o.Listen))
+	// One port may serve another folder tomorrow, and that is another site.
+	o.State = cmp.Or(o.State, caddymodule.DefaultState(o.BaseURL+"/oai", o.Root))
+	if err := os.MkdirAll(o.State, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot keep the site's state: %w; name another folder with --state", err)
+	}
+	o.Root, o.State, o.HideUnlisted = literal(o.Root), literal(o.State), true
+	if err := caddy.Run(o.caddyConfig()); err != nil {
+		return nil, err
+	}
+	return &Server{BaseURL: o.BaseURL}, nil
+}
+
+// Stop gives requests in flight a moment to end.
+func (*Server) Stop() error { return caddy.Stop() }
+
+// freeAddress tries the address first, because Caddy would share a port that
+// another Caddy has, and each would get half of the requests.
+func freeAddress(ctx context.Context, address string) (string, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return "", fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	host, _, hostErr := net.SplitHostPort(address)
+	_, port, portErr := net.SplitHostPort(listener.Addr().String())
+	return net.JoinHostPort(host, port), errors.Join(hostErr, portErr, listener.Close())
+}
+
+func localURL(address string) string {
+	host, port, _ := net.SplitHostPort(address)
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "localhost"
+	}
+	return strings.TrimSuffix("http://"+net.JoinHostPort(host, port), ":80")
+}
+
+// literal keeps Caddy from reading braces in a path as placeholders.
+func literal(path string) string { return strings.NewReplacer("{", `\{`, "}", `\}`).Replace(path) }
+
+func (o Options) caddyConfig() *caddy.Config {
+	handlers := []json.RawMessage{
+		caddyconfig.JSONModuleObject(&caddymodule.Handler{Config: o.Config}, "handler", "oai_pmh", nil),
+		caddyconfig.JSONModuleObject(fileserver.FileServer{Root: o.Root}, "handler", "file_server", nil),
+	}
+	web := &caddyhttp.App{
+		GracePeriod: caddy.Duration(5 * time.Second),
+		Servers: map[string]*caddyhttp.Server{"sheaf": {
+			Listen:    []string{o.Listen},
+			Protocols: []string{"h1"},
+			AutoHTTPS: &caddyhttp.AutoHTTPSConfig{Disabled: true},
+			Routes:    caddyhttp.RouteList{{HandlersRaw: handlers}},
+		}},
+	}
+	return &caddy.Config{
+		Admin:   &caddy.AdminConfig{Disabled: true, Config: &caddy.ConfigSettings{Persist: new(false)}},
+		Logging: o.logging(),
+		AppsRaw: caddy.ModuleMap{
+			"http": caddyconfig.JSON(web, nil),
+			"tls":  caddyconfig.JSON(&caddytls.TLS{DisableStorageCheck: true, DisableStorageClean: true}, nil),
+		},
+	}
+}
+
+// logging shows what the handler says, and only the errors of the rest of Caddy.
+func (o Options) logging() *caddy.Logging {
+	const handler = "http.handlers.oai_pmh"
+	plain := caddyconfig.JSONModuleObject(&logging.ConsoleEncoder{LogEncoderConfig: logging.LogEncoderConfig{LevelFormat: "upper"}}, "format", "console", nil)
+	level := "INFO"
+	if o.Quiet {
+		level = "ERROR"
+	}
+	return &caddy.Logging{Logs: map[string]*caddy.CustomLog{
+		caddy.DefaultLoggerName: {BaseLog: caddy.BaseLog{EncoderRaw: plain, Level: "ERROR"}, Exclude: []string{handler}},
+		"sheaf":                 {BaseLog: caddy.BaseLog{EncoderRaw: plain, Level: level}, Include: []string{handler}},
+	}}
+}

@@ -1,0 +1,154 @@
+// Package fetch is a harvest's one way out. It owns politeness, limits, retries,
+// the harvester's name and the guard against private addresses.
+//
+// It speaks HTTP/1.1 over connections of its own, because an archive wants the
+// bytes as they crossed the wire, and http.Transport does not show them.
+//
+// A Fetcher may be shared between goroutines. It keeps one request at a time
+// open to a host, so close a response before asking the same host for another.
+package fetch
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/sheaf-archive/sheaf/internal/spool"
+	"github.com/sheaf-archive/sheaf/internal/wait"
+	"github.com/sheaf-archive/sheaf/internal/weburl"
+)
+
+const (
+	maxRedirects = 10
+	// How long one request may be put off with Retry-After.
+	patience = 10 * time.Minute
+)
+
+// Network makes connections and looks up names.
+type Network interface {
+	DialContext(ctx context.Context, network, address string) (net.Conn, error)
+	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
+}
+
+// Options configure a Fetcher.
+type Options struct {
+	UserAgent string
+	// Delay is the least pause between two requests to a host, and the first
+	// pause before a retry.
+	Delay time.Duration
+	// MaxSize and MaxTime limit a Fetch, if they are not 0. They do not apply
+	// to Do.
+	MaxSize int64
+	MaxTime time.Duration
+
+	ConnectTo []Route
+	// Typed are the URLs that the user gave. Their servers may be private.
+	Typed        []*url.URL
+	AllowPrivate bool
+
+	Spools *spool.Pool
+	// Report hears of every request as it ends, on the caller's goroutine.
+	Report func(Event)
+
+	// Network and TLS default to the system's.
+	Network Network
+	TLS     *tls.Config
+}
+
+// An Event is a request that has ended, or the decision to repeat one.
+type Event struct {
+	URL      string
+	Status   int   // 0 if no response came
+	Received int64 // bytes on the wire
+	// Recorded says that it was a Fetch, whose fate its caller decides.
+	Recorded bool
+
+	// Retry, if not nil, is why the request will be made again after Pause.
+	Retry error
+	Pause time.Duration
+}
+
+// A Fetcher makes all the requests of one harvest.
+type Fetcher struct {
+	Options
+
+	mu    sync.Mutex
+	hosts map[string]*host
+}
+
+// New returns a Fetcher, which must be closed.
+func New(options Options) *Fetcher {
+	if options.Network == nil {
+		options.Network = struct {
+			*net.Dialer
+			*net.Resolver
+		}{&net.Dialer{}, net.DefaultResolver}
+	}
+	if options.Report == nil {
+		options.Report = func(Event) {}
+	}
+	return &Fetcher{Options: options, hosts: map[string]*host{}}
+}
+
+// Close closes the idle connections. No request may be open.
+func (f *Fetcher) Close() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, h := range f.hosts {
+		h.takeIdle("")
+	}
+}
+
+// Do sends a GET whose reply is streamed rather than kept. It follows redirects
+// and waits for a busy server, but leaves other failures to Retry, since only
+// the reader can tell whether a reply is sound.
+func (f *Fetcher) Do(req *http.Request) (*http.Response, error) {
+	target := req.URL
+	for range maxRedirects + 1 {
+		x, err := f.sendPatiently(req.Context(), target, req.Header, false)
+		if err != nil {
+			return nil, err
+		}
+		location := x.response.Header.Get("Location")
+		if x.response.StatusCode/100 != 3 || location == "" {
+			return x.response, nil
+		}
+		x.discard()
+		if target, err = weburl.Resolve(target, location); err != nil {
+			return nil, Permanent(fmt.Errorf("a redirect cannot be followed: %w", err))
+		}
+	}
+	return nil, Permanent(errors.New("it redirects more than 10 times"))
+}
+
+// sendPatiently sends the same request again for as long as Retry-After asks.
+func (f *Fetcher) sendPatiently(ctx context.Context, u *url.URL, header http.Header, record bool) (*exchange, error) {
+	for waited := time.Duration(0); ; {
+		x, err := f.send(ctx, u, header, record)
+		if err != nil {
+			return nil, err
+		}
+		pause, asked := wait.RetryAfter(x.response)
+		if !asked {
+			return x, nil
+		}
+		x.discard()
+		pause = cmp.Or(pause, time.Second)
+		busy := fmt.Errorf("the server is busy (HTTP %d)", x.response.StatusCode)
+		if waited += pause; waited > patience {
+			return nil, Permanent(fmt.Errorf("%w and asks for a wait of over %s in all; try later", busy, patience))
+		}
+		f.Report(Event{URL: u.String(), Retry: busy, Pause: pause})
+		if err := wait.For(ctx, pause); err != nil {
+			return nil, err
+		}
+	}
+}

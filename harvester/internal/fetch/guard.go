@@ -1,0 +1,95 @@
+package fetch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sheaf-archive/sheaf/internal/weburl"
+)
+
+// ErrPrivateAddress is the guard's refusal.
+var ErrPrivateAddress = errors.New("a private address")
+
+// A Route sends the connections for some hosts to a fixed address.
+type Route struct {
+	hostGlob string
+	address  netip.Addr
+	port     uint16 // 0 keeps the URL's
+}
+
+// ParseRoute reads HOSTGLOB=IP[:PORT].
+func ParseRoute(text string) (Route, error) {
+	glob, target, _ := strings.Cut(text, "=")
+	route := Route{hostGlob: strings.ToLower(strings.TrimSpace(glob))}
+	target = strings.TrimSpace(target)
+	withPort, err := netip.ParseAddrPort(target)
+	if route.address, route.port = withPort.Addr(), withPort.Port(); err != nil {
+		route.address, err = netip.ParseAddr(strings.Trim(target, "[]"))
+	}
+	if _, globErr := path.Match(route.hostGlob, ""); err != nil || globErr != nil || glob == "" || strings.ContainsAny(glob, "/:") {
+		return route, fmt.Errorf("%q is not HOSTGLOB=IP[:PORT]; write it like '*.example.org=127.0.0.1:8080'", text)
+	}
+	return route, nil
+}
+
+// addresses returns where u may be reached. The caller dials exactly these, so
+// a name cannot point elsewhere between the check and the connection.
+func (f *Fetcher) addresses(ctx context.Context, u *url.URL) ([]netip.AddrPort, error) {
+	port, err := strconv.ParseUint(weburl.Port(u), 10, 16)
+	if err != nil {
+		return nil, Permanent(err)
+	}
+	name := u.Hostname()
+	for _, route := range f.ConnectTo {
+		if matched, _ := path.Match(route.hostGlob, name); matched {
+			return []netip.AddrPort{netip.AddrPortFrom(route.address, cmp.Or(route.port, uint16(port)))}, nil
+		}
+	}
+	found, err := f.Network.LookupNetIP(ctx, "ip", name)
+	if err != nil {
+		return nil, err
+	}
+	trusted := f.AllowPrivate || slices.ContainsFunc(f.Typed, func(typed *url.URL) bool { return sameServer(typed, u) })
+	var allowed []netip.AddrPort
+	for _, address := range found {
+		if trusted || isPublic(address.Unmap()) {
+			allowed = append(allowed, netip.AddrPortFrom(address.Unmap(), uint16(port)))
+		}
+	}
+	if len(allowed) == 0 {
+		return nil, Permanent(fmt.Errorf("%s is %w and was not named as a URL to harvest; if it is yours, use --allow-private or --connect-to", u.Host, ErrPrivateAddress))
+	}
+	return allowed, nil
+}
+
+// sameServer allows for the step from HTTP to HTTPS, and for the several names
+// of this machine.
+func sameServer(a, b *url.URL) bool {
+	isLocal := func(u *url.URL) bool { return slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, u.Hostname()) }
+	sameHost := a.Hostname() == b.Hostname() || isLocal(a) && isLocal(b)
+	return sameHost && (weburl.Port(a) == weburl.Port(b) || a.Port() == "" && b.Port() == "")
+}
+
+func isPublic(address netip.Addr) bool {
+	if !address.IsGlobalUnicast() || address.IsPrivate() {
+		return false
+	}
+	in := func(prefix string) bool { return netip.MustParsePrefix(prefix).Contains(address.WithZone("")) }
+	raw := address.As16()
+	switch {
+	case in("64:ff9b::/96"): // NAT64
+		return isPublic(netip.AddrFrom4([4]byte(raw[12:])))
+	case in("2002::/16"): // 6to4
+		return isPublic(netip.AddrFrom4([4]byte(raw[2:])))
+	}
+	// Not routed on the internet, although netip does not call them private.
+	return !slices.ContainsFunc([]string{"0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "198.18.0.0/15", "240.0.0.0/4", "::/96", "64:ff9b:1::/48", "fec0::/10"}, in)
+}

@@ -1,0 +1,93 @@
+package pull
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/oaipmh"
+)
+
+// list reads one list to its end and moves the mark. It reports whether it went
+// on from the token of an earlier harvest.
+func (p *Pull) list(ctx context.Context, s Selection) (resumed bool, err error) {
+	progress, err := p.Archive.Progress(ctx, p.Endpoint.URL(), s.Set)
+	if err != nil {
+		return false, err
+	}
+	plan := makePlan(s, p.format.Prefix, p.Endpoint.identity.Granularity, progress, p.basis)
+	p.announce(plan)
+	if u := progress.Unfinished; u != nil && u.Basis == p.basis && u.Request == plan.String() {
+		resumed = u.Token != ""
+		p.Observer.Notice(fmt.Sprintf("resuming an interrupted harvest after %d listed records; nothing is stored twice", u.Records))
+	} else {
+		progress.Unfinished = &archive.UnfinishedList{Basis: p.basis, Request: plan.String(), FirstHarvest: p.Archive.ID()}
+	}
+	place := progress.Unfinished
+	if p.recheckBefore = 0; plan.recheck {
+		p.recheckBefore = place.FirstHarvest
+	}
+	err = p.pages(ctx, plan.query, progress)
+	if errors.Is(err, oaipmh.BadResumptionToken) {
+		p.Observer.Notice("the server no longer knows its resumption token, so the list starts again")
+		place.Token, place.Records, resumed = "", 0, false
+		err = p.pages(ctx, plan.query, progress)
+	}
+	if err != nil {
+		return resumed, err
+	}
+	// Absence alone proves nothing, so these are asked for by name.
+	if plan.whole() {
+		p.Archive.OweUnseen(p.Endpoint.URL(), s.Set, place.FirstHarvest)
+	}
+	return resumed, p.Archive.SaveProgress(ctx, p.Endpoint.URL(), s.Set, plan.progressAfter(progress, p.basis, place.Began))
+}
+
+func (p *Pull) announce(plan plan) {
+	if plan.lostBasis {
+		p.Observer.Notice("the server's state, address or format is not that of the last harvest, so its dates cannot be built on")
+	}
+	text := "pulling " + p.Endpoint.URL() + " as " + plan.query.Prefix
+	for _, bound := range [][2]string{{"set", plan.query.Set}, {"from", plan.query.From.String()}, {"until", plan.query.Until.String()}} {
+		if bound[1] != "" {
+			text += ", " + bound[0] + " " + bound[1]
+		}
+	}
+	p.Observer.Notice(text)
+}
+
+func (p *Pull) showProgress() { p.Observer.Advanced(p.listed-p.references.count, p.listSize) }
+
+// pages saves its place in progress.Unfinished before each page.
+func (p *Pull) pages(ctx context.Context, q oaipmh.Query, progress archive.Progress) error {
+	place, list := progress.Unfinished, p.Endpoint.client.ListRecords(q)
+	if place.Token != "" {
+		list.Resume(place.Token)
+	}
+	for !list.Done() {
+		if err := p.Archive.SaveProgress(ctx, p.Endpoint.URL(), q.Set, progress); err != nil {
+			return err
+		}
+		var info oaipmh.PageInfo
+		err := p.retry(ctx, func() (err error) {
+			p.listed = place.Records
+			info, err = list.NextPage(ctx, func(r *oaipmh.Received) error {
+				p.listed, p.listSize = p.listed+1, list.Size()
+				defer p.showProgress()
+				return p.receive(ctx, r)
+			})
+			// What came before a break is kept, and the next attempt must see it.
+			return errors.Join(err, fetch.Permanent(p.fetchReferences(ctx)), p.Archive.Commit(ctx))
+		})
+		if err != nil {
+			return err
+		}
+		if place.Token == "" {
+			place.Began = info.ResponseDate
+		}
+		place.Token, place.Records = info.Token, p.listed
+	}
+	return nil
+}

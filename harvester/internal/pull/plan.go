@@ -1,0 +1,67 @@
+package pull
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/oaipmh"
+)
+
+// Selection is what the user asked for.
+type Selection struct {
+	From, Until oaipmh.Datestamp
+	Set         string
+	Full        bool
+	ByReference bool
+}
+
+// A plan is the list that a pull asks for, and what follows from finishing it.
+type plan struct {
+	query oaipmh.Query
+	// recheck stores a revisit even for a version that is held.
+	recheck bool
+	// lostBasis says that the mark was made for another state of the server.
+	lostBasis bool
+	// mark is the one that still holds, or zero.
+	mark time.Time
+	// leavesGap says that the list starts after the mark.
+	leavesGap bool
+}
+
+func makePlan(s Selection, prefix string, g oaipmh.Granularity, before archive.Progress, basis archive.Basis) plan {
+	p := plan{query: oaipmh.Query{Prefix: prefix, From: s.From, Until: s.Until, Set: s.Set}}
+	if p.lostBasis = !before.Mark.IsZero() && before.Basis != basis; !p.lostBasis {
+		p.mark = before.Mark
+	}
+	p.recheck = s.Full || p.lostBasis
+	p.leavesGap = !s.From.IsZero() && (p.mark.IsZero() || s.From.First().After(p.mark))
+	if s.From.IsZero() && !s.Full && !p.mark.IsZero() && p.query.Covers(p.mark) {
+		p.query.From = oaipmh.NewDatestamp(p.mark, oaipmh.Seconds)
+	}
+	p.query = p.query.In(g)
+	return p
+}
+
+// whole reports whether the list has every record, so that one which is absent
+// may be gone.
+func (p plan) whole() bool { return p.query.From.IsZero() && p.query.Until.IsZero() }
+
+func (p plan) String() string {
+	return fmt.Sprintf("%s from=%s until=%s recheck=%t", p.query.Prefix, p.query.From, p.query.Until, p.recheck)
+}
+
+// progressAfter returns the progress once the list that the server began at
+// some time has been read to its end.
+func (p plan) progressAfter(before archive.Progress, basis archive.Basis, began time.Time) archive.Progress {
+	reached := began
+	if until := p.query.Until; !until.IsZero() && until.Last().Before(began) {
+		reached = until.Last()
+	}
+	partial := !p.query.Until.IsZero()
+	// After a lost state only a whole list can find the deletions.
+	if began.IsZero() || p.leavesGap || partial && reached.Before(p.mark) || p.lostBasis && !p.whole() {
+		return archive.Progress{Mark: before.Mark, Basis: before.Basis}
+	}
+	return archive.Progress{Mark: reached, Basis: basis}
+}

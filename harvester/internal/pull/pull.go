@@ -1,0 +1,141 @@
+// Package pull brings one OAI-PMH repository into an archive.
+//
+// It keeps one promise: every record that the server stamped before the saved
+// mark is either in the archive or listed there as owed. So the mark moves only
+// after a whole list, in the same commit as the list's last records.
+package pull
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/crate"
+	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/wait"
+	"github.com/sheaf-archive/sheaf/oaipmh"
+)
+
+// An Observer follows a pull.
+type Observer interface {
+	// Notice is something that the user should know.
+	Notice(text string)
+	// Advanced says how much of the list is done. total is 0 if unknown.
+	Advanced(records, total int)
+	// Settled gives a record's fate, and the bytes that came for its resource.
+	Settled(fate archive.Fate, size int64)
+}
+
+// Pull is one run against one endpoint.
+type Pull struct {
+	Endpoint  *Endpoint
+	Selection Selection
+	Fetcher   *fetch.Fetcher
+	Archive   *archive.Writer
+	Observer  Observer
+
+	format oaipmh.Format
+	basis  archive.Basis
+	// A version that was last seen by a harvest before this one is stored
+	// again. It is 0 unless everything is being checked.
+	recheckBefore    int64
+	references       referenceQueue
+	listed, listSize int
+	// lastChance is set while the owed records are asked for.
+	lastChance bool
+	leftOut    map[string]bool
+	warned     bool // of records outside the authority
+}
+
+// Run returns an error if a list could not be read to its end. Single records
+// that fail go to the Observer and the log, and are asked for by later pulls.
+func (p *Pull) Run(ctx context.Context) error {
+	p.leftOut = map[string]bool{}
+	defer p.references.reset()
+	if err := p.chooseFormat(ctx); err != nil {
+		return err
+	}
+	p.basis = archive.Basis{StateID: crate.FindStateID(p.Endpoint.identity.Descriptions), BaseURL: p.Endpoint.identity.BaseURL, Format: family(p.format)}
+	resumed, err := p.list(ctx, p.Selection)
+	// The pages that were read before the break may have aged since.
+	if s := p.Selection; err == nil && resumed && s.From.IsZero() && s.Until.IsZero() {
+		_, err = p.list(ctx, Selection{Set: s.Set})
+	}
+	if err != nil {
+		return err
+	}
+	return p.collectOwed(ctx)
+}
+
+func (p *Pull) chooseFormat(ctx context.Context) error {
+	var offered []oaipmh.Format
+	err := p.retry(ctx, func() (err error) {
+		offered, err = p.Endpoint.client.Formats(ctx, "")
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if p.format, err = chooseFormat(offered, p.Selection.ByReference); err != nil {
+		return fmt.Errorf("%s: %w", p.Endpoint.URL(), err)
+	}
+	if !carriesResources(p.format) {
+		p.Observer.Notice("the repository offers only metadata, which is kept as " + p.format.Prefix)
+	} else if p.Selection.ByReference && p.format.Prefix != crate.PrefixCrateRef {
+		p.Observer.Notice("the repository has no format by reference, so resources come as " + p.format.Prefix + " gives them")
+	}
+	return nil
+}
+
+func (p *Pull) retry(ctx context.Context, attempt func() error) error {
+	return p.Fetcher.Retry(ctx, p.Endpoint.URL(), func() error { return classify(attempt()) })
+}
+
+// classify marks the errors that asking again would not mend.
+func classify(err error) error {
+	_, answered := errors.AsType[oaipmh.Code](err)
+	status, refused := errors.AsType[*oaipmh.StatusError](err)
+	refused = refused && status.Status < http.StatusInternalServerError && status.Status != http.StatusRequestTimeout && !wait.Busy(status.Status)
+	if answered || refused || errors.Is(err, oaipmh.ErrTokenLoop) || errors.Is(err, archive.ErrStorage) {
+		return fetch.Permanent(err)
+	}
+	return err
+}
+
+// collectOwed asks one by one for records that failed, in this pull or an
+// earlier one, and for those that a whole list lacked.
+func (p *Pull) collectOwed(ctx context.Context) error {
+	const patience = 10 // failures in a row, after which the server is taken to be down
+	p.lastChance, p.recheckBefore = true, 0
+	for after, failures := "", 0; ; {
+		owed, err := p.Archive.Owed(ctx, p.Endpoint.URL(), p.Selection.Set, after)
+		if err != nil || len(owed) == 0 {
+			return errors.Join(err, p.Archive.Commit(ctx))
+		}
+		for _, after = range owed {
+			if p.leftOut[after] {
+				continue
+			}
+			err := p.getRecord(ctx, after)
+			if failures++; err == nil {
+				failures = 0
+			} else if ctx.Err() != nil || errors.Is(err, archive.ErrStorage) || failures == patience {
+				return err
+			} else {
+				p.report(after, archive.FateFailed, err)
+			}
+		}
+	}
+}
+
+func (p *Pull) getRecord(ctx context.Context, identifier string) error {
+	err := p.retry(ctx, func() error {
+		return p.Endpoint.client.GetRecord(ctx, identifier, p.format.Prefix, func(r *oaipmh.Received) error { return p.receive(ctx, r) })
+	})
+	if errors.Is(err, oaipmh.IDDoesNotExist) {
+		return p.vanished(ctx, identifier)
+	}
+	return errors.Join(err, p.fetchReferences(ctx))
+}

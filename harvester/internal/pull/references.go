@@ -1,0 +1,112 @@
+package pull
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/crate"
+	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/spool"
+)
+
+// referenceQueue holds resources that came by reference until their reply has
+// ended: the server is asked for one thing at a time.
+type referenceQueue struct {
+	waiting *spool.Spool
+	encoder *gob.Encoder
+	count   int
+}
+
+func (q *referenceQueue) add(spools *spool.Pool, r resource) error {
+	if q.waiting == nil {
+		q.waiting = spools.New()
+		q.encoder = gob.NewEncoder(q.waiting)
+	}
+	q.count++
+	return fetch.Permanent(q.encoder.Encode(r))
+}
+
+func (q *referenceQueue) reset() {
+	if q.waiting != nil {
+		q.waiting.Close()
+	}
+	*q = referenceQueue{}
+}
+
+func (p *Pull) fetchReferences(ctx context.Context) error {
+	if p.references.waiting == nil {
+		return nil
+	}
+	defer p.references.reset()
+	for decoder := gob.NewDecoder(p.references.waiting.Reader()); ; {
+		var r resource
+		if err := decoder.Decode(&r); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := p.fetchReference(ctx, r); err != nil {
+			return err
+		}
+		p.references.count--
+		p.showProgress()
+	}
+}
+
+func (p *Pull) fetchReference(ctx context.Context, r resource) error {
+	if held, err := p.isHeld(ctx, r.Header, r.Fingerprint, p.recheckBefore); held || err != nil {
+		return err
+	}
+	// The digest spares the server a request for bytes that are here already.
+	if r.Fixity != nil && !p.Selection.Full {
+		if held, err := p.Archive.Holds(ctx, r.URL, r.Fixity.SHA256); err != nil {
+			return err
+		} else if held {
+			return p.storeResource(ctx, r, time.Now(), &archive.Payload{ContentType: r.ContentType, Size: r.Fixity.Length, SHA256: r.Fixity.SHA256}, nil)
+		}
+	}
+	got, err := p.fetchChecked(ctx, r)
+	if err != nil {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		p.miss(r.Header, err)
+		return p.Archive.Checkpoint(ctx)
+	}
+	return p.storeResource(ctx, r, got.Time, &archive.Payload{
+		ContentType: got.Header.Get("Content-Type"), Size: got.Size, SHA256: got.SHA256,
+		Fetch: &archive.Fetch{Request: got.Request, Response: got.Response, HeadLength: got.HeadLength, Server: got.Server},
+	}, got.Close)
+}
+
+// fetchChecked returns only what the record describes.
+func (p *Pull) fetchChecked(ctx context.Context, r resource) (*fetch.Recording, error) {
+	target, err := url.Parse(r.URL)
+	if err == nil && r.Fixity != nil {
+		err = p.Fetcher.CheckSize(r.Fixity.Length)
+	}
+	if err != nil {
+		return nil, err
+	}
+	got, err := p.Fetcher.Fetch(ctx, target)
+	switch {
+	case err != nil:
+		return nil, err
+	case got.Status != http.StatusOK:
+		err = fmt.Errorf("the server answered HTTP %d", got.Status)
+	case r.Fixity != nil:
+		err = r.Fixity.Check(crate.Fixity{Length: got.Size, SHA256: got.SHA256})
+	}
+	if err != nil {
+		got.Close()
+		return nil, err
+	}
+	return got, nil
+}

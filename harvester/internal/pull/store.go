@@ -1,0 +1,140 @@
+package pull
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/crate"
+	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/oaipmh"
+)
+
+// resource is a record that stands for a URL of the site.
+type resource struct {
+	Header      oaipmh.Header
+	URL         string
+	ContentType string
+	Fixity      *crate.Fixity // nil if the record states none
+	Fingerprint string
+	Metadata    []byte
+}
+
+// isHeld reports whether a version needs no storing, and if so counts it.
+// Lists overlap by their boundary second, and pages are asked for again. A
+// version that no harvest has seen since the one with the ID since does not count.
+func (p *Pull) isHeld(ctx context.Context, h oaipmh.Header, fingerprint string, since int64) (bool, error) {
+	held, err := p.Archive.HeldItem(ctx, p.Endpoint.URL(), h.Identifier)
+	if held == nil || held.Deleted || held.Fingerprint != fingerprint || held.SeenBy < since ||
+		!held.Datestamp.Equal(h.Datestamp.Truncate(time.Microsecond)) {
+		return false, err
+	}
+	p.Archive.Seen(p.Endpoint.URL(), h.Identifier)
+	if held.SeenBy != p.Archive.ID() {
+		p.Archive.Log(archive.LogEntry{URL: held.URL, Fate: archive.FateUnchanged, Reason: "this version is held", Via: p.Endpoint.URL()})
+		p.Observer.Settled(archive.FateUnchanged, 0)
+	}
+	return true, p.Archive.Checkpoint(ctx)
+}
+
+func (p *Pull) store(ctx context.Context, h oaipmh.Header, fingerprint string, c archive.Capture) error {
+	c.Via = p.Endpoint.URL()
+	c.Item = &archive.Item{Endpoint: c.Via, Identifier: h.Identifier, Datestamp: h.Datestamp, Sets: h.Sets, Deleted: h.Deleted, Fingerprint: fingerprint}
+	var size int64
+	if payload := c.Payload; payload != nil && (payload.Bytes != nil || payload.Fetch != nil) {
+		size = payload.Size
+	}
+	fate, err := p.Archive.Add(ctx, c)
+	if err == nil {
+		p.Observer.Settled(fate, size)
+	}
+	return err
+}
+
+func (p *Pull) storeResource(ctx context.Context, r resource, at time.Time, payload *archive.Payload, release func()) error {
+	return p.store(ctx, r.Header, r.Fingerprint, archive.Capture{URL: r.URL, Time: at, Payload: payload, Metadata: bytes.NewReader(r.Metadata), Release: release})
+}
+
+// keepMetadata stores a record under its GetRecord URL.
+func (p *Pull) keepMetadata(ctx context.Context, r *oaipmh.Received, metadata io.WriterTo) error {
+	record, hash := p.Fetcher.Spools.New(), sha256.New()
+	err := writeRecord(io.MultiWriter(record, hash), r, metadata)
+	fingerprint, held := hex.EncodeToString(hash.Sum(nil)[:16]), false
+	if err == nil {
+		// With no resource there is nothing to revisit, even in a full pull.
+		held, err = p.isHeld(ctx, r.Header, fingerprint, 0)
+	}
+	if held || err != nil {
+		record.Close()
+		return err
+	}
+	return p.store(ctx, r.Header, fingerprint, archive.Capture{URL: p.recordURL(r.Identifier), Time: time.Now(), Metadata: record, Release: record.Close})
+}
+
+func (p *Pull) recordURL(identifier string) string {
+	return p.Endpoint.client.RecordURL(identifier, p.format.Prefix)
+}
+
+// deletion stores a deleted header, once, under the URL of what it deletes.
+func (p *Pull) deletion(ctx context.Context, h oaipmh.Header) error {
+	held, err := p.Archive.HeldItem(ctx, p.Endpoint.URL(), h.Identifier)
+	if err != nil {
+		return err
+	}
+	url := p.recordURL(h.Identifier)
+	switch target := p.Endpoint.authority.admit(h.Identifier); {
+	case held != nil && held.Deleted:
+		p.Archive.Seen(p.Endpoint.URL(), h.Identifier)
+		return p.Archive.Checkpoint(ctx)
+	case held != nil:
+		url = held.URL
+	case target != nil && carriesResources(p.format):
+		url = target.String()
+	}
+	var record bytes.Buffer
+	if err := (oaipmh.Record{Header: h}).WriteXML(&record); err != nil {
+		return err
+	}
+	return p.store(ctx, h, "", archive.Capture{URL: url, Time: time.Now(), Metadata: bytes.NewReader(record.Bytes())})
+}
+
+// vanished deals with a record that the server does not know at all.
+func (p *Pull) vanished(ctx context.Context, identifier string) error {
+	held, err := p.Archive.HeldItem(ctx, p.Endpoint.URL(), identifier)
+	if held != nil {
+		return p.deletion(ctx, oaipmh.Header{Identifier: identifier, Datestamp: time.Now().Truncate(time.Second), Deleted: true})
+	}
+	if err == nil {
+		p.Archive.Seen(p.Endpoint.URL(), identifier)
+		p.report(identifier, archive.FateFailed, errors.New("it vanished from the repository before it could be stored"))
+	}
+	return err
+}
+
+// miss notes a record that could not be stored. It is asked for again by name
+// at the end of the pull, and only that attempt counts as a failure.
+func (p *Pull) miss(h oaipmh.Header, reason error) {
+	p.Archive.Owe(p.Endpoint.URL(), h.Identifier, h.Sets)
+	switch {
+	case p.leftOut[h.Identifier]:
+	case errors.Is(reason, fetch.ErrOverLimit):
+		p.leftOut[h.Identifier] = true
+		p.report(h.Identifier, archive.FateLeftOut, reason)
+	case p.lastChance:
+		p.report(h.Identifier, archive.FateFailed, reason)
+	default:
+		p.Archive.Log(archive.LogEntry{URL: h.Identifier, Fate: archive.FateRetried, Reason: reason.Error(), Via: p.Endpoint.URL()})
+	}
+}
+
+func (p *Pull) report(identifier string, fate archive.Fate, reason error) {
+	p.Archive.Log(archive.LogEntry{URL: identifier, Fate: fate, Reason: reason.Error(), Via: p.Endpoint.URL()})
+	p.Observer.Notice(fmt.Sprintf("%s: %s: %v", fate, identifier, reason))
+	p.Observer.Settled(fate, 0)
+}

@@ -38,6 +38,7 @@ func (s *store) commit(ctx context.Context, sightings []sighting) (overtaken []s
 					overtaken = append(overtaken, seen.Path)
 				}
 			case changed:
+				seen.Stamped = now
 				err = stamp(tx, stored, seen.Entry, s.datestampFor(seen.Entry, now))
 			case stored.live():
 				err = tx.Bucket([]byte(bucketEntries)).Put([]byte(seen.Path), seen.encode())

@@ -23,6 +23,9 @@ type Entry struct {
 type state struct {
 	Order   order
 	Deleted bool
+	// Stamped is when it got its Order, in Unix seconds. After the first scan
+	// that is its datestamp.
+	Stamped int64
 
 	// Of the site's answer.
 	Size      int64
@@ -84,7 +87,7 @@ func (e Entry) changedIn(seen Entry, now time.Time) bool {
 	case seen.ContentType != e.ContentType || seen.Describers != e.Describers:
 		return true
 	case seen.Volatile && e.Volatile:
-		return seen.FileSHA256 != e.FileSHA256 || now.Sub(e.Datestamp()) >= volatileInterval
+		return seen.FileSHA256 != e.FileSHA256 || now.Sub(time.Unix(e.Stamped, 0)) >= volatileInterval
 	}
 	return seen.SHA256 != e.SHA256 || e.Volatile // its last forms were never stamped
 }

@@ -1,0 +1,195 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/sheaf-archive/sheaf/harvester"
+	"github.com/sheaf-archive/sheaf/internal/testkit"
+)
+
+// The test binary doubles as the program, so that each command is a real process.
+func TestMain(m *testing.M) {
+	if os.Getenv("SHEAF_TEST_AS_PROGRAM") != "" {
+		main()
+		return
+	}
+	os.Exit(m.Run())
+}
+
+func command(tb testing.TB, args ...string) *exec.Cmd {
+	tb.Helper()
+	cmd := exec.CommandContext(tb.Context(), os.Args[0], args...)
+	home := tb.TempDir()
+	cmd.Env = append(os.Environ(), "SHEAF_TEST_AS_PROGRAM=1", "XDG_DATA_HOME="+home, "XDG_CONFIG_HOME="+home, "TMPDIR="+home, "GORACE=atexit_sleep_ms=0")
+	return cmd
+}
+
+type result struct {
+	stdout, stderr string
+	status         int
+}
+
+func finish(tb testing.TB, cmd *exec.Cmd) result {
+	tb.Helper()
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		tb.Fatal(err)
+	}
+	return result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
+
+func succeed(tb testing.TB, cmd *exec.Cmd) string {
+	tb.Helper()
+	r := finish(tb, cmd)
+	if r.status != 0 {
+		tb.Fatalf("%q: exit status %d\n%.2000s\n%.2000s", cmd.Args, r.status, r.stdout, r.stderr)
+	}
+	return r.stdout
+}
+
+// served is a running "sheaf serve".
+type served struct {
+	url     string
+	process *exec.Cmd
+	stop    func()
+}
+
+func serveFolder(tb testing.TB, dir string, flags ...string) served {
+	tb.Helper()
+	cmd := command(tb, append([]string{"serve", dir, "--listen", "127.0.0.1:0"}, flags...)...)
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	var log bytes.Buffer
+	cmd.Stderr = &log
+	stdout, err := cmd.StdoutPipe()
+	testkit.Must(tb, err)
+	testkit.Must(tb, cmd.Start())
+	stop := sync.OnceFunc(func() {
+		_ = cmd.Cancel() // it may have been told already
+		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 0 {
+			tb.Errorf("sheaf serve ended with %s:\n%s", cmd.ProcessState, &log)
+		}
+	})
+	tb.Cleanup(stop)
+	line, err := bufio.NewReader(stdout).ReadString('\n')
+	testkit.Must(tb, err)
+	s := served{url: regexp.MustCompile(`http://[\d.:]+`).FindString(line), process: cmd, stop: stop}
+	testkit.Eventually(tb, func() string {
+		if reply := testkit.Get(tb, s.url+"/oai?verb=ListSets"); reply.Status != 200 {
+			return reply.Body
+		}
+		return ""
+	})
+	return s
+}
+
+func harvestArgs(url, archive string, flags ...string) []string {
+	return append([]string{"harvest", url, "--archive", archive, "--delay", "0", "--json", "--connect-to", "*=" + strings.TrimPrefix(url, "http://")}, flags...)
+}
+
+func harvestInto(tb testing.TB, url, archive string, flags ...string) (summary harvester.Summary) {
+	tb.Helper()
+	testkit.Must(tb, json.Unmarshal([]byte(succeed(tb, command(tb, harvestArgs(url, archive, flags...)...))), &summary))
+	return summary
+}
+
+func wantArchived(t *testing.T, archive, url string, want testkit.Files) {
+	t.Helper()
+	if differences := testkit.Archived(t, archive, url).Diff(want); differences != nil {
+		t.Errorf("the archive differs from the site in %d ways: %.500s", len(differences), fmt.Sprint(differences))
+	}
+	succeed(t, command(t, "verify", "--archive", archive))
+}
+
+func TestDemo(t *testing.T) {
+	out := succeed(t, command(t, "demo"))
+	for _, want := range []string{"6 new, 0 changed, 0 unchanged, 0 deleted", "1 new, 1 changed, 0 unchanged, 1 deleted", "0 problems"} {
+		if !strings.Contains(out, want) {
+			t.Errorf("no %q in:\n%s", want, out)
+		}
+	}
+	_, archive, _ := strings.Cut(strings.TrimSpace(out), "The archive is in ")
+	if got := testkit.CountTypes(t, archive)["resource"]; got != 8 {
+		t.Errorf("%d resources in %s, want 8", got, archive)
+	}
+}
+
+func TestMistakesGetAStatusAndAdvice(t *testing.T) {
+	dir, nobody := t.TempDir(), "http://"+testkit.FreeAddress(t)
+	testkit.Files{"Caddyfile": "example.org {\n\toai_pmh {\n\t\tpagesize 1\n\t}\n}\n"}.Write(t, dir)
+	harvest := "harvest " + nobody + " --archive a --delay 0 "
+	for _, tt := range []struct {
+		args   string
+		status int
+		want   string
+	}{
+		{"harvset", 2, "Did you mean this?\n\tharvest"},
+		{"harvest --archive a", 2, "give the URL"},
+		{"harvest " + nobody, 2, "--archive"},
+		{"harvest ftp://example.org --archive a", 2, "not a web address"},
+		{harvest + "--from 13/03/2008", 2, "write it like 2008-03-13"},
+		{harvest + "--from 2008-03-14 --until 2008-03-13T23:00:00+01:00", 2, "swap them"},
+		{harvest + "--set image/png", 2, "write it like mime:image:jpeg"},
+		{harvest + "--connect-to example.org", 2, "HOSTGLOB=IP[:PORT]"},
+		{harvest + "--max-file-size big", 2, "write it like 64MB"},
+		{harvest + "--mode fast", 2, "--mode"},
+		{harvest, 1, "connection refused"},
+		{harvest + "--archive Caddyfile", 1, "opening the archive Caddyfile"},
+		{"verify", 2, "--archive"},
+		{"verify --archive nowhere", 1, "is not an archive"},
+		{"serve nowhere", 1, "is not a folder"},
+		{"serve . --listen 8080", 2, "write it like 127.0.0.1:8080"},
+		{"serve . --plugins sha256,fiel", 2, `did you mean "file"?`},
+		{"adapt --config Caddyfile", 1, "Caddyfile:3: unknown option"},
+	} {
+		cmd := command(t, strings.Fields(tt.args)...)
+		cmd.Dir = dir
+		if got := finish(t, cmd); got.status != tt.status || !strings.Contains(got.stderr, tt.want) {
+			t.Errorf("sheaf %s: status %d with %q, want %d with %q", tt.args, got.status, got.stderr, tt.status, tt.want)
+		}
+	}
+}
+
+func TestServeHidesWhatItDoesNotListAndKeepsItsPort(t *testing.T) {
+	dir := testkit.Files{"index.html": "home", ".env": "x", "tls.key": "x", "a.log": "x"}.Write(t, t.TempDir()+"/odd {name}")
+	s := serveFolder(t, dir, "--exclude", "*.log")
+	for path, want := range map[string]int{"/": 200, "/.env": 404, "/tls.key": 404, "/a.log": 404} {
+		if got := testkit.Get(t, s.url+path).Status; got != want {
+			t.Errorf("%s: status %d, want %d", path, got, want)
+		}
+	}
+	if second := finish(t, command(t, "serve", dir, "--listen", strings.TrimPrefix(s.url, "http://"))); second.status != 1 || !strings.Contains(second.stderr, "in use") {
+		t.Errorf("a second server on the port: %+v", second)
+	}
+	archive := t.TempDir()
+	harvestInto(t, s.url, archive, "--mode", "oai", "--collection", "town")
+	wantArchived(t, archive, s.url, testkit.Files{"index.html": "home"})
+
+	file := testkit.WARCFiles(t, archive)[0]
+	testkit.Must(t, os.Truncate(file, 100))
+	if got := finish(t, command(t, "verify", "--archive", archive)); got.status != 1 || !strings.Contains(got.stdout, file+": offset 0: ") || !strings.Contains(file, "/town/") {
+		t.Errorf("verify of a cut file: %+v", got)
+	}
+}
+
+func TestAServersTextCannotSteerTheTerminal(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "<OAI-PMH><error code='x'>a\u009b2J\u202eb</error></OAI-PMH>")
+	}))
+	defer server.Close()
+	if got := finish(t, command(t, harvestArgs(server.URL, t.TempDir())...)); !strings.Contains(got.stderr, `a\u009b2J\u202eb`) {
+		t.Errorf("printed %q", got.stderr)
+	}
+}

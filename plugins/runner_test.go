@@ -1,0 +1,129 @@
+package plugins_test
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/sheaf-archive/sheaf/internal/testkit"
+	"github.com/sheaf-archive/sheaf/plugins"
+)
+
+// does is a plugin made of a function.
+type does func(context.Context, *plugins.Resource) (string, error)
+
+func (does) Version() string { return "1" }
+
+func (d does) Describe(ctx context.Context, r *plugins.Resource) (plugins.Output, error) {
+	text, err := d(ctx, r)
+	return plugins.Output{Text: text}, err
+}
+
+func echo(_ context.Context, r *plugins.Resource) (string, error) {
+	content, err := io.ReadAll(r.Open())
+	return string(content), err
+}
+
+func resource(content string) plugins.Resource {
+	return plugins.Resource{Content: strings.NewReader(content), Size: int64(len(content)), SHA256: sha256.Sum256([]byte(content)), ContentType: "text/plain"}
+}
+
+func TestTypesMatch(t *testing.T) {
+	for _, tt := range []struct {
+		pattern, served string
+		want            bool
+	}{
+		{"*/*", "", true},
+		{"text/*", "Text/HTML; charset=utf-8", true},
+		{"image/jp*", "image/jpeg", true},
+		{"IMAGE/svg+xml", "image/svg+xml", true},
+		{"image/jp*", "image/png", false},
+		{"text/html", "text/html-sandboxed", false},
+	} {
+		if got := (plugins.Types{tt.pattern}).Match(tt.served); got != tt.want {
+			t.Errorf("%s against %q: got %t, want %t", tt.pattern, tt.served, got, tt.want)
+		}
+	}
+	for _, bad := range []string{"text", "text/[", "text/*,image/*", "/html"} {
+		if (plugins.Types{bad}).Validate() == nil {
+			t.Errorf("%q was accepted", bad)
+		}
+	}
+}
+
+func TestFailuresStayInTheirOwnResult(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		runner := plugins.Runner{Budget: plugins.NewBudget(), Rules: []plugins.Rule{
+			{Name: "fails", Plugin: does(func(context.Context, *plugins.Resource) (string, error) { return "", errors.New("no") })},
+			{Name: "panics", Plugin: does(func(context.Context, *plugins.Resource) (string, error) { panic("oh") })},
+			{Name: "hangs", Timeout: time.Second, Plugin: does(func(ctx context.Context, r *plugins.Resource) (string, error) {
+				for ; ; time.Sleep(time.Minute) {
+					if _, err := echo(ctx, r); err != nil {
+						return "", err
+					}
+				}
+			})},
+			{Name: "other type", Types: plugins.Types{"image/*"}, Plugin: does(echo)},
+			{Name: "works", Plugin: does(echo)},
+		}}
+		results, err := runner.Describe(t.Context(), resource("bytes"))
+		testkit.Must(t, err)
+		var got string
+		for _, r := range results {
+			got += fmt.Sprintf("%s: %q %v\n", r.Name, r.Text, r.Err)
+		}
+		want := "fails: \"\" no\npanics: \"\" the plugin crashed: oh\nhangs: \"\" gave up after 1s\nworks: \"bytes\" <nil>\n"
+		if got != want {
+			t.Errorf("got\n%swant\n%s", got, want)
+		}
+		time.Sleep(time.Minute) // the bubble fails unless the hung plugin ends at its next read
+	})
+}
+
+func TestBudgetIsReachedAndNeverExceeded(t *testing.T) {
+	for _, tt := range []struct {
+		limits       []int
+		weight, want int
+	}{
+		{[]int{3}, 1, 3}, {[]int{7, 2, 5}, 1, 2}, {[]int{5}, 2, 2}, {[]int{2}, 9, 1},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var mu sync.Mutex
+			running, most := 0, 0
+			count := func(change int) {
+				mu.Lock()
+				defer mu.Unlock()
+				running += change
+				most = max(most, running)
+			}
+			runner := plugins.Runner{Budget: plugins.NewBudget(), Rules: []plugins.Rule{{Weight: tt.weight, Plugin: does(func(context.Context, *plugins.Resource) (string, error) {
+				count(+1)
+				defer count(-1)
+				time.Sleep(time.Second)
+				return "", nil
+			})}}}
+			runner.Budget.Limit(1)() // one that was lifted does not count
+			for _, n := range tt.limits {
+				runner.Budget.Limit(n)
+			}
+			var harvests sync.WaitGroup
+			for i := range 20 {
+				harvests.Go(func() {
+					if _, err := runner.Describe(t.Context(), resource(fmt.Sprint(i))); err != nil {
+						t.Error(err)
+					}
+				})
+			}
+			if harvests.Wait(); most != tt.want {
+				t.Errorf("limits %v, weight %d: %d ran at once, want %d", tt.limits, tt.weight, most, tt.want)
+			}
+		})
+	}
+}

@@ -102,7 +102,7 @@ func (w *Writer) fail(err error) error {
 
 func (w *Writer) openFile() (err error) {
 	if w.file != nil || w.err != nil {
-		return nil
+		return w.err
 	}
 	now := time.Now().UTC()
 	filename := fmt.Sprintf("sheaf-%s%03d-%05d-%s%s", now.Format("20060102150405"), now.Nanosecond()/1e6, w.files, w.token, warcSuffix)

@@ -41,7 +41,7 @@ func (s *site) serveEndpoint(w http.ResponseWriter, r *http.Request) error {
 	held, err := s.holdForRequest(patience)
 	if err != nil {
 		s.sayNotRunning(w)
-		return nil //nolint:nilerr // answered, and logged once when the site came up
+		return nil
 	}
 	defer func() {
 		if err := held.release(); err != nil {

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -44,7 +45,7 @@ func TestWalkLeavesOutAndNeverRequests(t *testing.T) {
 	const want = ".well-known/security.txt a.txt alias.txt example.py intro.sql.html schema.sql"
 	s.awaitListed(oaipmh.Query{}, want)
 	for path := range requested.Range {
-		if name := fmt.Sprint(path)[1:]; !strings.HasPrefix(name, "sheaf-probe") && !strings.Contains(" "+want+" ", " "+name+" ") {
+		if name := fmt.Sprint(path)[1:]; !strings.HasPrefix(name, "sheaf-probe") && !slices.Contains(strings.Fields(want), name) {
 			t.Errorf("%s was requested", path)
 		}
 	}

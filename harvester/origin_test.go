@@ -157,7 +157,10 @@ func (o *origin) List(ctx context.Context, req oaipmh.ListRequest) (page oaipmh.
 		records, page.Next = records[:2], records[1].Identifier
 	}
 	page.Records = func(yield func(oaipmh.Record, error) bool) {
-		for i := 0; i < len(records) && yield(records[i], nil); i++ {
+		for _, record := range records {
+			if !yield(record, nil) {
+				return
+			}
 		}
 	}
 	return page, nil

@@ -44,8 +44,8 @@ func errorf(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
-// UnavailableError, returned by a Repository, becomes HTTP 503 with
-// Retry-After. The client sees Reason.
+// UnavailableError from a Repository becomes HTTP 503 with Retry-After. The
+// client sees Reason.
 type UnavailableError struct {
 	Reason     string
 	RetryAfter time.Duration

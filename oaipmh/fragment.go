@@ -42,9 +42,10 @@ func (f *fragment) next() ([]byte, error) {
 	if err != nil {
 		return nil, xmlscan.Unexpected(err)
 	}
-	if kind == xmlscan.StartTag {
+	switch kind {
+	case xmlscan.StartTag:
 		f.depth++
-	} else if kind == xmlscan.EndTag {
+	case xmlscan.EndTag:
 		f.depth--
 	}
 	switch {

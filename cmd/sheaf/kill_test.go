@@ -66,14 +66,14 @@ func TestKillsLoseNothingAndStoreNothingTwice(t *testing.T) {
 			left.Store(1_000_000 + random.Int64N(1_500_000))
 			cmd := command(t, args...)
 			testkit.Must(t, cmd.Start())
-			ended := make(chan error, 1)
-			go func() { ended <- cmd.Wait() }()
+			ended := make(chan struct{})
+			go func() { _ = cmd.Wait(); close(ended) }()
 			select {
 			case <-tripped:
 				_ = cmd.Process.Signal(signal) // it may just have ended
 				<-ended
-			case err := <-ended:
-				t.Fatalf("the harvest ended before it could be stopped: %v", err)
+			case <-ended:
+				t.Fatalf("the harvest ended before it could be stopped: %v", cmd.ProcessState)
 			}
 			succeed(t, command(t, "verify", "--archive", archive))
 		}

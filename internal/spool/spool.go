@@ -50,7 +50,7 @@ func (p *Pool) give(c *chunk) {
 	p.free.Put(c)
 }
 
-// A Spool's bytes are either all in its chunks or all in its file.
+// A Spool has its bytes either all in chunks or all in a file.
 type Spool struct {
 	pool *Pool
 

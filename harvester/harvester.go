@@ -58,6 +58,14 @@ func Run(ctx context.Context, options Options) (summary Summary, err error) {
 	return t.summary(), err
 }
 
+type interruption struct{ cause error }
+
+func (interruption) Error() string {
+	return "interrupted; what arrived is kept, and the same command goes on"
+}
+
+func (i interruption) Unwrap() error { return i.cause }
+
 type harvest struct {
 	*tally
 	fetcher *fetch.Fetcher
@@ -76,7 +84,7 @@ func (h harvest) seeds(ctx context.Context, seeds []*url.URL) error {
 		case err == nil:
 			continue
 		case ctx.Err() != nil:
-			return fmt.Errorf("interrupted; what arrived is kept, and the same command goes on: %w", ctx.Err())
+			return interruption{ctx.Err()}
 		case errors.Is(err, archive.ErrStorage):
 			return err
 		case endpoint == nil:

@@ -146,7 +146,7 @@ func TestAnInterruptedHarvestGoesOn(t *testing.T) {
 		if got := o.run(o.t.Context(), options); strings.Contains(got, "error") {
 			o.t.Fatal(got)
 		}
-		o.wantNotice("resuming an interrupted harvest after")
+		o.wantNotice("resuming an interrupted harvest at record")
 		if first := o.asked("ListRecords")[0]; !strings.Contains(first, "resumptionToken") {
 			o.t.Errorf("it went on with %s, want its token", first)
 		}

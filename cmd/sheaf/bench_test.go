@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -30,13 +29,7 @@ func runCaddy(b *testing.B, root, options string) (url string, process *exec.Cmd
 	process = command(b, "run", "--config", filepath.Join(dir, "Caddyfile"))
 	testkit.Must(b, process.Start())
 	b.Cleanup(func() { _ = process.Wait() }) // the end of b's context has killed it
-	testkit.Eventually(b, func() string {
-		conn, err := new(net.Dialer).DialContext(b.Context(), "tcp", address)
-		if err != nil || conn.Close() != nil || testkit.Get(b, "http://"+address+"/oai?verb=ListSets").Status != http.StatusOK {
-			return "Caddy does not list"
-		}
-		return ""
-	})
+	testkit.AwaitEndpoint(b, "http://"+address)
 	return "http://" + address, process
 }
 

@@ -86,12 +86,7 @@ func serveFolder(tb testing.TB, dir string, flags ...string) served {
 	line, err := bufio.NewReader(stdout).ReadString('\n')
 	testkit.Must(tb, err)
 	s := served{url: regexp.MustCompile(`http://[\d.:]+`).FindString(line), process: cmd, stop: stop}
-	testkit.Eventually(tb, func() string {
-		if reply := testkit.Get(tb, s.url+"/oai?verb=ListSets"); reply.Status != 200 {
-			return reply.Body
-		}
-		return ""
-	})
+	testkit.AwaitEndpoint(tb, s.url)
 	return s
 }
 

@@ -1,6 +1,8 @@
 package testkit
 
 import (
+	"context"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -27,16 +29,37 @@ type Reply struct {
 // no compression. headers are names and values in turn.
 func Get(tb testing.TB, url string, headers ...string) Reply {
 	tb.Helper()
-	req, err := http.NewRequestWithContext(tb.Context(), http.MethodGet, url, nil)
+	reply, err := tryGet(tb.Context(), url, headers...)
 	Must(tb, err)
+	return reply
+}
+
+// AwaitEndpoint waits until the site at url has started and made its first scan.
+// Around a reload, a connection may still reach the listener that is closing.
+func AwaitEndpoint(tb testing.TB, url string) {
+	tb.Helper()
+	Eventually(tb, func() string {
+		if reply, err := tryGet(tb.Context(), url+"/oai?verb=ListSets"); err != nil || reply.Status == http.StatusServiceUnavailable {
+			return fmt.Sprint("the endpoint is not ready: ", reply.Body, err)
+		}
+		return ""
+	})
+}
+
+func tryGet(ctx context.Context, url string, headers ...string) (Reply, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return Reply{}, err
+	}
 	for i := 0; i < len(headers); i += 2 {
 		req.Header.Set(headers[i], headers[i+1])
 	}
 	req.Host = req.Header.Get("Host")
 	resp, err := (&http.Transport{DisableKeepAlives: true, DisableCompression: true}).RoundTrip(req)
-	Must(tb, err)
+	if err != nil {
+		return Reply{}, err
+	}
 	defer resp.Body.Close()
 	body, err := io.ReadAll(resp.Body)
-	Must(tb, err)
-	return Reply{Status: resp.StatusCode, Header: resp.Header, Body: string(body)}
+	return Reply{Status: resp.StatusCode, Header: resp.Header, Body: string(body)}, err
 }

@@ -96,9 +96,7 @@ func (c *connection) Read(p []byte) (int, error) {
 	if c.received > c.limit {
 		return 0, errLongHead
 	}
-	if err := c.socket.SetReadDeadline(time.Now().Add(stallTimeout)); err != nil {
-		return 0, err
-	}
+	_ = c.socket.SetReadDeadline(time.Now().Add(stallTimeout)) // it fails only when closed, and Read says how
 	n, err := c.socket.Read(p)
 	if c.received += int64(n); c.tap != nil {
 		if _, err := c.tap.Write(p[:n]); err != nil {

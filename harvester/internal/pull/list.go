@@ -21,7 +21,7 @@ func (p *Pull) list(ctx context.Context, s Selection) (resumed bool, err error) 
 	p.announce(plan)
 	if u := progress.Unfinished; u != nil && u.Basis == p.basis && u.Request == plan.String() {
 		resumed = u.Token != ""
-		p.Observer.Notice(fmt.Sprintf("resuming an interrupted harvest after %d listed records; nothing is stored twice", u.Records))
+		p.Observer.Notice(fmt.Sprintf("resuming an interrupted harvest at record %d of its list; nothing is stored twice", u.Records+1))
 	} else {
 		progress.Unfinished = &archive.UnfinishedList{Basis: p.basis, Request: plan.String(), FirstHarvest: p.Archive.ID()}
 	}

@@ -4,7 +4,6 @@ package caddytest
 
 import (
 	"fmt"
-	"net/http"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -74,12 +73,7 @@ func (s *Server) Load(sites string) {
 func (s *Server) LoadSite(directives, options string) {
 	s.tb.Helper()
 	s.Load("$URL {\nroot * $ROOT\nfile_server\n" + directives + "\noai_pmh {\nstate $STATE\n" + options + "\n}\n}")
-	testkit.Eventually(s.tb, func() string {
-		if reply := testkit.Get(s.tb, s.URL+"/oai?verb=ListSets"); reply.Status == http.StatusServiceUnavailable {
-			return "the endpoint still says: " + reply.Body
-		}
-		return ""
-	})
+	testkit.AwaitEndpoint(s.tb, s.URL)
 }
 
 // Stop stops Caddy, as before a restart.

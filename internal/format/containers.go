@@ -1,71 +1,45 @@
 package format
 
 import (
-	"archive/zip"
 	"io"
 	"regexp"
 
-	"github.com/richardlehane/mscfb"
+	"github.com/sheaf-archive/sheaf/internal/container"
 )
 
 var mimeSyntax = regexp.MustCompile(`^application/[\w.+-]+$`)
 
+// A telltale is a member that only one format has.
+type telltale struct{ member, mime string }
+
+func firstTelltale(c *container.Container, otherwise string, telltales ...telltale) string {
+	for _, t := range telltales {
+		if c.Has(t.member) {
+			return t.mime
+		}
+	}
+	return otherwise
+}
+
 func zipType(content *io.SectionReader) string {
-	archive, err := zip.NewReader(content, content.Size())
+	c, err := container.OpenZIP(content)
 	if err != nil {
 		return ZIP
 	}
-	found := ZIP
-	for _, member := range archive.File {
-		switch member.Name {
-		case "mimetype": // OpenDocument and EPUB
-			if declared := declaredType(member); mimeSyntax.MatchString(declared) {
-				return declared
-			}
-		case "word/document.xml":
-			return DOCX
-		case "ppt/presentation.xml":
-			return PPTX
-		case "xl/workbook.xml":
-			return XLSX
-		case "META-INF/MANIFEST.MF":
-			found = "application/java-archive"
-		}
+	// OpenDocument and EPUB say what they are.
+	if declared, _ := c.Read("mimetype", 128); mimeSyntax.Match(declared) {
+		return string(declared)
 	}
-	return found
-}
-
-func declaredType(member *zip.File) string {
-	r, err := member.Open()
-	if err != nil {
-		return ""
-	}
-	defer r.Close()
-	declared, _ := io.ReadAll(io.LimitReader(r, 128)) // the caller checks what came
-	return string(declared)
+	return firstTelltale(c, ZIP, telltale{"word/document.xml", DOCX}, telltale{"ppt/presentation.xml", PPTX},
+		telltale{"xl/workbook.xml", XLSX}, telltale{"META-INF/MANIFEST.MF", "application/java-archive"})
 }
 
 func oleType(content *io.SectionReader) string {
-	storage, err := mscfb.New(content)
+	c, err := container.OpenOLE(content)
 	if err != nil {
 		return OLE
 	}
-	for _, stream := range storage.File {
-		if len(stream.Path) > 0 {
-			continue // part of an embedded object
-		}
-		switch stream.Name {
-		case "WordDocument":
-			return DOC
-		case "PowerPoint Document":
-			return PPT
-		case "Workbook", "Book":
-			return XLS
-		case "VisioDocument":
-			return "application/vnd.visio"
-		case "__properties_version1.0":
-			return "application/vnd.ms-outlook"
-		}
-	}
-	return OLE
+	return firstTelltale(c, OLE, telltale{"WordDocument", DOC}, telltale{"PowerPoint Document", PPT},
+		telltale{"Workbook", XLS}, telltale{"Book", XLS},
+		telltale{"VisioDocument", "application/vnd.visio"}, telltale{"__properties_version1.0", "application/vnd.ms-outlook"})
 }

@@ -42,11 +42,9 @@ func TestTextFormats(t *testing.T) {
 }
 
 func TestOrdinaryFiles(t *testing.T) {
-	dir := testkit.Shared(t, "formats")
-	for _, line := range strings.Split(strings.TrimSpace(testkit.ReadFile(t, dir, "expected.tsv")), "\n")[1:] {
-		columns := strings.Split(line, "\t")
-		if got := identify(t, testkit.ReadFile(t, dir, columns[0])); got.MIME != columns[1] {
-			t.Errorf("%s: got %s, want %s", columns[0], got.MIME, columns[1])
+	for _, sample := range testkit.Samples(t) {
+		if got := identify(t, sample.Content); got.MIME != sample.MIME {
+			t.Errorf("%s: got %s, want %s", sample.Name, got.MIME, sample.MIME)
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package caddymodule
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/internal/bytesize"
 	"github.com/sheaf-archive/sheaf/internal/suggest"
+	"github.com/sheaf-archive/sheaf/plugins"
 )
 
 func parseDirective(helper httpcaddyfile.Helper) (caddyhttp.MiddlewareHandler, error) {
@@ -35,7 +38,7 @@ func (h *Handler) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 	if d.NextArg() {
 		return d.Errf("oai_pmh takes no argument such as %q; put options in a block, one on a line, like: path /oai", d.Val())
 	}
-	return parseBlock(d, func() error { return h.Check() }, []option{
+	return parseBlock(d, func() error { return h.Check() }, nil, []option{
 		{name: "path", example: "/oai", set: one(&h.Path, text)},
 		{name: "root", example: "/var/www", set: one(&h.Root, text)},
 		{name: "state", example: "/var/lib/sheaf/example", set: one(&h.State, text)},
@@ -50,6 +53,8 @@ func (h *Handler) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 		{name: "hide_unlisted", set: flag(&h.HideUnlisted)},
 		{name: "rescan", example: "5m", set: one(&h.Rescan, duration)},
 		{name: "budget", example: "2", set: one(&h.Budget, positive)},
+		{name: "cache", example: "off", set: one(&h.CacheOff, isOff)},
+		{name: "cache_size", example: "256MB", set: one(&h.CacheSize, bytesize.Parse)},
 		{name: "plugin", example: "sha256", repeats: true, block: h.parsePluginBlock, set: func(args []string) error {
 			h.Plugins = append(h.Plugins, PluginConfig{})
 			return one(&h.Plugins[len(h.Plugins)-1].Name, text)(args)
@@ -58,15 +63,48 @@ func (h *Handler) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 }
 
 func (h *Handler) parsePluginBlock(d *caddyfile.Dispenser) error {
-	p, start := &h.Plugins[len(h.Plugins)-1], d.Token()
-	if err := p.check(); err != nil {
-		return at(start, err)
+	p, name := &h.Plugins[len(h.Plugins)-1], d.Token()
+	var own []caddyfile.Token // the lines that only a module knows
+	var other func([]caddyfile.Token)
+	if p.isModule() {
+		other = func(line []caddyfile.Token) { own = append(own, line...) }
 	}
-	return parseBlock(d, func() error { return p.check() }, []option{
+	err := parseBlock(d, func() error { return plugins.Types(p.Types).Validate() }, other, []option{
 		{name: "types", example: "text/* image/png", set: many(&p.Types), repeats: true},
 		{name: "timeout", example: "10s", set: one(&p.Timeout, duration)},
 		{name: "weight", example: "1", set: one(&p.Weight, positive)},
+		{name: "command", example: "/usr/bin/exiftool -a -u {file}", set: many(&p.Command)},
+		{name: "version", example: "/usr/bin/exiftool -ver", set: many(&p.Version)},
+		{name: "resident", example: "exiftool", set: one((*string)(&p.Resident), text)},
+		{name: "env", example: "JAVA_HOME=/opt/jdk", set: many(&p.Env), repeats: true},
+		{name: "signatures", example: "/usr/share/droid", set: many(&p.Signatures), repeats: true},
 	})
+	if err != nil {
+		return err
+	}
+	if p.Command = p.command().Args; len(own) > 0 {
+		err = p.parseModuleLines(name, own)
+	}
+	if err = cmp.Or(err, p.check()); err != nil {
+		return at(name, err)
+	}
+	return nil
+}
+
+// parseModuleLines gives a module its lines as a block after its name, which is
+// how Caddy modules expect them.
+func (p *PluginConfig) parseModuleLines(name caddyfile.Token, lines []caddyfile.Token) error {
+	opening, closing := name, lines[len(lines)-1]
+	opening.Text, closing.Text, closing.Line = "{", "}", closing.Line+closing.NumLineBreaks()+1
+	block := slices.Concat([]caddyfile.Token{name, opening}, lines, []caddyfile.Token{closing})
+	d := caddyfile.NewDispenser(block)
+	d.Next()
+	module, err := caddyfile.UnmarshalModule(d, p.moduleID())
+	if err != nil {
+		return err
+	}
+	p.Config, err = json.Marshal(module)
+	return err
 }
 
 // An option is one kind of line in a block.
@@ -82,7 +120,8 @@ type option struct {
 var errShape = errors.New("wrong number of values")
 
 // parseBlock runs check after each line, so that its error can name that line.
-func parseBlock(d *caddyfile.Dispenser, check func() error, options []option) error {
+// Unknown lines go to other, unless that is nil.
+func parseBlock(d *caddyfile.Dispenser, check func() error, other func([]caddyfile.Token), options []option) error {
 	var names, given []string
 	for _, o := range options {
 		names = append(names, o.name)
@@ -90,7 +129,10 @@ func parseBlock(d *caddyfile.Dispenser, check func() error, options []option) er
 	for nesting := d.Nesting(); d.NextBlock(nesting); {
 		line := d.Token()
 		i := slices.Index(names, line.Text)
-		if i < 0 {
+		if i < 0 && other != nil {
+			other(d.NextSegment())
+			continue
+		} else if i < 0 {
 			return at(line, fmt.Errorf("unknown option %q; %s", line.Text, suggest.Among(line.Text, names)))
 		}
 		o := options[i]
@@ -152,6 +194,13 @@ func flag(field *bool) func([]string) error {
 }
 
 func text(value string) (string, error) { return value, nil }
+
+func isOff(value string) (bool, error) {
+	if value != "on" && value != "off" {
+		return false, fmt.Errorf("%q is neither on nor off; for a size, use cache_size", value)
+	}
+	return value == "off", nil
+}
 
 func positive(value string) (int, error) {
 	n, err := strconv.Atoi(value)

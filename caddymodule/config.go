@@ -2,6 +2,7 @@ package caddymodule
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/url"
 	"path"
@@ -74,6 +75,13 @@ type Config struct {
 	// The smallest that any site names holds. Default: half the cores.
 	Budget int `json:"budget,omitempty"`
 
+	// CacheOff runs every plugin anew for every record.
+	CacheOff bool `json:"cache_off,omitempty"`
+
+	// CacheSize bounds the plugins' results in the state folder, in bytes.
+	// Default: 256 MB.
+	CacheSize int64 `json:"cache_size,omitempty"`
+
 	// Plugins replace the default set.
 	Plugins []PluginConfig `json:"plugins,omitempty"`
 }
@@ -99,6 +107,7 @@ func (c Config) withDefaults() (Config, error) {
 	c.AdminEmail = cmp.Or(c.AdminEmail, defaultAdminEmail)
 	c.PageSize = cmp.Or(c.PageSize, 1000)
 	c.MaxInlineSize = cmp.Or(c.MaxInlineSize, 64_000_000)
+	c.CacheSize = cmp.Or(c.CacheSize, 256_000_000)
 	c.Rescan = cmp.Or(c.Rescan, caddy.Duration(5*time.Minute))
 	return c, nil
 }
@@ -115,8 +124,10 @@ func (c Config) Check() error {
 		return fmt.Errorf("admin_email %q is not an address; write it like webmaster@example.org", c.AdminEmail)
 	case c.PageSize < 0 || c.PageSize > maxPageSize:
 		return fmt.Errorf("page_size %d is out of range; use 1 to %d", c.PageSize, maxPageSize)
+	case c.CacheSize != 0 && c.CacheSize < 1_000_000:
+		return errors.New("cache_size is too small; use at least 1MB, or write: cache off")
 	case c.MaxInlineSize < 0 || c.Budget < 0 || c.Rescan < 0:
-		return fmt.Errorf("max_inline_size, budget and rescan cannot be negative; leave one out to get its default")
+		return errors.New("max_inline_size, budget and rescan cannot be negative; leave one out to get its default")
 	}
 	for _, glob := range slices.Concat(c.Exclude, c.Include) {
 		if err := docroot.ValidateGlob(glob); err != nil {

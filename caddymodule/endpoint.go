@@ -51,7 +51,10 @@ func (s *site) serveEndpoint(w http.ResponseWriter, r *http.Request) error {
 	held.CatchUp(patience)
 
 	a := s.address.Load()
-	repo := &repository{site: s, address: a, inventory: held.Inventory}
+	repo := &repository{site: s, address: a, inventory: held.Inventory, runner: s.runner.Share()}
+	if !s.config.CacheOff {
+		repo.runner.Cache = held.cache.Load()
+	}
 	defer repo.leave()
 	(&oaipmh.Handler{Repository: repo, BaseURL: a.endpoint, Now: held.Now, Logger: s.log}).ServeHTTP(w, r)
 	return nil

@@ -120,7 +120,7 @@ func (s *site) wantContents(want testkit.Files) {
 }
 
 func allPrefixes() []string {
-	return []string{crate.PrefixDC, crate.PrefixHeaders, crate.PrefixDIDL, crate.PrefixCrate, crate.PrefixCrateRef}
+	return []string{crate.PrefixDC, crate.PrefixHeaders, crate.PrefixDIDL, crate.PrefixCrate, crate.PrefixCrateRef, crate.PrefixPREMIS}
 }
 
 // everything returns all that the endpoint will say without being given a name.

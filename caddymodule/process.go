@@ -3,7 +3,10 @@ package caddymodule
 import (
 	"errors"
 	"fmt"
+	"log/slog"
+	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyevents"
@@ -57,7 +60,8 @@ func joinProcess() (*process, uint64) {
 // state is an open state folder, and the site that it follows.
 type state struct {
 	*inventory.Inventory
-	key stateKey
+	key   stateKey
+	cache atomic.Pointer[plugins.Cache] // nil until a site wants one
 
 	mu    sync.Mutex
 	owner claim
@@ -93,7 +97,25 @@ func (s *state) release() error {
 }
 
 // Destruct implements caddy.Destructor.
-func (s *state) Destruct() error { return s.Close() }
+func (s *state) Destruct() (err error) {
+	// First, while the inventory's lock still keeps others out of the folder.
+	if cache := s.cache.Load(); cache != nil {
+		err = cache.Close()
+	}
+	return errors.Join(err, s.Close())
+}
+
+func (s *state) useCache(size int64, log *slog.Logger) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if cache := s.cache.Load(); cache != nil {
+		cache.Resize(size)
+		return nil
+	}
+	cache, err := plugins.OpenCache(filepath.Join(s.key.dir, "plugin-cache"), size, log)
+	s.cache.Store(cache)
+	return err
+}
 
 // follow points the inventory at a site, unless a newer configuration or the
 // site's twin has done so.

@@ -6,12 +6,9 @@ import (
 	"errors"
 	"io"
 	"path"
-	"strconv"
-	"time"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 	"github.com/sheaf-archive/sheaf/crate"
-	"github.com/sheaf-archive/sheaf/internal/format"
 	"github.com/sheaf-archive/sheaf/internal/spool"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 	"github.com/sheaf-archive/sheaf/plugins"
@@ -21,12 +18,15 @@ func (r *repository) goesInline(e inventory.Entry, prefix string) bool {
 	return (prefix == crate.PrefixDIDL || prefix == crate.PrefixCrate) && e.Size <= r.site.config.MaxInlineSize
 }
 
-func hasPlugins(prefix string) bool {
-	return prefix == crate.PrefixCrate || prefix == crate.PrefixCrateRef
+// runnerFor returns this harvest's share of the budget, with a format's plugins.
+func (r *repository) runnerFor(prefix string) *plugins.Runner {
+	runner := *r.runner
+	runner.Rules = r.site.rulesByFormat[prefix]
+	return &runner
 }
 
 func (r *repository) needsContent(e inventory.Entry, prefix string) bool {
-	described := hasPlugins(prefix) && e.Size <= maxSpooled && len(r.site.runner.For(e.ContentType)) > 0
+	described := e.Size <= maxSpooled && len(r.runnerFor(prefix).For(e.ContentType)) > 0
 	return !e.Deleted && (described || r.goesInline(e, prefix))
 }
 
@@ -47,67 +47,29 @@ func (r *repository) prepare(ctx context.Context, listed inventory.Entry, prefix
 		return record, err
 	}
 	record.Header = r.header(reading.Entry, setsOf(reading.ContentType)[2].Spec)
-	switch {
-	case reading.Deleted:
+	if reading.Deleted {
+		return record, nil
+	}
+	results, err := r.runnerFor(prefix).Describe(ctx, resourceOf(reading))
+	switch url := record.Identifier; {
+	case err != nil:
 	case prefix == crate.PrefixDC:
-		record.Metadata = bytes.NewReader(r.dublinCore(reading).XML())
+		record.Metadata = bytes.NewReader(dublinCore(url, reading, results).XML())
+	case prefix == crate.PrefixPREMIS:
+		record.Metadata = bytes.NewReader(premis(url, reading, results).XML())
 	case prefix == crate.PrefixHeaders:
 		record.Metadata = bytes.NewReader(publicHeaders(reading.Head).XML(r.address.schemaURL()))
+	case reading.Content != nil && r.goesInline(reading.Entry, prefix):
+		held.item, record.Metadata = crateItem(url, reading, results), held
 	default:
-		item, err := r.item(ctx, reading, prefix)
-		if err != nil {
-			return record, err
-		}
-		if reading.Content != nil && r.goesInline(reading.Entry, prefix) {
-			held.item, record.Metadata = item, held
-		} else {
-			record.Metadata = bytes.NewReader(item.XML())
-		}
+		record.Metadata = bytes.NewReader(crateItem(url, reading, results).XML())
 	}
-	return record, nil
-}
-
-func (r *repository) dublinCore(reading inventory.Reading) crate.DublinCore {
-	return crate.DublinCore{
-		Title:      []string{path.Base(reading.Path)},
-		Date:       []string{reading.Datestamp().Format(time.RFC3339)},
-		Format:     []string{format.Essence(reading.ContentType), strconv.FormatInt(reading.Size, 10) + " bytes"},
-		Identifier: []string{r.address.urlOf(reading.Path)},
-	}
-}
-
-// publicHeaders drops what was meant for the probe alone.
-func publicHeaders(head inventory.Head) *crate.Headers {
-	for _, name := range []string{"Set-Cookie", "Connection", "Keep-Alive", "Transfer-Encoding"} {
-		head.Header.Del(name)
-	}
-	return &crate.Headers{Status: head.Status, Fields: head.Header}
-}
-
-func (r *repository) item(ctx context.Context, reading inventory.Reading, prefix string) (item *crate.Item, err error) {
-	item = &crate.Item{
-		Identifier: r.address.urlOf(reading.Path),
-		MIMEType:   format.Essence(reading.ContentType),
-		Headers:    publicHeaders(reading.Head),
-		Fixity:     &crate.Fixity{Length: reading.Size, SHA256: reading.SHA256},
-	}
-	if !hasPlugins(prefix) {
-		return item, nil
-	}
-	results, err := r.describe(ctx, reading)
-	for _, result := range results {
-		described := crate.PluginResult{Name: result.Name, Version: result.Version, Generated: result.Generated, Text: result.Text, XML: result.XML}
-		if result.Err != nil {
-			described.Error = result.Err.Error()
-		}
-		item.Plugins = append(item.Plugins, described)
-	}
-	return item, err
+	return record, err
 }
 
 var errNotSpooled = errors.New("the resource is over 4 GiB, too large to hold for plugins")
 
-func (r *repository) describe(ctx context.Context, reading inventory.Reading) ([]plugins.Result, error) {
+func resourceOf(reading inventory.Reading) plugins.Resource {
 	resource := plugins.Resource{
 		Content: unreadable{}, Size: reading.Size, SHA256: reading.SHA256,
 		ContentType: reading.ContentType, Extension: path.Ext(reading.Path),
@@ -115,7 +77,7 @@ func (r *repository) describe(ctx context.Context, reading inventory.Reading) ([
 	if reading.Content != nil {
 		resource.Content = reading.Content
 	}
-	return r.site.runner.Describe(ctx, resource)
+	return resource
 }
 
 // unreadable fails the plugins that need more than the digest.

@@ -10,6 +10,7 @@ import (
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/oaipmh"
+	"github.com/sheaf-archive/sheaf/plugins"
 )
 
 // A page also ends after this many bytes of resources, so that a harvester
@@ -21,6 +22,7 @@ type repository struct {
 	site      *site
 	address   *address
 	inventory *inventory.Inventory
+	runner    *plugins.Runner
 	admitted  bool // among the harvests that may run at once
 }
 
@@ -47,6 +49,7 @@ func (r *repository) Formats(_ context.Context, identifier string) ([]oaipmh.For
 		{Prefix: crate.PrefixDIDL, Schema: crate.SchemaDIDL, Namespace: crate.NamespaceDIDL},
 		{Prefix: crate.PrefixCrate, Schema: crate.SchemaDIDL, Namespace: crate.NamespaceDIDL},
 		{Prefix: crate.PrefixCrateRef, Schema: crate.SchemaDIDL, Namespace: crate.NamespaceDIDL},
+		{Prefix: crate.PrefixPREMIS, Schema: crate.SchemaPREMIS, Namespace: crate.NamespacePREMIS},
 	}, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"io"
 	"log/slog"
 	"path/filepath"
 	"regexp"
@@ -30,14 +31,15 @@ const stateRetry = 5 * time.Second
 // A site is a Handler at work. It comes up in steps once Caddy has started; a
 // step that fails disables the endpoint, and never the website.
 type site struct {
-	config  Config
-	handler *Handler
-	server  *caddyhttp.Server
-	caddy   caddy.Context
-	log     *slog.Logger
-	runner  *plugins.Runner
-	process *process
-	claim   claim
+	config        Config
+	handler       *Handler
+	server        *caddyhttp.Server
+	caddy         caddy.Context
+	log           *slog.Logger
+	runner        *plugins.Runner
+	rulesByFormat map[string][]plugins.Rule
+	process       *process
+	claim         claim
 
 	life       context.Context
 	cancel     context.CancelFunc
@@ -53,15 +55,19 @@ type site struct {
 }
 
 func newSite(ctx caddy.Context, h *Handler, config Config, server *caddyhttp.Server, events *caddyevents.App) (*site, error) {
-	rules, err := pluginRules(config.Plugins)
+	rules, err := loadPlugins(ctx, config.Plugins)
 	if err != nil {
 		return nil, err
 	}
-	s := &site{config: config, handler: h, server: server, caddy: ctx, log: ctx.Slogger(), tried: make(chan struct{}), liftBudget: func() {}}
+	byFormat, err := rulesByFormat(rules)
+	if err != nil {
+		return nil, err
+	}
+	s := &site{config: config, handler: h, server: server, caddy: ctx, rulesByFormat: byFormat, log: ctx.Slogger(), tried: make(chan struct{}), liftBudget: func() {}}
 	s.life, s.cancel = context.WithCancel(context.Background())
 	s.process, s.claim.serial = joinProcess()
 	s.claim.config = events
-	s.runner = &plugins.Runner{Rules: rules, Budget: s.process.budget}
+	s.runner = (&plugins.Runner{Rules: rules, Budget: s.process.budget}).Share()
 	return s, nil
 }
 
@@ -170,6 +176,11 @@ func (s *site) openState(dir string, source inventory.Source) error {
 	if err := held.follow(s.claim, source); err != nil {
 		return errors.Join(err, held.release())
 	}
+	if !s.config.CacheOff {
+		if err := held.useCache(s.config.CacheSize, s.log); err != nil {
+			s.log.Warn("plugins run without their cache", "error", err)
+		}
+	}
 	s.state.Store(held)
 	return nil
 }
@@ -179,6 +190,11 @@ func (s *site) close() error {
 	s.starting.Wait()
 	s.liftBudget()
 	_, err := shared.Delete(processKey{})
+	for _, rule := range s.runner.Rules {
+		if closer, ok := rule.Plugin.(io.Closer); ok {
+			err = errors.Join(err, closer.Close())
+		}
+	}
 	if held := s.state.Load(); held != nil {
 		err = errors.Join(err, held.release())
 	}
@@ -195,7 +211,7 @@ type describedSite struct {
 func (d describedSite) Describers(contentType string) (sum uint64) {
 	for _, rule := range d.runner.For(contentType) {
 		hash := fnv.New64a()
-		_, _ = hash.Write([]byte(rule.Name + "\x00" + rule.Plugin.Version())) // a hash cannot fail
+		_, _ = hash.Write([]byte(rule.Identity())) // a hash cannot fail
 		sum += hash.Sum64()
 	}
 	return sum

@@ -22,16 +22,19 @@ const (
 	PrefixDIDL     = "oai_didl"      // an [Item] by value, without plugins' output
 	PrefixCrate    = "oai_crate"     // an [Item] by value
 	PrefixCrateRef = "oai_crate_ref" // an [Item] by reference
+	PrefixPREMIS   = "premis"        // [PREMIS]
 )
 
 // Namespaces, and where the schemas of those that are not ours are published.
 const (
-	Namespace     = "urn:sheaf:crate:1"
-	NamespaceDIDL = "urn:mpeg:mpeg21:2002:02-DIDL-NS"
-	NamespaceDC   = "http://www.openarchives.org/OAI/2.0/oai_dc/"
+	Namespace       = "urn:sheaf:crate:1"
+	NamespaceDIDL   = "urn:mpeg:mpeg21:2002:02-DIDL-NS"
+	NamespaceDC     = "http://www.openarchives.org/OAI/2.0/oai_dc/"
+	NamespacePREMIS = "http://www.loc.gov/premis/v3"
 
-	SchemaDIDL = "http://standards.iso.org/ittf/PubliclyAvailableStandards/MPEG-21_schema_files/did/didl.xsd"
-	SchemaDC   = "http://www.openarchives.org/OAI/2.0/oai_dc.xsd"
+	SchemaPREMIS = "http://www.loc.gov/standards/premis/v3/premis.xsd"
+	SchemaDIDL   = "http://standards.iso.org/ittf/PubliclyAvailableStandards/MPEG-21_schema_files/did/didl.xsd"
+	SchemaDC     = "http://www.openarchives.org/OAI/2.0/oai_dc.xsd"
 
 	namespaceDII = "urn:mpeg:mpeg21:2002:01-DII-NS"
 	namespaceXSI = "http://www.w3.org/2001/XMLSchema-instance"

@@ -127,7 +127,16 @@ func TestSmallFormatsRoundTripAndAllValidate(t *testing.T) {
 	const schemaURL = "https://example.org/oai/crate.xsd"
 	item := itemFor("bytes", hostile)
 	dc := crate.DublinCore{Title: []string{hostile}, Creator: []string{"a", "b"}, Rights: []string{"c"}}
+	premis := crate.PREMIS{
+		Identifier: "https://example.org/a", OriginalName: "a", Size: 5, Digests: []crate.Digest{{Algorithm: "MD5", Value: "00"}},
+		Formats:      []crate.FileFormat{{Name: "PDF", Version: "1.4", PUID: "fmt/18", Note: "n"}, {Name: "text/plain"}},
+		Applications: []crate.Application{{Name: "TeX", Date: "2008"}},
+	}
+	if got, err := crate.ParsePREMIS(premis.XML()); err != nil || !reflect.DeepEqual(got, premis) {
+		t.Errorf("premis: got %+v and %v, want %+v", got, err, premis)
+	}
 	documents := testkit.Files{
+		"premis": string(premis.XML()),
 		"oai_dc": string(dc.XML()), "http_header": string(item.Headers.XML(schemaURL)), "stateId": string(crate.StateIDXML("ID", schemaURL)),
 		"by value": inline(t, item, strings.NewReader("bytes")), "by reference": string(item.XML()),
 	}

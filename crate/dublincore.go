@@ -1,6 +1,7 @@
 package crate
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/beevik/etree"
@@ -27,6 +28,16 @@ func (dc *DublinCore) elements() []dcElement {
 		{"date", &dc.Date}, {"type", &dc.Type}, {"format", &dc.Format},
 		{"identifier", &dc.Identifier}, {"source", &dc.Source}, {"language", &dc.Language},
 		{"relation", &dc.Relation}, {"coverage", &dc.Coverage}, {"rights", &dc.Rights},
+	}
+}
+
+// Add appends a value to the element of a name, such as "title", unless it has
+// that value or there is no such element.
+func (dc *DublinCore) Add(name, value string) {
+	for _, element := range dc.elements() {
+		if element.name == name && !slices.Contains(*element.values, value) {
+			*element.values = append(*element.values, value)
+		}
 	}
 }
 

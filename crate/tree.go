@@ -47,8 +47,8 @@ func is(e *etree.Element, namespace, name string) bool {
 	return e.Tag == name && e.NamespaceURI() == namespace
 }
 
-func childText(e *etree.Element, name string) string {
-	if child := e.SelectElement(name); child != nil {
+func childText(e *etree.Element, path string) string {
+	if child := e.FindElement(path); child != nil {
 		return child.Text()
 	}
 	return ""

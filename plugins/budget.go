@@ -58,3 +58,20 @@ func (b *Budget) acquire(ctx context.Context, weight int) (release func(), err e
 	}
 	return func() { b.units.Release(units) }, nil
 }
+
+// A queue lets one of its waiters at a time go on to the next queue, and in the
+// end to the budget. So whoever has many waiters gets no more than whoever has one.
+type queue chan struct{}
+
+func (b *Budget) acquireThrough(ctx context.Context, queues []queue, weight int) (release func(), err error) {
+	if len(queues) == 0 {
+		return b.acquire(ctx, weight)
+	}
+	select {
+	case queues[0] <- struct{}{}:
+		defer func() { <-queues[0] }()
+		return b.acquireThrough(ctx, queues[1:], weight)
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}

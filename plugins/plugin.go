@@ -3,18 +3,20 @@
 // A [Plugin] looks at bytes and says something about them. A [Runner] picks
 // those whose MIME patterns match, and turns a plugin's error, panic or
 // time-out into that one [Result], so that it spoils nothing else.
+//
+// Results may be cached, so a plugin's output must depend on nothing but the
+// [Resource], its own version and its settings.
 package plugins
 
 import (
 	"context"
-	"crypto/sha256"
-	"io"
 	"time"
 
 	"github.com/beevik/etree"
 )
 
-// A Plugin describes resources. Describe is called concurrently.
+// A Plugin describes resources. Describe is called concurrently. A plugin that
+// is also an io.Closer is closed when its configuration ends.
 type Plugin interface {
 	// Version must change whenever the output for the same bytes may.
 	Version() string
@@ -24,21 +26,6 @@ type Plugin interface {
 	Describe(ctx context.Context, r *Resource) (Output, error)
 }
 
-// Resource is the bytes to describe. It has no name, since equal files must
-// get equal descriptions.
-type Resource struct {
-	Content io.ReaderAt
-	Size    int64
-	SHA256  [sha256.Size]byte
-	// ContentType is the header that the site sent, with any parameters.
-	ContentType string
-	// Extension is that of the file's name, with its dot, or empty.
-	Extension string
-}
-
-// Open returns a new reader at the start of the bytes.
-func (r *Resource) Open() *io.SectionReader { return io.NewSectionReader(r.Content, 0, r.Size) }
-
 // Output is what a plugin has to say: Text, or XML if that is not nil. An XML
 // element that declares no namespace is in that of CRATEs.
 type Output struct {
@@ -46,11 +33,40 @@ type Output struct {
 	XML  *etree.Element
 }
 
-// Result is one plugin's output or failure for one resource.
+// Result is one plugin's output or failure for one resource. Its XML may be
+// shared with other results, and must not be changed.
 type Result struct {
-	Name      string
-	Version   string
+	Name    string
+	Version string
+	// Generated is when the plugin ran, which for a cached result is long ago.
 	Generated time.Time
 	Output
 	Err error
+}
+
+// DefaultTimeout is how long a plugin may work on one resource.
+const DefaultTimeout = 10 * time.Second
+
+// A Rule says under which name, and for what, a plugin runs.
+type Rule struct {
+	Name   string
+	Plugin Plugin
+	Types  Types
+	// Settings is any text that changes whenever the plugin is set up to give
+	// other output.
+	Settings string
+	// Timeout does not count waiting for the budget. The default is
+	// DefaultTimeout.
+	Timeout time.Duration
+	// Weight is the share of the budget that one run takes. The default is 1.
+	Weight int
+	// Rules with the same Lane, if it is not empty, take turns on a resource.
+	// It is for plugins that share work through [Once], where one would only
+	// hold the budget to wait for the other.
+	Lane string
+}
+
+// Identity differs between rules that may give different output.
+func (rule Rule) Identity() string {
+	return rule.Name + "\x00" + rule.Plugin.Version() + "\x00" + rule.Settings
 }

@@ -3,97 +3,119 @@ package plugins
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"io"
+	"slices"
+	"sync"
 	"time"
 )
-
-// DefaultTimeout is how long a plugin may work on one resource.
-const DefaultTimeout = 10 * time.Second
-
-// A Rule says under which name, and for what, a plugin runs.
-type Rule struct {
-	Name   string
-	Plugin Plugin
-	Types  Types
-	// Timeout does not count waiting for the budget. The default is
-	// DefaultTimeout.
-	Timeout time.Duration
-	// Weight is the share of the budget that one run takes. The default is 1.
-	Weight int
-}
 
 // A Runner applies rules to resources. It may be shared between goroutines.
 type Runner struct {
 	Rules  []Rule
 	Budget *Budget
+	// Cache is optional.
+	Cache *Cache
+
+	queues []queue
+}
+
+// Share returns a copy of r whose work, however much there is, takes turns at
+// the budget with that of r's other shares. Make one for each site, and from
+// that one for each harvest.
+func (r *Runner) Share() *Runner {
+	share := *r
+	share.queues = append([]queue{make(queue, 1)}, r.queues...)
+	return &share
 }
 
 // For returns the rules that apply to a served type.
 func (r *Runner) For(contentType string) []Rule {
-	var rules []Rule
-	for _, rule := range r.Rules {
-		if rule.Types.Match(contentType) {
-			rules = append(rules, rule)
-		}
-	}
-	return rules
+	return slices.DeleteFunc(slices.Clone(r.Rules), func(rule Rule) bool { return !rule.Types.Match(contentType) })
 }
 
-// Describe returns a result for each rule that applies, in the rules' order.
-// It fails only if ctx ends.
+// Describe runs the rules that apply side by side, and returns their results in
+// the rules' order. It fails only if ctx ends.
 func (r *Runner) Describe(ctx context.Context, resource Resource) ([]Result, error) {
-	var results []Result
-	for _, rule := range r.For(resource.ContentType) {
-		release, err := r.Budget.acquire(ctx, max(1, rule.Weight))
-		if err != nil {
-			return nil, err
+	rules := r.For(resource.ContentType)
+	results, lanes := make([]Result, len(rules)), map[string][]int{}
+	resource.common = &common{}
+	for i, rule := range rules {
+		var cached bool
+		if results[i], cached = r.Cache.get(rule, &resource); !cached {
+			lane := cmp.Or(rule.Lane, "\x00"+rule.Name)
+			lanes[lane] = append(lanes[lane], i)
+			resource.common.peers = append(resource.common.peers, rule.Plugin)
 		}
-		results = append(results, rule.run(ctx, resource))
+	}
+	var running sync.WaitGroup
+	for _, lane := range lanes {
+		running.Go(func() {
+			for _, i := range lane {
+				results[i] = r.Cache.fill(ctx, rules[i], &resource, func() Result { return r.run(ctx, rules[i], resource) })
+			}
+		})
+	}
+	if running.Wait(); ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return results, nil
+}
+
+// errCallerLeft marks a result that says nothing about the resource.
+var errCallerLeft = errors.New("nobody waits for this result")
+
+func (r *Runner) run(ctx context.Context, rule Rule, resource Resource) Result {
+	result := Result{Name: rule.Name, Version: rule.Plugin.Version()}
+	if release, err := r.Budget.acquireThrough(ctx, r.queues, max(1, rule.Weight)); err == nil {
+		result.Output, result.Err = rule.call(ctx, resource)
 		release()
 	}
-	return results, ctx.Err()
+	if result.Generated = time.Now(); ctx.Err() != nil {
+		result.Err = errCallerLeft
+	}
+	return result
 }
 
-// run gives up on a plugin that overstays. Its goroutine cannot be killed, but
+// How long a plugin has to clean up after its time has ended, while it still
+// counts against the budget.
+const gracePeriod = time.Second
+
+// call gives up on a plugin that overstays. Its goroutine cannot be killed, but
 // ends at its next read.
-func (rule Rule) run(ctx context.Context, resource Resource) Result {
+func (rule Rule) call(ctx context.Context, resource Resource) (Output, error) {
 	timeout := cmp.Or(rule.Timeout, DefaultTimeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("gave up after %s", timeout))
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	resource.Content = contextReader{ctx: ctx, content: resource.Content}
+	resource.Content = &pacedReader{ctx: ctx, content: resource.Content}
 
 	finished := make(chan Result, 1)
 	go func() {
 		var result Result
 		defer func() {
 			if cause := recover(); cause != nil {
-				result = Result{Err: fmt.Errorf("the plugin crashed: %v", cause)}
+				result.Err = fmt.Errorf("the plugin crashed: %v", cause)
 			}
 			finished <- result
 		}()
-		result.Output, result.Err = rule.Plugin.Describe(ctx, &resource)
+		if result.Output, result.Err = rule.Plugin.Describe(ctx, &resource); result.Err == nil {
+			result.Err = result.tidy()
+		}
 	}()
 	var result Result
 	select {
 	case result = <-finished:
 	case <-ctx.Done():
+		select {
+		case <-finished:
+		case <-time.After(gracePeriod):
+		}
 	}
-	if ctx.Err() != nil {
-		result = Result{Err: context.Cause(ctx)}
+	switch {
+	case ctx.Err() != nil:
+		return Output{}, fmt.Errorf("gave up after %s", timeout)
+	case result.Err != nil:
+		return Output{}, result.Err
 	}
-	result.Name, result.Version, result.Generated = rule.Name, rule.Plugin.Version(), time.Now()
-	return result
-}
-
-type contextReader struct {
-	ctx     context.Context
-	content io.ReaderAt
-}
-
-func (c contextReader) ReadAt(p []byte, offset int64) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return c.content.ReadAt(p, offset)
+	return result.Output, nil
 }

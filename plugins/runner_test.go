@@ -1,6 +1,7 @@
 package plugins_test
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -12,7 +13,10 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/beevik/etree"
+
 	"github.com/sheaf-archive/sheaf/internal/testkit"
+	"github.com/sheaf-archive/sheaf/internal/wait"
 	"github.com/sheaf-archive/sheaf/plugins"
 )
 
@@ -125,5 +129,84 @@ func TestBudgetIsReachedAndNeverExceeded(t *testing.T) {
 				t.Errorf("limits %v, weight %d: %d ran at once, want %d", tt.limits, tt.weight, most, tt.want)
 			}
 		})
+	}
+}
+
+func TestSharesTakeTurnsHoweverMuchOneAsks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var order strings.Builder // the budget of 1 guards it
+		runner := &plugins.Runner{Budget: plugins.NewBudget(), Rules: []plugins.Rule{{Plugin: does(func(ctx context.Context, r *plugins.Resource) (string, error) {
+			name, err := echo(ctx, r)
+			order.WriteString(name)
+			time.Sleep(time.Second)
+			return "", err
+		})}}}
+		runner.Budget.Limit(1)
+		busySite, quietSite := runner.Share(), runner.Share()
+		var work sync.WaitGroup
+		for _, harvest := range []struct {
+			name    string
+			runner  *plugins.Runner
+			records int
+		}{{"a", busySite.Share(), 8}, {"b", busySite.Share(), 2}, {"Q", quietSite.Share(), 4}} {
+			for range harvest.records {
+				work.Go(func() { _, _ = harvest.runner.Describe(t.Context(), resource(harvest.name)) })
+				synctest.Wait()
+			}
+		}
+		if work.Wait(); order.String() != "aaQbQaQbQaaaaa" {
+			t.Errorf("ran in the order %s, want the sites in turn, and a and b in turn within theirs", &order)
+		}
+	})
+}
+
+func TestARecordsPluginsRunSideBySideInOrderAndEndWithTheirCaller(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slow := func(d time.Duration) plugins.Rule {
+			return plugins.Rule{Name: d.String(), Plugin: does(func(ctx context.Context, _ *plugins.Resource) (string, error) { return "", wait.For(ctx, d) })}
+		}
+		runner := plugins.Runner{Budget: plugins.NewBudget(), Rules: []plugins.Rule{slow(3 * time.Second), slow(2 * time.Second)}}
+		runner.Budget.Limit(2)
+		start := time.Now()
+		results, err := runner.Describe(t.Context(), resource(""))
+		if took := time.Since(start); err != nil || took != 3*time.Second || results[0].Name != "3s" || !results[1].Generated.Equal(start.Add(2*time.Second)) {
+			t.Errorf("took %s for %+v, %v", took, results, err)
+		}
+		ctx, leave := context.WithTimeout(t.Context(), time.Second)
+		defer leave()
+		if _, err := runner.Describe(ctx, resource("")); err == nil || time.Since(start) != 4*time.Second {
+			t.Errorf("after the caller left: %v at %s", err, time.Since(start))
+		}
+	})
+}
+
+// says is a plugin with a fixed output.
+type says plugins.Output
+
+func (says) Version() string { return "1" }
+
+func (s says) Describe(context.Context, *plugins.Resource) (plugins.Output, error) {
+	return plugins.Output(s), nil
+}
+
+func TestNoOutputCanBreakTheRecord(t *testing.T) {
+	tricky := etree.NewElement("a")
+	tricky.CreateCData("]]>\x03")
+	tricky.CreateComment("--")
+	for want, output := range map[string]says{
+		"<a>]]&gt;\uFFFD</a>": {XML: tricky},
+		"malformed":           {XML: etree.NewElement("a b")},
+		"undeclared prefix":   {XML: etree.NewElement("x:a")},
+		"longer than 1 MiB":   {Text: strings.Repeat("x", plugins.MaxOutput+1)},
+	} {
+		results, err := (&plugins.Runner{Budget: plugins.NewBudget(), Rules: []plugins.Rule{{Plugin: output}}}).Describe(t.Context(), resource(""))
+		testkit.Must(t, err)
+		got := bytes.NewBufferString(fmt.Sprint(results[0].Err))
+		if results[0].XML != nil {
+			results[0].XML.WriteTo(got, &etree.WriteSettings{})
+		}
+		if !strings.Contains(got.String(), want) {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }

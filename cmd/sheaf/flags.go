@@ -42,3 +42,11 @@ func (f dateFlag) Set(text string) (err error) {
 	*f.date, err = oaipmh.ParseDatestamp(text)
 	return err
 }
+
+// trimmed lets a list be typed with spaces after its commas.
+func trimmed(names []string) []string {
+	for i, name := range names {
+		names[i] = strings.TrimSpace(name)
+	}
+	return names
+}

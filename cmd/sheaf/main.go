@@ -31,7 +31,7 @@ func main() {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(serveCommand(), harvestCommand(), verifyCommand(), demoCommand())
+	root.AddCommand(serveCommand(), harvestCommand(), verifyCommand(), describeCommand(), pluginsCommand(), demoCommand())
 	root.AddCommand(caddyCommands()...)
 
 	command, err := root.ExecuteC()

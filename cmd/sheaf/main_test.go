@@ -147,6 +147,9 @@ func TestMistakesGetAStatusAndAdvice(t *testing.T) {
 		{"serve nowhere", 1, "is not a folder"},
 		{"serve . --listen 8080", 2, "write it like 127.0.0.1:8080"},
 		{"serve . --plugins sha256,fiel", 2, `did you mean "file"?`},
+		{"describe Caddyfile --plugins exfi", 2, `did you mean "exif"?`},
+		{"describe nothing.pdf", 1, "no such file"},
+		{"describe .", 1, "is not an ordinary file"},
 		{"adapt --config Caddyfile", 1, "Caddyfile:3: unknown option"},
 	} {
 		cmd := command(t, strings.Fields(tt.args)...)
@@ -176,6 +179,17 @@ func TestServeHidesWhatItDoesNotListAndKeepsItsPort(t *testing.T) {
 	testkit.Must(t, os.Truncate(file, 100))
 	if got := finish(t, command(t, "verify", "--archive", archive)); got.status != 1 || !strings.Contains(got.stdout, file+": offset 0: ") || !strings.Contains(file, "/town/") {
 		t.Errorf("verify of a cut file: %+v", got)
+	}
+}
+
+func TestDescribeAndPlugins(t *testing.T) {
+	file := testkit.Files{"a.html": "<!doctype html><title>Hello \x1b[2J</title>"}.Write(t, t.TempDir()) + "/a.html"
+	out := succeed(t, command(t, "describe", file, "--plugins", "dc, pronom,exif"))
+	if !strings.Contains(out, "<dc:title>Hello \uFFFD[2J<") || !strings.Contains(out, "<puid>fmt/471<") || strings.Contains(out, "exif") || strings.Contains(out, "md5") {
+		t.Errorf("describe printed:\n%s", out)
+	}
+	if list := succeed(t, command(t, "plugins")); strings.Count(list, "\n") != 13 || !regexp.MustCompile(`exif +yes +1 +image/jpeg`).MatchString(list) {
+		t.Errorf("plugins printed:\n%s", list)
 	}
 }
 

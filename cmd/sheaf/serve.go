@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,8 +12,9 @@ import (
 
 func serveCommand() *cobra.Command {
 	var (
-		options serve.Options
-		plugins []string
+		options           serve.Options
+		names, signatures []string
+		cache             bool
 	)
 	command := &cobra.Command{
 		Use:   "serve DIR",
@@ -26,9 +26,12 @@ nor served. For HTTPS or anything more, write a Caddyfile and use "sheaf run".`,
   sheaf serve /var/www --listen :8080 --base-url https://example.org --exclude '/drafts/**'`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			options.Root = args[0]
-			for _, name := range plugins {
-				options.Plugins = append(options.Plugins, caddymodule.PluginConfig{Name: strings.TrimSpace(name)})
+			options.Root, options.CacheOff = args[0], !cache
+			for _, name := range trimmed(names) {
+				options.Plugins = append(options.Plugins, caddymodule.PluginConfig{Name: name})
+			}
+			if len(signatures) > 0 {
+				options.Plugins = append(options.Plugins, caddymodule.PluginConfig{Name: "pronom", Signatures: signatures})
 			}
 			if err := options.Validate(); err != nil {
 				return err
@@ -48,7 +51,9 @@ nor served. For HTTPS or anything more, write a Caddyfile and use "sheaf run".`,
 	flags.SortFlags = false
 	flags.StringVar(&options.Listen, "listen", "127.0.0.1:8080", "`ADDRESS` to listen on")
 	flags.StringVar(&options.State, "state", "", "`DIR` that remembers changes and deletions (default under Caddy's data folder)")
-	flags.StringSliceVar(&plugins, "plugins", []string{"default"}, "metadata plugins: `default|all|none|a,b,c`")
+	flags.StringSliceVar(&names, "plugins", []string{"default"}, "metadata plugins: `default|all|none|a,b,c`")
+	flags.StringArrayVar(&signatures, "signatures", nil, signaturesUsage)
+	flags.BoolVar(&cache, "cache", true, "keep the plugins' results; --cache=false runs them for every record")
 	flags.IntVar(&options.Budget, "budget", 0, "at most `N` plugin runs at once (default half the cores)")
 	flags.StringVar(&options.BaseURL, "base-url", "", "the site's public `URL` (default that of --listen)")
 	flags.StringVar(&options.AdminEmail, "admin-email", "", "`ADDRESS` that archives may write to")

@@ -90,7 +90,7 @@ func binaryType(head []byte, content *io.SectionReader) string {
 	if err != nil || kind == filetype.Unknown {
 		return Unknown
 	}
-	return canonical(kind.MIME.Value)
+	return Canonical(kind.MIME.Value)
 }
 
 // Essence returns a Content-Type without parameters, in lower case. A missing

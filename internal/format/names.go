@@ -52,8 +52,8 @@ func subtype(mime string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(name, "x-"), "vnd.")
 }
 
-// canonical gives one name to types that go by several.
-func canonical(mime string) string {
+// Canonical gives one name to types that go by several.
+func Canonical(mime string) string {
 	switch mime {
 	case "application/xml":
 		return XML
@@ -89,20 +89,24 @@ func canonical(mime string) string {
 	return mime
 }
 
+// IsXML reports whether a canonical type is XML or built on it.
+func IsXML(mime string) bool { return mime == XML || strings.HasSuffix(mime, "+xml") }
+
+// IsHTML reports whether a type is HTML or XHTML.
+func IsHTML(mime string) bool { return mime == HTML || mime == XHTML }
+
 // Contradicts reports whether a file of this format cannot be of the type that
 // it was served as. Bytes often say less than a server knows: CSS looks like
 // any text, and many formats are a ZIP or XML inside.
 func (f Format) Contradicts(contentType string) bool {
-	served := canonical(Essence(contentType))
-	if served == canonical(f.MIME) || served == Unknown || f.MIME == Empty {
+	served := Canonical(Essence(contentType))
+	if served == Canonical(f.MIME) || served == Unknown || f.MIME == Empty {
 		return false
 	}
-	isXML := func(mime string) bool { return mime == XML || strings.HasSuffix(mime, "+xml") }
-	isHTML := func(mime string) bool { return mime == HTML || mime == XHTML }
 	switch {
-	case isXML(served) && isXML(f.MIME):
+	case IsXML(served) && IsXML(f.MIME):
 		return served != XML && f.MIME != XML && hasSignature(served)
-	case isHTML(served) && (isHTML(f.MIME) || f.MIME == Plain), served == XML && f.MIME == Plain:
+	case IsHTML(served) && (IsHTML(f.MIME) || f.MIME == Plain), served == XML && f.MIME == Plain:
 		return false
 	case f.MIME == Unknown:
 		return hasSignature(served) || strings.HasPrefix(served, "text/")

@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
+	"github.com/sheaf-archive/sheaf/internal/charsets"
 )
 
 // decodeText names the encoding of head, and returns it in a form in which
@@ -16,8 +16,8 @@ import (
 func decodeText(head []byte, whole bool) (encoding string, text []byte) {
 	for mark, name := range map[string]string{"\xFF\xFE": "utf-16le", "\xFE\xFF": "utf-16be"} {
 		if bytes.HasPrefix(head, []byte(mark)) {
-			text, err := unicode.UTF16(unicode.BigEndian, unicode.ExpectBOM).NewDecoder().Bytes(head)
-			if controls, _, _ := classify(text); err != nil || controls {
+			text := charsets.Decode(head, name)
+			if controls, _, _ := classify(text); controls {
 				return Binary, nil
 			}
 			return name, text
@@ -29,7 +29,7 @@ func decodeText(head []byte, whole bool) (encoding string, text []byte) {
 		return Binary, nil
 	case !high:
 		return "us-ascii", head
-	case utf8.Valid(head) || !whole && utf8.Valid(withoutLastRune(head)):
+	case utf8.Valid(head) || !whole && utf8.Valid(charsets.WholeRunes(head)):
 		return "utf-8", bytes.TrimPrefix(head, []byte("\uFEFF"))
 	case !c1:
 		return "iso-8859-1", head
@@ -48,14 +48,6 @@ func classify(head []byte) (controls, high, c1 bool) {
 		}
 	}
 	return false, high, c1
-}
-
-func withoutLastRune(text []byte) []byte {
-	end := len(text) - 1
-	for end > len(text)-utf8.UTFMax && end > 0 && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end]
 }
 
 var (

@@ -1,8 +1,6 @@
 package pronom
 
 import (
-	"archive/zip"
-	"bytes"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -57,20 +55,6 @@ func TestBuiltinIdentifiersAreThoseOfPRONOM(t *testing.T) {
 	}
 }
 
-func zipOf(t *testing.T, files testkit.Files) string {
-	t.Helper()
-	var out bytes.Buffer
-	w := zip.NewWriter(&out)
-	for name, content := range files {
-		member, err := w.Create(name)
-		testkit.Must(t, err)
-		_, err = io.WriteString(member, content)
-		testkit.Must(t, err)
-	}
-	testkit.Must(t, w.Close())
-	return out.String()
-}
-
 func TestVerdictsComeWithTheirEvidence(t *testing.T) {
 	r := builtin(t)
 	const pdfa = "pdfaid:part='2' pdfaid:conformance>B"
@@ -81,7 +65,7 @@ func TestVerdictsComeWithTheirEvidence(t *testing.T) {
 		{"not a picture", ".png", "[]"},
 		{"", "", "[]"},
 		{"PK\x03\x04 cut off", ".docx", "[x-fmt/263 signature bytes 0-3]"},
-		{zipOf(t, testkit.Files{"[Content_Types].xml": "..spreadsheetml.sheet.main+xml"}), "", "[fmt/214 container [Content_Types].xml bytes 2-29]"},
+		{testkit.Files{"[Content_Types].xml": "..spreadsheetml.sheet.main+xml"}.Zip(t), "", "[fmt/214 container [Content_Types].xml bytes 2-29]"},
 		{"%PDF-1.7" + strings.Repeat(" ", 20_000_000-8) + pdfa, "", "[fmt/477 signature bytes 0-6, 20000000-20000013, 20000016-20000035]"},
 	} {
 		got := []string{}

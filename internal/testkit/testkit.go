@@ -2,12 +2,15 @@
 package testkit
 
 import (
+	"archive/zip"
+	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -94,6 +97,21 @@ func (f Files) Write(tb testing.TB, dir string) string {
 		Must(tb, os.WriteFile(path, []byte(content), 0o644))
 	}
 	return dir
+}
+
+// Zip returns the files as a ZIP file.
+func (f Files) Zip(tb testing.TB) string {
+	tb.Helper()
+	var out strings.Builder
+	w := zip.NewWriter(&out)
+	for name, content := range f {
+		member, err := w.Create(name)
+		Must(tb, err)
+		_, err = io.WriteString(member, content)
+		Must(tb, err)
+	}
+	Must(tb, w.Close())
+	return out.String()
 }
 
 // ReadFiles returns the regular files under dir.

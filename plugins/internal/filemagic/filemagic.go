@@ -9,28 +9,25 @@ import (
 
 	"github.com/sheaf-archive/sheaf/internal/format"
 	"github.com/sheaf-archive/sheaf/plugins"
+	"github.com/sheaf-archive/sheaf/plugins/internal/facts"
 )
 
 // Plugin gives a MIME type, a description and a text encoding.
 type Plugin struct{}
 
-// Version implements plugins.Plugin.
 func (Plugin) Version() string { return "1" }
 
-// Describe implements plugins.Plugin.
 func (Plugin) Describe(_ context.Context, r *plugins.Resource) (plugins.Output, error) {
-	found, err := format.Identify(r.Open())
+	found, err := facts.Format(r)
 	if err != nil {
 		return plugins.Output{}, err
 	}
 	out := etree.NewElement("file")
-	out.CreateElement("mimeType").SetText(found.MIME)
-	out.CreateElement("description").SetText(found.Description())
-	out.CreateElement("encoding").SetText(found.Encoding)
+	facts.Add(out, "mimeType", found.MIME)
+	facts.Add(out, "description", found.Description())
+	facts.Add(out, "encoding", found.Encoding)
 	if found.Contradicts(r.ContentType) {
-		served := out.CreateElement("servedType")
-		served.CreateAttr("mismatch", "true")
-		served.SetText(format.Essence(r.ContentType))
+		facts.Add(out, "servedType", format.Essence(r.ContentType)).CreateAttr("mismatch", "true")
 	}
-	return plugins.Output{XML: out}, nil
+	return facts.Output(out)
 }

@@ -1,0 +1,169 @@
+// Package document reads the properties of documents and media: title, author,
+// dates, producer and extent.
+//
+// A file is trusted with nothing: every length that it states is checked, and at
+// most a few MiB of it are held, except for PDF.
+package document
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sheaf-archive/sheaf/internal/format"
+	"github.com/sheaf-archive/sheaf/internal/pdf"
+	"github.com/sheaf-archive/sheaf/internal/xmp"
+)
+
+// How much of a container's member is read.
+const maxMember = 8 << 20
+
+// ErrUnsupported means that the format has no properties that we can read.
+var ErrUnsupported = errors.New("no properties are read from this format")
+
+var errCutOff = errors.New("the file is cut off or damaged")
+
+// Properties are zero where a file does not say.
+type Properties struct {
+	Title, Subject, Description, Language, Rights string
+
+	Authors, Keywords []string
+	// Application made the content, and Producer the file, if that is another.
+	Application, Producer string
+	Created, Modified     Date
+
+	Pages         int // or slides
+	Duration      time.Duration
+	Width, Height string // with any unit
+}
+
+// Date is in ISO 8601, as precise as its source, and with a zone only if that
+// has one.
+type Date string
+
+func dateOf(t time.Time) Date {
+	if t.IsZero() || t.Year() > 9999 {
+		return ""
+	}
+	return Date(t.Format(time.RFC3339))
+}
+
+// parseDate drops fractions, and the dates that programs write to mean none.
+func parseDate(text string) Date {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly, "2006-01", "2006"} {
+		if t, err := time.Parse(layout, strings.TrimSpace(text)); err == nil && t.Year() > 1601 {
+			return Date(t.Format(layout))
+		}
+	}
+	return ""
+}
+
+// fileTime converts Windows' count of 100 ns since 1601, in which 0 is no date.
+func fileTime(ticks uint64) Date {
+	const secondsTo1970 = 11_644_473_600
+	if seconds := int64(ticks/1e7) - secondsTo1970; seconds > 0 {
+		return dateOf(time.Unix(seconds, 0).UTC())
+	}
+	return ""
+}
+
+// Read returns the properties of a file of a type that [format.Identify] gave.
+func Read(ctx context.Context, content *io.SectionReader, mime string) (p Properties, err error) {
+	switch {
+	case mime == format.PDF:
+		file, err := pdf.Open(ctx, content)
+		if err != nil {
+			return p, err
+		}
+		return OfPDF(file), nil
+	case mime == format.DOC || mime == format.PPT || mime == format.XLS:
+		err = p.readOLE(content)
+	case mime == format.DOCX || mime == format.PPTX || mime == format.XLSX:
+		err = p.readOfficeOpenXML(content)
+	case strings.HasPrefix(mime, format.OpenDocumentPrefix):
+		err = p.readOpenDocument(content)
+	case mime == format.RTF:
+		err = p.readRTF(content)
+	case mime == format.MP3:
+		err = p.readMP3(content)
+	case mime == format.ASF:
+		err = p.readASF(content)
+	case mime == format.SVG:
+		err = p.readSVG(content)
+	default:
+		err = ErrUnsupported
+	}
+	return p, err
+}
+
+// OfPDF is Read for a PDF that is open already. XMP fills in what its Info lacks.
+func OfPDF(file *pdf.File) Properties {
+	info := file.Info()
+	p := Properties{
+		Title: clean(info.Title), Subject: clean(info.Subject), Language: clean(info.Language), Pages: info.Pages,
+		Application: clean(info.Creator), Producer: clean(info.Producer), Created: dateOf(info.Created), Modified: dateOf(info.Modified),
+	}
+	p.set("creator", info.Author)
+	p.set("keywords", info.Keywords)
+	hasAuthor, hasKeywords := len(p.Authors) > 0, len(p.Keywords) > 0
+	for _, property := range xmp.Parse(info.XMP) {
+		switch name := property.Name; {
+		case name == "creator" && hasAuthor, name == "subject" && hasKeywords:
+		case name == "subject":
+			p.set("keywords", property.Value)
+		case name != "date":
+			p.set(name, property.Value)
+		}
+	}
+	return p
+}
+
+func clean(text string) string {
+	return strings.Join(strings.Fields(strings.Trim(text, "\x00\uFEFF")), " ")
+}
+
+// set takes a property by the name that Dublin Core, XMP or an office format
+// gives it. The first value wins.
+func (p *Properties) set(name, value string) {
+	if value = clean(value); value == "" {
+		return
+	}
+	first := func(field *string) { *field = cmp.Or(*field, value) }
+	switch name {
+	case "title":
+		first(&p.Title)
+	case "subject":
+		first(&p.Subject)
+	case "description":
+		first(&p.Description)
+	case "language":
+		first(&p.Language)
+	case "rights":
+		first(&p.Rights)
+	case "Application", "CreatorTool", "generator":
+		first(&p.Application)
+	case "Producer":
+		first(&p.Producer)
+	case "creator", "initial-creator":
+		p.Authors = appendNew(p.Authors, value)
+	case "keywords", "keyword":
+		for keyword := range strings.FieldsFuncSeq(value, func(c rune) bool { return c == ',' || c == ';' }) {
+			p.Keywords = appendNew(p.Keywords, strings.TrimSpace(keyword))
+		}
+	case "created", "CreateDate", "creation-date":
+		p.Created = cmp.Or(p.Created, parseDate(value))
+	case "modified", "ModifyDate":
+		p.Modified = cmp.Or(p.Modified, parseDate(value))
+	}
+}
+
+func appendNew(list []string, value string) []string {
+	if value == "" || len(list) >= 200 || slices.Contains(list, value) {
+		return list
+	}
+	return append(list, value)
+}

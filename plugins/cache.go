@@ -1,0 +1,114 @@
+package plugins
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/beevik/etree"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/sheaf-archive/sheaf/plugins/internal/diskcache"
+)
+
+// A Cache keeps results on disk, by the content's digest, its served type and
+// extension, and the rule's [Rule.Identity]. It keeps no failures, and of several
+// callers who want the same result at once only one does the work.
+//
+// A Cache may be shared between Runners. If its disk fails, it just misses.
+type Cache struct {
+	store   *diskcache.Store
+	flights singleflight.Group
+}
+
+// OpenCache opens or makes a cache in a folder of its own, which no other
+// process may use.
+func OpenCache(dir string, maxBytes int64, log *slog.Logger) (*Cache, error) {
+	store, err := diskcache.Open(dir, maxBytes, log)
+	if err != nil {
+		return nil, fmt.Errorf("opening the plugin cache in %s: %w", dir, err)
+	}
+	return &Cache{store: store}, nil
+}
+
+// Resize sets a new bound.
+func (c *Cache) Resize(maxBytes int64) { c.store.Resize(maxBytes) }
+
+// Close saves the cache. One that was not closed starts empty next time.
+func (c *Cache) Close() error { return c.store.Close() }
+
+func cacheKey(rule Rule, r *Resource) string {
+	circumstances := sha256.Sum256([]byte(r.ContentType + "\x00" + r.Extension + "\x00" + rule.Identity()))
+	return string(r.SHA256[:]) + string(circumstances[:16])
+}
+
+func (c *Cache) get(rule Rule, r *Resource) (Result, bool) {
+	if c == nil {
+		return Result{}, false
+	}
+	result, ok := decodeResult(c.store.Get(cacheKey(rule, r)))
+	result.Name, result.Version = rule.Name, rule.Plugin.Version()
+	return result, ok
+}
+
+// fill returns what run gives, here or for another caller, and keeps it.
+func (c *Cache) fill(ctx context.Context, rule Rule, r *Resource, run func() Result) Result {
+	if c == nil {
+		return run()
+	}
+	for key := cacheKey(rule, r); ; {
+		flight := c.flights.DoChan(key, func() (any, error) {
+			result, cached := c.get(rule, r) // a flight may just have landed
+			if !cached {
+				if result = run(); result.Err == nil {
+					c.store.Put(key, encodeResult(result))
+				}
+			}
+			return result, nil
+		})
+		select {
+		case landed := <-flight:
+			if result, _ := landed.Val.(Result); !errors.Is(result.Err, errCallerLeft) || ctx.Err() != nil {
+				return result
+			}
+		case <-ctx.Done():
+			return Result{Err: errCallerLeft}
+		}
+	}
+}
+
+// A stored result is its time, one of these, and its output.
+const (
+	storedText = 't'
+	storedXML  = 'x'
+)
+
+func encodeResult(r Result) []byte {
+	stored := binary.BigEndian.AppendUint64(nil, uint64(r.Generated.UnixNano()))
+	if r.XML == nil {
+		return append(append(stored, storedText), r.Text...)
+	}
+	out := bytes.NewBuffer(append(stored, storedXML))
+	r.XML.WriteTo(out, &etree.WriteSettings{CanonicalText: true, CanonicalAttrVal: true})
+	return out.Bytes()
+}
+
+func decodeResult(stored []byte) (r Result, ok bool) {
+	if len(stored) < 9 {
+		return r, false
+	}
+	r.Generated = time.Unix(0, int64(binary.BigEndian.Uint64(stored)))
+	if stored[8] == storedText {
+		r.Text = string(stored[9:])
+		return r, true
+	}
+	document := etree.NewDocument()
+	err := document.ReadFromBytes(stored[9:])
+	r.XML = document.Root()
+	return r, err == nil && r.XML != nil
+}

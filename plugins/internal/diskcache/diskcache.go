@@ -1,0 +1,186 @@
+// Package diskcache is a map on disk that forgets what has not been used lately.
+//
+// It has two generations, each a bbolt file. When the young one fills half of
+// the allowance, the old one is deleted and a new one begun; what is read from
+// the old one is copied to the young. bbolt never shrinks a file, so this is
+// what bounds the size on disk.
+//
+// Nothing is synced before Close, which would cost more than most results are
+// worth. Files that were not closed cannot be trusted, and are thrown away.
+package diskcache
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+const (
+	bucket     = "v1"
+	closedMark = "closed"
+	maxBatch   = 256 << 10
+)
+
+// A Store may be shared between goroutines.
+type Store struct {
+	dir string
+	log *slog.Logger
+
+	mu          sync.RWMutex
+	maxBytes    int64
+	young, old  *bolt.DB // young is nil once the store is closed or has failed
+	pending     map[string][]byte
+	pendingSize int64
+}
+
+// Open opens or makes a Store.
+func Open(dir string, maxBytes int64, log *slog.Logger) (*Store, error) {
+	s := &Store{dir: dir, log: log, maxBytes: maxBytes, pending: map[string][]byte{}}
+	if os.Remove(filepath.Join(dir, closedMark)) == nil && guard(s.openFiles) == nil {
+		return s, nil
+	}
+	_ = s.closeFiles() // they are about to be deleted
+	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o700)); err != nil {
+		return nil, err
+	}
+	if err := s.openFiles(); err != nil {
+		return nil, errors.Join(err, s.closeFiles())
+	}
+	return s, nil
+}
+
+func (s *Store) openFiles() (err error) {
+	options := &bolt.Options{NoSync: true, NoGrowSync: true, Timeout: time.Second}
+	if s.old, err = bolt.Open(filepath.Join(s.dir, "old.db"), 0o600, options); err == nil {
+		s.young, err = bolt.Open(filepath.Join(s.dir, "young.db"), 0o600, options)
+	}
+	return err
+}
+
+func (s *Store) closeFiles() (err error) {
+	for _, db := range []*bolt.DB{s.young, s.old} {
+		if db != nil {
+			err = errors.Join(err, db.Sync(), db.Close())
+		}
+	}
+	s.young, s.old = nil, nil
+	return err
+}
+
+// guard turns bbolt's panic at a damaged page into an error.
+func guard(fn func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("damaged: %v", cause)
+		}
+	}()
+	return fn()
+}
+
+func read(db *bolt.DB, key string) (value []byte) {
+	if db == nil {
+		return nil
+	}
+	_ = guard(func() error { // an error is a miss
+		return db.View(func(tx *bolt.Tx) error {
+			if b := tx.Bucket([]byte(bucket)); b != nil {
+				value = bytes.Clone(b.Get([]byte(key)))
+			}
+			return nil
+		})
+	})
+	return value
+}
+
+// Get returns nil for a miss. The value must not be changed.
+func (s *Store) Get(key string) []byte {
+	s.mu.RLock()
+	value, aging := s.pending[key], false
+	if value == nil {
+		value = read(s.young, key)
+	}
+	if value == nil {
+		value = read(s.old, key)
+		aging = value != nil
+	}
+	s.mu.RUnlock()
+	if aging {
+		s.Put(key, value)
+	}
+	return value
+}
+
+// Put keeps value, unless it would take up much of the store.
+func (s *Store) Put(key string, value []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.young == nil || int64(len(value)) > s.maxBytes/16 {
+		return
+	}
+	s.pending[key] = value
+	if s.pendingSize += int64(len(key) + len(value)); s.pendingSize < min(maxBatch, s.maxBytes/256) {
+		return
+	}
+	if err := guard(s.flush); err != nil {
+		s.log.Error("the plugin cache is off until the next start", "dir", s.dir, "error", err)
+		_ = s.closeFiles() // without its mark, it is thrown away then
+	}
+}
+
+func (s *Store) flush() error {
+	batch := s.pending
+	s.pending, s.pendingSize = map[string][]byte{}, 0
+	err := s.young.Update(func(tx *bolt.Tx) error {
+		b, err := tx.CreateBucketIfNotExists([]byte(bucket))
+		for key, value := range batch {
+			if err == nil {
+				err = b.Put([]byte(key), value)
+			}
+		}
+		return err
+	})
+	// Short of a half, since the next batch comes on top.
+	if err != nil || fileSize(s.young) < s.maxBytes*2/5 {
+		return err
+	}
+	young, old := s.young.Path(), s.old.Path()
+	if err := errors.Join(s.closeFiles(), os.Rename(young, old)); err != nil {
+		return err
+	}
+	return s.openFiles()
+}
+
+func fileSize(db *bolt.DB) int64 {
+	info, err := os.Stat(db.Path())
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+// Resize sets a new bound, which the files reach as they are replaced.
+func (s *Store) Resize(maxBytes int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.maxBytes = maxBytes
+}
+
+// Close saves the store. Afterwards every Get misses.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.young == nil {
+		return nil
+	}
+	if err := errors.Join(guard(s.flush), s.closeFiles()); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(s.dir, closedMark), nil, 0o600)
+}

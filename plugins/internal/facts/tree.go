@@ -1,0 +1,34 @@
+package facts
+
+import (
+	"strings"
+
+	"github.com/beevik/etree"
+
+	"github.com/sheaf-archive/sheaf/plugins"
+)
+
+// A value from a file is cut to this many bytes.
+const maxValue = 4000
+
+// Add appends an element for each value that is not empty, and returns the last.
+func Add(parent *etree.Element, name string, values ...string) (last *etree.Element) {
+	for _, value := range values {
+		if value == "" {
+			continue
+		}
+		if len(value) > maxValue {
+			value = strings.ToValidUTF8(value[:maxValue], "") + "…"
+		}
+		last = parent.CreateElement(name)
+		last.SetText(value)
+	}
+	return last
+}
+
+// Output puts each element on a line of its own, so that the content also reads
+// well as text.
+func Output(root *etree.Element) (plugins.Output, error) {
+	root.IndentWithSettings(&etree.IndentSettings{Spaces: 1, PreserveLeafWhitespace: true})
+	return plugins.Output{XML: root}, nil
+}

@@ -1,0 +1,66 @@
+package plugins
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/beevik/etree"
+)
+
+// MaxOutput is the most that a plugin may say about one resource, in bytes.
+const MaxOutput = 1 << 20
+
+// ErrTooMuchOutput means that a plugin went over MaxOutput.
+var ErrTooMuchOutput = errors.New("the output is longer than 1 MiB")
+
+var xmlName = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
+
+// tidy makes sure that no output can break the document around it.
+func (o *Output) tidy() error {
+	size := len(o.Text)
+	if o.XML != nil {
+		if err := tidyElement(o.XML, 0, &size); err != nil {
+			return err
+		}
+	}
+	if size > MaxOutput {
+		return ErrTooMuchOutput
+	}
+	return nil
+}
+
+func tidyElement(e *etree.Element, depth int, size *int) error {
+	if depth > 64 {
+		return errors.New("the output nests more than 64 elements deep")
+	}
+	err := checkName(e.Space, e.Tag, e.NamespaceURI())
+	*size += 2 * len(e.Tag)
+	for _, a := range e.Attr {
+		if *size += len(a.Key) + len(a.Value); a.Space != "xmlns" && a.Space != "xml" {
+			err = errors.Join(err, checkName(a.Space, a.Key, a.NamespaceURI()))
+		}
+	}
+	for i := len(e.Child) - 1; i >= 0 && err == nil; i-- {
+		switch child := e.Child[i].(type) {
+		case *etree.Element:
+			err = tidyElement(child, depth+1, size)
+		case *etree.CharData:
+			// etree escapes text, but writes CDATA as it is.
+			if *size += len(child.Data); child.IsCData() {
+				e.RemoveChildAt(i)
+				e.InsertChildAt(i, etree.NewText(child.Data))
+			}
+		default:
+			e.RemoveChildAt(i)
+		}
+	}
+	return err
+}
+
+func checkName(prefix, local, namespace string) error {
+	if !xmlName.MatchString(local) || prefix != "" && (!xmlName.MatchString(prefix) || namespace == "") {
+		return fmt.Errorf("the output has the XML name %q, which is malformed or has an undeclared prefix", prefix+":"+local)
+	}
+	return nil
+}

@@ -16,7 +16,7 @@ const lockPoll = 20 * time.Millisecond
 // lock returns a lock that the system frees when its holder dies. A Writer
 // holds the one named by its token, which ends the names of its files.
 func (a *Archive) lock(name string) *flock.Flock {
-	return flock.New(filepath.Join(a.dir, locksDir, name+".lock"))
+	return flock.New(filepath.Join(a.dir, locksDir, name+".lock"), flock.SetPermissions(0o644))
 }
 
 func tokenOf(warcName string) string {

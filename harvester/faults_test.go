@@ -86,6 +86,17 @@ func TestAnExpiredTokenRestartsTheList(t *testing.T) {
 	o.wantRecords("metadata", 5)
 }
 
+func TestASavedTokenThatTheServerChokesOnDoesNotBlockTheNextRun(t *testing.T) {
+	o := newOrigin(t)
+	fail := func(r *httptest.ResponseRecorder) { r.Code = http.StatusInternalServerError }
+	o.spoil(encoded("content of c"), 8, fail) // four attempts in each of two runs
+	if got := o.run(t.Context(), harvester.Options{}); !strings.Contains(got, "HTTP 500") {
+		t.Fatalf("got %q, want a failure", got)
+	}
+	o.harvest(harvester.Options{}, "3 new, 2 unchanged")
+	o.wantNotice("the list starts again")
+}
+
 func TestWrongBytesAreNotStoredAndAreAskedForLater(t *testing.T) {
 	for want, wrong := range map[string]string{"SHA-256": "content of X", "bytes arrived": "short"} {
 		bothWays(t, func(o *origin, options harvester.Options) {

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"io"
 	"regexp"
 
@@ -29,6 +30,13 @@ func zipType(content *io.SectionReader) string {
 	// OpenDocument and EPUB say what they are.
 	if declared, _ := c.Read("mimetype", 128); mimeSyntax.Match(declared) {
 		return string(declared)
+	}
+	// Office Open XML may name its main part anything, but must declare it.
+	parts, _ := c.Read("[Content_Types].xml", 256<<10)
+	for _, mime := range []string{DOCX, PPTX, XLSX} {
+		if bytes.Contains(parts, []byte(mime+".main+xml")) {
+			return mime
+		}
 	}
 	return firstTelltale(c, ZIP, telltale{"word/document.xml", DOCX}, telltale{"ppt/presentation.xml", PPTX},
 		telltale{"xl/workbook.xml", XLSX}, telltale{"META-INF/MANIFEST.MF", "application/java-archive"})

@@ -49,6 +49,19 @@ func TestOrdinaryFiles(t *testing.T) {
 	}
 }
 
+func TestZIPFormatsAreToldApart(t *testing.T) {
+	for want, members := range map[string]testkit.Files{
+		format.DOCX:            {"[Content_Types].xml": format.DOCX + ".main+xml", "word/document2.xml": ""},
+		format.XLSX:            {"xl/workbook.xml": ""},
+		"application/epub+zip": {"mimetype": "application/epub+zip"},
+		format.ZIP:             {"mimetype": "<script>"},
+	} {
+		if got := identify(t, members.Zip(t)); got.MIME != want {
+			t.Errorf("%v: got %s, want %s", members, got.MIME, want)
+		}
+	}
+}
+
 func TestContradicts(t *testing.T) {
 	for _, tt := range []struct {
 		found, encoding, served string

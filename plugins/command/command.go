@@ -18,7 +18,7 @@ import (
 	"github.com/sheaf-archive/sheaf/plugins"
 )
 
-// FilePlaceholder, anywhere in an argument, stands for a copy of the resource.
+// FilePlaceholder stands for a copy of the resource, anywhere in an argument.
 const FilePlaceholder = "{file}"
 
 // Protocol is how a resident program is given file after file.

@@ -29,8 +29,11 @@ func (p *Pull) list(ctx context.Context, s Selection) (resumed bool, err error) 
 	if p.recheckBefore = 0; plan.recheck {
 		p.recheckBefore = place.FirstHarvest
 	}
+	saved := place.Token
 	err = p.pages(ctx, plan.query, progress)
-	if errors.Is(err, oaipmh.BadResumptionToken) {
+	// Not every server says properly that a token has expired, and a saved one
+	// must not block all later harvests.
+	if errors.Is(err, oaipmh.BadResumptionToken) || resumed && place.Token == saved && isRefusal(err) {
 		p.Observer.Notice("the server no longer knows its resumption token, so the list starts again")
 		place.Token, place.Records, resumed = "", 0, false
 		err = p.pages(ctx, plan.query, progress)
@@ -43,6 +46,12 @@ func (p *Pull) list(ctx context.Context, s Selection) (resumed bool, err error) 
 		p.Archive.OweUnseen(p.Endpoint.URL(), s.Set, place.FirstHarvest)
 	}
 	return resumed, p.Archive.SaveProgress(ctx, p.Endpoint.URL(), s.Set, plan.progressAfter(progress, p.basis, place.Began))
+}
+
+func isRefusal(err error) bool {
+	_, byProtocol := errors.AsType[oaipmh.Code](err)
+	_, byStatus := errors.AsType[*oaipmh.StatusError](err)
+	return byProtocol || byStatus
 }
 
 func (p *Pull) announce(plan plan) {

@@ -8,11 +8,15 @@ import (
 	"unicode/utf8"
 
 	"github.com/sheaf-archive/sheaf/internal/charsets"
+	"github.com/sheaf-archive/sheaf/internal/format"
 )
 
 func (c *check) text(context.Context) error {
 	if name := charsets.Of(c.ContentType); name != "" && name != charsets.UTF8 {
 		return errors.New("only UTF-8 text is validated, and this is served as " + name)
+	}
+	if served := format.Essence(c.ContentType); served != format.Plain {
+		c.skips("the syntax of " + served)
 	}
 	return c.utf8()
 }

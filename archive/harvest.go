@@ -25,6 +25,8 @@ type Harvest struct {
 	// UserAgent goes into each file's warcinfo, and Settings into the log.
 	UserAgent string
 	Settings  string
+	// Committed, if not nil, is called whenever all that was added is safe.
+	Committed func()
 }
 
 // CheckCollection explains what is wrong with a collection's name, if anything.

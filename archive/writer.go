@@ -222,7 +222,9 @@ func (w *Writer) Commit(ctx context.Context) error {
 	if len(changes) > 0 {
 		_ = w.fail(w.archive.commit(context.WithoutCancel(ctx), changes...)) // returned below
 	}
-	w.committed = time.Now()
+	if w.committed = time.Now(); w.err == nil && w.harvest.Committed != nil {
+		w.harvest.Committed()
+	}
 	return w.err
 }
 

@@ -37,7 +37,7 @@ func Run(ctx context.Context, options Options) (summary Summary, err error) {
 	defer func() { err = errors.Join(err, store.Close()) }()
 	t.log, err = store.Begin(ctx, archive.Harvest{
 		Collection: options.Collection, MaxWARCSize: options.MaxWARCSize,
-		UserAgent: fetchOptions.UserAgent, Settings: options.settings(),
+		UserAgent: fetchOptions.UserAgent, Settings: options.settings(), Committed: t.committed,
 	})
 	if err != nil {
 		return summary, err
@@ -52,7 +52,11 @@ func Run(ctx context.Context, options Options) (summary Summary, err error) {
 	if err != nil {
 		outcome = err.Error()
 	}
-	if closeErr := t.log.Close(ctx, outcome); !errors.Is(err, archive.ErrStorage) {
+	// It repeats any error of storage, which says more than what followed from it.
+	if closeErr := t.log.Close(ctx, outcome); errors.Is(closeErr, archive.ErrStorage) {
+		t.forgetUncommitted()
+		err = fmt.Errorf("%w; mend that, and the same command goes on", closeErr)
+	} else {
 		err = errors.Join(err, closeErr)
 	}
 	return t.summary(), err

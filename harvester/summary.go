@@ -42,12 +42,21 @@ type tally struct {
 	options  Options
 	log      *archive.Writer
 	progress Progress
+	safe     Summary // as of the last commit
 	started  time.Time
 }
 
 func (t *tally) summary() Summary {
 	t.progress.Seconds = time.Since(t.started).Round(time.Millisecond).Seconds()
 	return t.progress.Summary
+}
+
+func (t *tally) committed() { t.safe = t.progress.Summary }
+
+// forgetUncommitted keeps the summary from counting what may not be stored.
+func (t *tally) forgetUncommitted() {
+	s := &t.progress.Summary
+	s.New, s.Changed, s.Unchanged, s.Deleted, s.Bytes = t.safe.New, t.safe.Changed, t.safe.Unchanged, t.safe.Deleted, t.safe.Bytes
 }
 
 func (t *tally) Notice(text string) {

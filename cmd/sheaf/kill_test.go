@@ -3,6 +3,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"log"
@@ -17,6 +18,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/sheaf-archive/sheaf/harvester"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 	"github.com/sheaf-archive/sheaf/internal/testkit/caddytest"
 )
@@ -86,4 +88,29 @@ func TestKillsLoseNothingAndStoreNothingTwice(t *testing.T) {
 			t.Errorf("records: %v, want each of %d files once", counts, len(site))
 		}
 	}
+}
+
+// A limit on the size of files fails a write as a full disk does.
+func TestAFailedWriteCountsOnlyWhatIsSafeAndTheNextRunGoesOn(t *testing.T) {
+	site, archive := testkit.Files{}, t.TempDir()
+	for i := range byte(40) {
+		site[fmt.Sprint(i)] = testkit.Noise(i, 200_000)
+	}
+	caddy := caddytest.New(t)
+	site.Write(t, caddy.Root)
+	caddy.LoadSite("", "page_size 4")
+
+	limited := command(t, harvestArgs(caddy.URL, archive)...)
+	limited.Path, limited.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -f 6000; exec "$@"`, "sh"}, limited.Args...)
+	failed := finish(t, limited)
+	var first harvester.Summary
+	testkit.Must(t, json.Unmarshal([]byte(failed.stdout), &first))
+	if failed.status != 1 || strings.Count(failed.stderr, "cannot write to the archive") != 1 || first.New == 0 {
+		t.Errorf("got %+v, want one clear error and some files counted", failed)
+	}
+	succeed(t, command(t, "verify", "--archive", archive))
+	if second := harvestInto(t, caddy.URL, archive); first.New+second.New > len(site) {
+		t.Errorf("%d were reported as stored, and yet %d of %d were new afterwards", first.New, second.New, len(site))
+	}
+	wantArchived(t, archive, caddy.URL, site)
 }

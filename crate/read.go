@@ -19,7 +19,7 @@ import (
 )
 
 // maxDescriptors bounds all of a record but its resource.
-const maxDescriptors = 64 << 20
+const maxDescriptors = 16 << 20
 
 // Record is an Item as it was read.
 type Record struct {
@@ -98,7 +98,7 @@ func splitOffResource(r io.Reader, content io.Writer) ([]byte, error) {
 			path = path[:len(path)-1]
 		}
 	}
-	return nil, errors.New("the record holds more than 64 MiB beside its resource")
+	return nil, errors.New("the record holds more than 16 MiB beside its resource")
 }
 
 func isBase64(tag []byte) bool {

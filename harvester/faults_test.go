@@ -3,6 +3,7 @@ package harvester_test
 import (
 	"bytes"
 	"encoding/base64"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -152,6 +153,28 @@ func TestAServerSpeaksOnlyForItself(t *testing.T) {
 			o.t.Errorf("resources: %q, want only its own", held)
 		}
 	})
+}
+
+func TestDIDLOfOtherSoftware(t *testing.T) {
+	record := func(id, inside string) string {
+		return `<record><header><identifier>oai:site.test:` + id + `</identifier><datestamp>2020-01-01</datestamp></header>` +
+			`<metadata><d:DIDL><d:Item>` + inside + `</d:Item></d:DIDL></metadata></record>`
+	}
+	o := newOrigin(t)
+	o.spoil("<ListRecords>", -1, func(r *httptest.ResponseRecorder) {
+		r.Body = bytes.NewBufferString(`<OAI-PMH xmlns:d="urn:mpeg:mpeg21:2002:02-DIDL-NS"><ListRecords>` +
+			record("inline", `<d:Descriptor><d:Statement><Identifier xmlns="urn:mpeg:mpeg21:2002:01-DII-NS">`+base+`/x</Identifier></d:Statement></d:Descriptor>`+
+				`<d:Component><d:Resource mimeType="text/plain" encoding="base64">aW5s`+"\n"+`aW5l</d:Resource></d:Component>`) +
+			record("linked", `<d:Component><d:Resource mimeType="text/plain" ref="`+base+`/a"/></d:Component>`) +
+			record("nested", `<d:Item>kept one</d:Item>`) + record("malformed", "kept two \x03") + `</ListRecords></OAI-PMH>`)
+	})
+	o.harvest(harvester.Options{}, "4 new")
+	if differences := testkit.Archived(t, o.archive, base).Diff(testkit.Files{"x": "inline", "a": "content of a"}); differences != nil {
+		t.Errorf("resources: %q", differences)
+	}
+	if all := fmt.Sprint(testkit.Records(t, o.archive)); !strings.Contains(all, "kept one") || !strings.Contains(all, "kept two") {
+		t.Errorf("the records without a resource are not kept:\n%s", all)
+	}
 }
 
 func TestDiscovery(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -118,6 +119,24 @@ func TestDemo(t *testing.T) {
 	_, archive, _ := strings.Cut(strings.TrimSpace(out), "The archive is in ")
 	if got := testkit.CountTypes(t, archive)["resource"]; got != 8 {
 		t.Errorf("%d resources in %s, want 8", got, archive)
+	}
+}
+
+func TestASmallSiteArrivesWithItsMetadata(t *testing.T) {
+	dir := testkit.Root(t) + "/testdata/site"
+	want, s := testkit.ReadFiles(t, dir), serveFolder(t, dir, "--plugins", "all", "--cache=false", "--budget", "2")
+	delete(want, ".private")
+	delete(want, "index.html.bak")
+	for _, flags := range [][]string{nil, {"--by-reference"}} {
+		archive := t.TempDir()
+		harvestInto(t, s.url, archive, flags...)
+		wantArchived(t, archive, s.url, want)
+		described := slices.ContainsFunc(testkit.Records(t, archive), func(r testkit.Record) bool {
+			return r.Type() == "metadata" && r.URL() == s.url+"/index.html" && strings.Contains(r.Block, "<dc:creator>The town office<") && strings.Contains(r.Block, "fmt/471")
+		})
+		if !described {
+			t.Errorf("%v: no metadata record has the plugins' output for index.html", flags)
+		}
 	}
 }
 

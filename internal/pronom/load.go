@@ -2,7 +2,6 @@ package pronom
 
 import (
 	"crypto/sha256"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/net/html/charset"
+	"github.com/sheaf-archive/sheaf/internal/charsets"
 )
 
 const (
@@ -84,8 +83,7 @@ func readDROID(name string, contents io.Writer) (*droidFile, error) {
 	}
 	defer source.Close()
 	var file droidFile
-	decoder := xml.NewDecoder(io.TeeReader(source, contents))
-	decoder.CharsetReader = charset.NewReaderLabel
+	decoder := charsets.NewXMLDecoder(io.TeeReader(source, contents))
 	if err := decoder.Decode(&file); err != nil || !slices.Contains([]string{binaryRoot, containerRoot}, file.XMLName.Local) {
 		return nil, errors.Join(errors.New("it is not a whole DROID signature file; download it again"), err)
 	}

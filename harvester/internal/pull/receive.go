@@ -64,7 +64,9 @@ func (p *Pull) receiveItem(ctx context.Context, r *oaipmh.Received, didl io.Read
 		}
 	}()
 	record, err := crate.Read(didl, p.Fetcher.Limited(io.MultiWriter(hash, content)))
-	if err != nil {
+	if err != nil && raw != nil && !errors.Is(err, crate.ErrBadBase64) {
+		return p.keepMetadata(ctx, r, raw.Reader()) // another program's DIDL, which is not ours to judge
+	} else if err != nil {
 		return p.faulty(r, err)
 	}
 	target := p.targetOf(r.Identifier, record)

@@ -71,7 +71,8 @@ type served struct {
 func serveFolder(tb testing.TB, dir string, flags ...string) served {
 	tb.Helper()
 	cmd := command(tb, append([]string{"serve", dir, "--listen", "127.0.0.1:0"}, flags...)...)
-	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	// Only once: a second interrupt ends the server without a clean stop.
+	cmd.Cancel = sync.OnceValue(func() error { return cmd.Process.Signal(os.Interrupt) })
 	var log bytes.Buffer
 	cmd.Stderr = &log
 	stdout, err := cmd.StdoutPipe()

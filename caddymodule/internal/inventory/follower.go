@@ -2,11 +2,13 @@ package inventory
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
+	"github.com/sheaf-archive/sheaf/internal/boltfile"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 
@@ -72,7 +74,9 @@ func (f *follower) rescan(ctx context.Context) {
 }
 
 func (f *follower) report(ctx context.Context, err error) {
-	if err != nil && ctx.Err() == nil {
+	if errors.Is(err, boltfile.ErrDamaged) {
+		f.Log.Error("the state is damaged; stop the server and delete its state folder, to have it made anew", "error", err)
+	} else if err != nil && ctx.Err() == nil {
 		f.Log.Error("a scan failed; nothing is taken as deleted, and it will be tried again", "error", err)
 	}
 }

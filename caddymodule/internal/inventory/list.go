@@ -61,7 +61,7 @@ func (s *store) List(selection Selection, after string) (page Page, err error) {
 	} else if selection.From != nil {
 		at.after.Stamp = max(selection.From.Unix(), 0)
 	}
-	err = s.view(func(tx *bolt.Tx) (err error) {
+	err = s.db.View(func(tx *bolt.Tx) (err error) {
 		latest := tx.Bucket([]byte(bucketOrder)).Sequence()
 		if after == "" {
 			at.began, page.ListSize = latest, selection.size(tx, at)
@@ -121,7 +121,7 @@ func (sel Selection) size(tx *bolt.Tx, start position) (size int) {
 
 // Types returns the content types of all entries, deleted ones too.
 func (s *store) Types() (types []string, err error) {
-	err = s.view(func(tx *bolt.Tx) error {
+	err = s.db.View(func(tx *bolt.Tx) error {
 		types = typesIn(tx)
 		return nil
 	})

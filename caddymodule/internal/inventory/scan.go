@@ -10,7 +10,7 @@ import (
 
 // A scan commits after this many sightings, or this long.
 const (
-	batchSize = 2000
+	batchSize = 1000
 	batchAge  = time.Second
 )
 

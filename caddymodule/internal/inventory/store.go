@@ -13,6 +13,8 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/sheaf-archive/sheaf/internal/boltfile"
 )
 
 const formatVersion = 1
@@ -32,7 +34,7 @@ const (
 
 // store keeps the entries, and the clock that stamps them.
 type store struct {
-	db   *bolt.DB
+	db   *boltfile.DB
 	id   string
 	wall func() time.Time
 
@@ -45,7 +47,7 @@ type store struct {
 }
 
 func openStore(dir string) (*store, error) {
-	db, err := bolt.Open(filepath.Join(dir, "inventory.db"), 0o600, &bolt.Options{Timeout: time.Second})
+	db, err := boltfile.Open(filepath.Join(dir, "inventory.db"), &bolt.Options{Timeout: time.Second})
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, errors.New("another process is using it")
 	} else if err != nil {
@@ -59,7 +61,7 @@ func openStore(dir string) (*store, error) {
 }
 
 func (s *store) load() error {
-	err := s.view(func(tx *bolt.Tx) error {
+	err := s.db.View(func(tx *bolt.Tx) error {
 		meta := tx.Bucket([]byte(bucketMeta))
 		if meta == nil {
 			return nil
@@ -76,7 +78,7 @@ func (s *store) load() error {
 		return err
 	}
 	s.id = rand.Text()
-	return s.update(func(tx *bolt.Tx) error {
+	return s.db.Update(func(tx *bolt.Tx) error {
 		for _, name := range []string{bucketMeta, bucketEntries, bucketOrder, bucketTypes} {
 			if _, err := tx.CreateBucket([]byte(name)); err != nil {
 				return err
@@ -85,23 +87,6 @@ func (s *store) load() error {
 		meta := tx.Bucket([]byte(bucketMeta))
 		return errors.Join(setNumber(meta, keyVersion, formatVersion), meta.Put([]byte(keyID), []byte(s.id)))
 	})
-}
-
-func (s *store) view(fn func(*bolt.Tx) error) (err error) {
-	defer recoverDamage(&err)
-	return s.db.View(fn)
-}
-
-func (s *store) update(fn func(*bolt.Tx) error) (err error) {
-	defer recoverDamage(&err)
-	return s.db.Update(fn)
-}
-
-// bbolt panics on a damaged page, which must not take the website down.
-func recoverDamage(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("the state is damaged (%v); delete its folder to have it made anew", cause)
-	}
 }
 
 func number(b *bolt.Bucket, key string) int64 {
@@ -138,7 +123,7 @@ func (s *store) Now() (time.Time, error) {
 // tick advances the clock in the same transaction as fn. The caller holds mu.
 func (s *store) tick(fn func(tx *bolt.Tx, now int64) error) error {
 	now := max(s.clock, s.wall().Unix())
-	err := s.update(func(tx *bolt.Tx) error {
+	err := s.db.Update(func(tx *bolt.Tx) error {
 		return errors.Join(setNumber(tx.Bucket([]byte(bucketMeta)), keyClock, now), fn(tx, now))
 	})
 	if err == nil {
@@ -174,7 +159,7 @@ func entryAt(tx *bolt.Tx, path string) (Entry, error) {
 
 // Get returns a path's entry, and whether it was ever public.
 func (s *store) Get(path string) (e Entry, found bool, err error) {
-	err = s.view(func(tx *bolt.Tx) (err error) {
+	err = s.db.View(func(tx *bolt.Tx) (err error) {
 		e, err = entryAt(tx, path)
 		return err
 	})
@@ -182,7 +167,7 @@ func (s *store) Get(path string) (e Entry, found bool, err error) {
 }
 
 func (s *store) lastSequence() (sequence uint64, err error) {
-	err = s.view(func(tx *bolt.Tx) error {
+	err = s.db.View(func(tx *bolt.Tx) error {
 		sequence = tx.Bucket([]byte(bucketOrder)).Sequence()
 		return nil
 	})
@@ -194,7 +179,7 @@ func (s *store) lastSequence() (sequence uint64, err error) {
 func (s *store) each(prefix string, visit func(Entry) error) error {
 	for from := prefix; ; {
 		var entries []Entry
-		err := s.view(func(tx *bolt.Tx) error {
+		err := s.db.View(func(tx *bolt.Tx) error {
 			cursor := tx.Bucket([]byte(bucketEntries)).Cursor()
 			for k, v := cursor.Seek([]byte(from)); k != nil && bytes.HasPrefix(k, []byte(prefix)) && len(entries) < 512; k, v = cursor.Next() {
 				e, err := decodeEntry(string(k), v)

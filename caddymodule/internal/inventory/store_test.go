@@ -112,7 +112,7 @@ func TestAVolatilePageIsStampedDailyOrWithItsFile(t *testing.T) {
 func TestANewerStateIsRefusedUntouched(t *testing.T) {
 	dir := t.TempDir()
 	s := openAt(t, dir, new(time.Now()))
-	testkit.Must(t, s.update(func(tx *bolt.Tx) error { return setNumber(tx.Bucket([]byte(bucketMeta)), keyVersion, formatVersion+1) }))
+	testkit.Must(t, s.db.Update(func(tx *bolt.Tx) error { return setNumber(tx.Bucket([]byte(bucketMeta)), keyVersion, formatVersion+1) }))
 	testkit.Must(t, s.db.Close())
 	before := testkit.ReadFile(t, dir, "inventory.db")
 	if _, err := Open(dir); !strings.Contains(fmt.Sprint(err), "upgrade Sheaf") || testkit.ReadFile(t, dir, "inventory.db") != before {

@@ -12,7 +12,6 @@ package diskcache
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -20,12 +19,14 @@ import (
 	"time"
 
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/sheaf-archive/sheaf/internal/boltfile"
 )
 
 const (
 	bucket     = "v1"
 	closedMark = "closed"
-	maxBatch   = 256 << 10
+	maxBatch   = 128 << 10
 )
 
 // A Store may be shared between goroutines.
@@ -35,7 +36,7 @@ type Store struct {
 
 	mu          sync.RWMutex
 	maxBytes    int64
-	young, old  *bolt.DB // young is nil once the store is closed or has failed
+	young, old  *boltfile.DB // young is nil once the store is closed or has failed
 	pending     map[string][]byte
 	pendingSize int64
 }
@@ -43,7 +44,7 @@ type Store struct {
 // Open opens or makes a Store.
 func Open(dir string, maxBytes int64, log *slog.Logger) (*Store, error) {
 	s := &Store{dir: dir, log: log, maxBytes: maxBytes, pending: map[string][]byte{}}
-	if os.Remove(filepath.Join(dir, closedMark)) == nil && guard(s.openFiles) == nil {
+	if os.Remove(filepath.Join(dir, closedMark)) == nil && s.openFiles() == nil {
 		return s, nil
 	}
 	_ = s.closeFiles() // they are about to be deleted
@@ -58,14 +59,14 @@ func Open(dir string, maxBytes int64, log *slog.Logger) (*Store, error) {
 
 func (s *Store) openFiles() (err error) {
 	options := &bolt.Options{NoSync: true, NoGrowSync: true, Timeout: time.Second}
-	if s.old, err = bolt.Open(filepath.Join(s.dir, "old.db"), 0o600, options); err == nil {
-		s.young, err = bolt.Open(filepath.Join(s.dir, "young.db"), 0o600, options)
+	if s.old, err = boltfile.Open(filepath.Join(s.dir, "old.db"), options); err == nil {
+		s.young, err = boltfile.Open(filepath.Join(s.dir, "young.db"), options)
 	}
 	return err
 }
 
 func (s *Store) closeFiles() (err error) {
-	for _, db := range []*bolt.DB{s.young, s.old} {
+	for _, db := range []*boltfile.DB{s.young, s.old} {
 		if db != nil {
 			err = errors.Join(err, db.Sync(), db.Close())
 		}
@@ -74,27 +75,15 @@ func (s *Store) closeFiles() (err error) {
 	return err
 }
 
-// guard turns bbolt's panic at a damaged page into an error.
-func guard(fn func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("damaged: %v", cause)
-		}
-	}()
-	return fn()
-}
-
-func read(db *bolt.DB, key string) (value []byte) {
+func read(db *boltfile.DB, key string) (value []byte) {
 	if db == nil {
 		return nil
 	}
-	_ = guard(func() error { // an error is a miss
-		return db.View(func(tx *bolt.Tx) error {
-			if b := tx.Bucket([]byte(bucket)); b != nil {
-				value = bytes.Clone(b.Get([]byte(key)))
-			}
-			return nil
-		})
+	_ = db.View(func(tx *bolt.Tx) error { // an error is a miss
+		if b := tx.Bucket([]byte(bucket)); b != nil {
+			value = bytes.Clone(b.Get([]byte(key)))
+		}
+		return nil
 	})
 	return value
 }
@@ -128,7 +117,7 @@ func (s *Store) Put(key string, value []byte) {
 	if s.pendingSize += int64(len(key) + len(value)); s.pendingSize < min(maxBatch, s.maxBytes/256) {
 		return
 	}
-	if err := guard(s.flush); err != nil {
+	if err := s.flush(); err != nil {
 		s.log.Error("the plugin cache is off until the next start", "dir", s.dir, "error", err)
 		_ = s.closeFiles() // without its mark, it is thrown away then
 	}
@@ -157,7 +146,7 @@ func (s *Store) flush() error {
 	return s.openFiles()
 }
 
-func fileSize(db *bolt.DB) int64 {
+func fileSize(db *boltfile.DB) int64 {
 	info, err := os.Stat(db.Path())
 	if err != nil {
 		return 0
@@ -179,7 +168,7 @@ func (s *Store) Close() error {
 	if s.young == nil {
 		return nil
 	}
-	if err := errors.Join(guard(s.flush), s.closeFiles()); err != nil {
+	if err := errors.Join(s.flush(), s.closeFiles()); err != nil {
 		return err
 	}
 	return os.WriteFile(filepath.Join(s.dir, closedMark), nil, 0o600)

@@ -14,6 +14,12 @@ func Busy(status int) bool {
 	return status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable
 }
 
+// Transient reports whether a status tells of the server's trouble, and so
+// says nothing about the resource.
+func Transient(status int) bool {
+	return status >= http.StatusInternalServerError || status == http.StatusRequestTimeout || Busy(status)
+}
+
 // RetryAfter returns the pause that a busy server's reply asks for, and
 // whether it asks for one.
 func RetryAfter(resp *http.Response) (time.Duration, bool) {

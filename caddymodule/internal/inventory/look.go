@@ -18,6 +18,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
 	"github.com/sheaf-archive/sheaf/internal/format"
+	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 
 const (
@@ -158,7 +159,7 @@ func (h Head) public(askErr error) (bool, error) {
 	switch {
 	case askErr != nil:
 		return false, askErr
-	case h.Status >= 500 || h.Status == http.StatusRequestTimeout || h.Status == http.StatusTooManyRequests:
+	case wait.Transient(h.Status):
 		return false, fmt.Errorf("the site answered %d", h.Status)
 	}
 	return h.Status == http.StatusOK, nil

@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/crate"
@@ -97,7 +96,7 @@ func (p *Pull) retry(ctx context.Context, attempt func() error) error {
 func classify(err error) error {
 	_, answered := errors.AsType[oaipmh.Code](err)
 	status, refused := errors.AsType[*oaipmh.StatusError](err)
-	refused = refused && status.Status < http.StatusInternalServerError && status.Status != http.StatusRequestTimeout && !wait.Busy(status.Status)
+	refused = refused && !wait.Transient(status.Status)
 	if answered || refused || errors.Is(err, oaipmh.ErrTokenLoop) || errors.Is(err, archive.ErrStorage) {
 		return fetch.Permanent(err)
 	}

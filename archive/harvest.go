@@ -15,12 +15,15 @@ import (
 // DefaultCollection is that of a harvest that names none.
 const DefaultCollection = "default"
 
+// DefaultMaxWARCSize is the MaxWARCSize of a harvest that names none.
+const DefaultMaxWARCSize = 1_000_000_000
+
 // Harvest describes one run that writes into the archive.
 type Harvest struct {
 	// Collection tags all that the run stores.
 	Collection string
 	// MaxWARCSize is the size at which a file is finished and the next begun.
-	// A capture is never split. The default is 1 GB.
+	// A capture is never split.
 	MaxWARCSize int64
 	// UserAgent goes into each file's warcinfo, and Settings into the log.
 	UserAgent string
@@ -49,7 +52,7 @@ func folderOf(collection string) string {
 
 // Begin starts a harvest with WARC files of its own. The Writer must be closed.
 func (a *Archive) Begin(ctx context.Context, h Harvest) (_ *Writer, err error) {
-	h.Collection, h.MaxWARCSize = cmp.Or(h.Collection, DefaultCollection), cmp.Or(h.MaxWARCSize, 1_000_000_000)
+	h.Collection, h.MaxWARCSize = cmp.Or(h.Collection, DefaultCollection), cmp.Or(h.MaxWARCSize, DefaultMaxWARCSize)
 	if err := CheckCollection(h.Collection); err != nil {
 		return nil, err
 	}

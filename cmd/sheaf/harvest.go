@@ -10,13 +10,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/console"
 	"github.com/sheaf-archive/sheaf/harvester"
 )
 
 func harvestCommand() *cobra.Command {
 	var (
-		options = harvester.Options{MaxWARCSize: 1_000_000_000}
+		options = harvester.Options{MaxWARCSize: archive.DefaultMaxWARCSize}
 		mode    string
 		asJSON  bool
 	)

@@ -7,7 +7,6 @@ package document
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"io"
 	"slices"
@@ -72,14 +71,9 @@ func fileTime(ticks uint64) Date {
 }
 
 // Read returns the properties of a file of a type that [format.Identify] gave.
-func Read(ctx context.Context, content *io.SectionReader, mime string) (p Properties, err error) {
+// For a PDF, use [OfPDF].
+func Read(content *io.SectionReader, mime string) (p Properties, err error) {
 	switch {
-	case mime == format.PDF:
-		file, err := pdf.Open(ctx, content)
-		if err != nil {
-			return p, err
-		}
-		return OfPDF(file), nil
 	case mime == format.DOC || mime == format.PPT || mime == format.XLS:
 		err = p.readOLE(content)
 	case mime == format.DOCX || mime == format.PPTX || mime == format.XLSX:
@@ -100,7 +94,7 @@ func Read(ctx context.Context, content *io.SectionReader, mime string) (p Proper
 	return p, err
 }
 
-// OfPDF is Read for a PDF that is open already. XMP fills in what its Info lacks.
+// OfPDF returns the properties of an open PDF. XMP fills in what its Info lacks.
 func OfPDF(file *pdf.File) Properties {
 	info := file.Info()
 	p := Properties{

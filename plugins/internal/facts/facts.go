@@ -65,7 +65,7 @@ func Properties(ctx context.Context, r *plugins.Resource) (document.Properties, 
 			}
 			return document.OfPDF(file), nil
 		}
-		if p, err = document.Read(ctx, r.Open(), found.MIME); errors.Is(err, document.ErrUnsupported) {
+		if p, err = document.Read(r.Open(), found.MIME); errors.Is(err, document.ErrUnsupported) {
 			err = Mislabelled(r, found)
 		}
 		return p, err

@@ -38,8 +38,7 @@ type process struct {
 	harvests *semaphore.Weighted
 	spooled  *semaphore.Weighted
 
-	mu          sync.Mutex
-	provisioned uint64
+	provisioned atomic.Uint64
 }
 
 // joinProcess returns the process, and a number that is larger for every later
@@ -51,10 +50,7 @@ func joinProcess() (*process, uint64) {
 		spooled:  semaphore.NewWeighted(maxSpooled),
 	})
 	p, _ := value.(*process)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.provisioned++
-	return p, p.provisioned
+	return p, p.provisioned.Add(1)
 }
 
 // state is an open state folder, and the site that it follows.

@@ -46,7 +46,7 @@ func (r *repository) prepare(ctx context.Context, listed inventory.Entry, prefix
 	if err != nil {
 		return record, err
 	}
-	record.Header = r.header(reading.Entry, setsOf(reading.ContentType)[2].Spec)
+	record.Header = r.header(reading.Entry, narrowestSpec(reading.ContentType))
 	if reading.Deleted {
 		return record, nil
 	}

@@ -26,6 +26,8 @@ func setsOf(contentType string) [3]oaipmh.Set {
 	}
 }
 
+func narrowestSpec(contentType string) string { return setsOf(contentType)[2].Spec }
+
 // setHierarchy always has its root, since OAI-PMH knows no empty list of sets.
 func setHierarchy(contentTypes []string) []oaipmh.Set {
 	sets := map[string]oaipmh.Set{rootSet: setsOf("")[0]}
@@ -43,7 +45,7 @@ type specCache map[string]string
 func (c specCache) of(contentType string) string {
 	spec, known := c[contentType]
 	if !known {
-		spec = setsOf(contentType)[2].Spec
+		spec = narrowestSpec(contentType)
 		c[contentType] = spec
 	}
 	return spec

@@ -5,7 +5,7 @@
 // the next [Open] indexes what was left. A finished WARC file is never changed.
 //
 // Several processes may each have a [Writer] on one archive while others read.
-// An Archive may be shared between goroutines; a Writer may not.
+// An Archive and a Writer may be shared between goroutines.
 package archive
 
 import (
@@ -27,6 +27,7 @@ const (
 	locksDir   = "locks"
 	salvageDir = "salvage"
 	tempDir    = "tmp"
+	queuesDir  = "queues"
 
 	warcSuffix = ".warc.gz"
 	openSuffix = ".open" // after warcSuffix, until the file is finished
@@ -65,12 +66,33 @@ func Open(ctx context.Context, dir string) (a *Archive, err error) {
 	return a, nil
 }
 
+// OpenToRead opens an archive without changing it, even beside a harvest or on a
+// read-only medium.
+func OpenToRead(ctx context.Context, dir string) (a *Archive, err error) {
+	file := filepath.Join(dir, indexName)
+	if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
+		return nil, notAnArchive(dir)
+	}
+	a = &Archive{dir: dir}
+	if a.index, err = openIndexToRead(ctx, file); err != nil {
+		return nil, fmt.Errorf("opening the archive %s: %w", dir, err)
+	}
+	return a, nil
+}
+
+func notAnArchive(dir string) error {
+	return fmt.Errorf("%s is not an archive: it has no %s; name the folder that was harvested into", dir, indexName)
+}
+
 // Close closes the index. Close any Writer first.
 func (a *Archive) Close() error { return a.index.Close() }
 
 // TempDir is a place for large things on their way in. The system's own is
 // often memory.
 func (a *Archive) TempDir() string { return filepath.Join(a.dir, tempDir) }
+
+// QueueDir is where unfinished crawls keep their queues.
+func (a *Archive) QueueDir() string { return filepath.Join(a.dir, queuesDir) }
 
 // warcPath returns where a file is once it is finished.
 func (a *Archive) warcPath(name string) string {

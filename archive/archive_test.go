@@ -47,7 +47,7 @@ func fetched(name, content string) archive.Capture {
 	const head = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
 	c := pulled(name, content)
 	c.Payload.Bytes, c.Payload.Fetch = nil, &archive.Fetch{
-		Request: []byte("GET / HTTP/1.1\r\n\r\n"), HeadLength: int64(len(head)),
+		Request: []byte("GET / HTTP/1.1\r\n\r\n"), HeadLength: int64(len(head)), Status: 200,
 		Response: strings.NewReader(fmt.Sprintf("%s%x\r\n%s\r\n0\r\n\r\n", head, len(content), content)),
 	}
 	return c

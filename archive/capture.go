@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"io"
+	"net/http"
 	"net/netip"
 	"time"
 
@@ -26,8 +27,9 @@ type Capture struct {
 	// URL must be absolute and escaped.
 	URL  string
 	Time time.Time
-	// Via is the URL that led here, for the log.
-	Via string
+	// Log is what else the log is to say, such as how the URL was found. A Fate
+	// in it replaces the one that comparing with the archive gives.
+	Log LogEntry
 
 	// Payload is nil for a deletion, or for metadata with no resource.
 	Payload *Payload
@@ -62,6 +64,42 @@ type Fetch struct {
 	// HeadLength is how much of Response is the status line and headers.
 	HeadLength int64
 	Server     netip.Addr
+	// Status is the response's. With 304, the Payload describes the bytes that
+	// the server says are still current.
+	Status int
+	// Truncated, if not empty, is why the response lacks its end.
+	Truncated Truncation
+	// CertificateFault is why the server's certificate was not to be trusted.
+	CertificateFault string
+}
+
+// Truncation is a value of WARC-Truncated.
+type Truncation string
+
+// The reasons for a truncation.
+const (
+	TruncatedByLength     Truncation = "length"
+	TruncatedByTime       Truncation = "time"
+	TruncatedByDisconnect Truncation = "disconnect"
+)
+
+func (p *Payload) status() int {
+	if p.Fetch == nil {
+		return http.StatusOK
+	}
+	return p.Fetch.Status
+}
+
+func (p *Payload) truncation() Truncation {
+	if p.Fetch == nil {
+		return ""
+	}
+	return p.Fetch.Truncated
+}
+
+// onlyVouched reports whether the bytes must be held already.
+func (p *Payload) onlyVouched() bool {
+	return p.Bytes == nil && p.Fetch == nil || p.status() == http.StatusNotModified
 }
 
 func whole(c Content) *io.SectionReader { return io.NewSectionReader(c, 0, c.Size()) }
@@ -69,7 +107,7 @@ func whole(c Content) *io.SectionReader { return io.NewSectionReader(c, 0, c.Siz
 // records returns c's records. If original is not nil, it holds the same
 // payload. Each record but the last names the next as concurrent, which lets
 // recovery tell a whole capture from a torn one.
-func (c Capture) records(original *recordRow) []warc.Record {
+func (c Capture) records(original *storedRow) []warc.Record {
 	var records []warc.Record
 	if c.Payload != nil {
 		if fetch := c.Payload.Fetch; fetch != nil {
@@ -97,7 +135,7 @@ func (c Capture) records(original *recordRow) []warc.Record {
 	return records
 }
 
-func (p *Payload) record(at time.Time, original *recordRow) (r warc.Record) {
+func (p *Payload) record(at time.Time, original *storedRow) (r warc.Record) {
 	digest := warc.Digest(p.SHA256)
 	switch {
 	case original != nil:
@@ -114,17 +152,20 @@ func (p *Payload) record(at time.Time, original *recordRow) (r warc.Record) {
 		return r
 	}
 	r.Set(gowarc.ContentType, "application/http;msgtype=response")
+	r.Set(gowarc.WarcTruncated, string(p.Fetch.Truncated))
+	r.Set(fieldCertificateFault, p.Fetch.CertificateFault)
 	if p.Fetch.Server.IsValid() {
 		r.Set(gowarc.WarcIPAddress, p.Fetch.Server.WithZone("").String())
 	}
 	return r
 }
 
-func (p *Payload) revisit(at time.Time, original *recordRow) warc.Record {
+func (p *Payload) revisit(at time.Time, original *storedRow) warc.Record {
 	block, profile := whole(bytes.NewReader(nil)), gowarc.ProfileIdenticalPayloadDigestV1_1
 	if p.Fetch != nil {
 		block = io.NewSectionReader(p.Fetch.Response, 0, p.Fetch.HeadLength)
-	} else if p.Bytes == nil {
+	}
+	if p.onlyVouched() {
 		profile = gowarc.ProfileServerNotModifiedV1_1
 	}
 	r := warc.New(gowarc.Revisit, at, block)
@@ -132,8 +173,20 @@ func (p *Payload) revisit(at time.Time, original *recordRow) warc.Record {
 	r.Set(gowarc.WarcRefersTo, original.id)
 	r.Set(gowarc.WarcRefersToTargetURI, original.url)
 	r.Set(gowarc.WarcRefersToDate, warc.FormatDate(original.time))
-	if p.Fetch != nil {
-		r.Set(gowarc.WarcTruncated, "length")
+	if p.Fetch != nil && !p.onlyVouched() {
+		r.Set(gowarc.WarcTruncated, string(TruncatedByLength))
 	}
 	return r
+}
+
+func (c Capture) logEntry(fate Fate, original *storedRow) LogEntry {
+	e := c.Log
+	e.Time, e.URL, e.Fate = c.Time, c.URL, cmp.Or(e.Fate, fate)
+	if p := c.Payload; p != nil {
+		e.Status, e.MIME, e.Size, e.Digest = p.status(), format.Essence(p.ContentType), p.Size, warc.Digest(p.SHA256)
+	}
+	if original != nil {
+		e.Original = original.url
+	}
+	return e
 }

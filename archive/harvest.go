@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -27,8 +29,11 @@ type Harvest struct {
 	MaxWARCSize int64
 	// UserAgent goes into each file's warcinfo, and Settings into the log.
 	UserAgent string
-	Settings  string
+	Settings  []Setting
+	// Resumes, if not 0, is the ID of the harvest that this run goes on with.
+	Resumes int64
 	// Committed, if not nil, is called whenever all that was added is safe.
+	// It must not use the Writer.
 	Committed func()
 }
 
@@ -56,13 +61,16 @@ func (a *Archive) Begin(ctx context.Context, h Harvest) (_ *Writer, err error) {
 	if err := CheckCollection(h.Collection); err != nil {
 		return nil, err
 	}
-	w := &Writer{archive: a, harvest: h, token: strings.ToLower(rand.Text()[:10]), committed: time.Now()}
+	w := &Writer{archive: a, harvest: h, token: strings.ToLower(rand.Text()[:10]), committed: time.Now(), uncommitted: map[[sha256.Size]byte]*storedRow{}}
 	w.alive = a.lock(w.token)
 	if err := w.alive.Lock(); err != nil {
 		return nil, err
 	}
-	err = a.index.QueryRowContext(ctx, "INSERT INTO harvests (collection, settings, started) VALUES (?, ?, ?) RETURNING id",
-		h.Collection, h.Settings, time.Now().UnixMicro()).Scan(&w.id)
+	settings, _ := json.Marshal(h.Settings) // strings always can be
+	// A rebuilt index has forgotten the harvest, and may have given its ID away.
+	err = a.index.QueryRowContext(ctx, `INSERT INTO runs (resumes, collection, settings, started)
+		VALUES ((SELECT id FROM runs WHERE id = ?1 AND resumes IS NULL AND collection = ?2), ?2, ?3, ?4) RETURNING id, coalesce(resumes, id)`,
+		h.Resumes, h.Collection, string(settings), time.Now().UnixMicro()).Scan(&w.id, &w.harvestID)
 	if err == nil {
 		w.lookups, err = prepareLookups(ctx, a.index)
 	}
@@ -72,12 +80,17 @@ func (a *Archive) Begin(ctx context.Context, h Harvest) (_ *Writer, err error) {
 	return w, nil
 }
 
-// ID numbers the harvest within its archive. Later ones have larger numbers.
+// ID numbers the run within its archive. Later ones have larger numbers.
 func (w *Writer) ID() int64 { return w.id }
 
-// Close commits, finishes the current file and logs how the harvest ended.
+// HarvestID is the ID of the harvest's first run, under which its log is kept.
+func (w *Writer) HarvestID() int64 { return w.harvestID }
+
+// Close commits, finishes the current file and logs how the run ended.
 func (w *Writer) Close(ctx context.Context, outcome string) error {
-	w.changes = append(w.changes, statement("UPDATE harvests SET ended = ?, outcome = ? WHERE id = ?", time.Now().UnixMicro(), outcome, w.id))
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.changes = append(w.changes, statement("UPDATE runs SET ended = ?, outcome = ? WHERE id = ?", time.Now().UnixMicro(), outcome, w.id))
 	err := w.finishFile(ctx)
 	if w.file != nil {
 		_ = w.file.file.Close() // it has failed, and the next Open saves what it can

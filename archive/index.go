@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"iter"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -15,6 +16,9 @@ import (
 )
 
 const formatVersion = 1
+
+// Each connection has a memory of its own, and hundreds of fetches may want one.
+const maxConnections = 3
 
 var errNewerFormat = errors.New("the archive was written by a newer Sheaf")
 
@@ -30,6 +34,8 @@ func connect(ctx context.Context, file, options string) (db *sql.DB, version int
 	if db, err = driver.Open(name.String()); err != nil {
 		return nil, 0, err
 	}
+	db.SetMaxOpenConns(maxConnections)
+	db.SetMaxIdleConns(maxConnections)
 	err = db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version)
 	if err == nil && version > formatVersion {
 		err = fmt.Errorf("%w (format %d, where this one reads %d); upgrade Sheaf", errNewerFormat, version, formatVersion)
@@ -114,21 +120,37 @@ func statement(query string, args ...any) change {
 	return func(ctx context.Context, t *transaction) { t.exec(ctx, query, args...) }
 }
 
+// queryEach yields the rows of a query. An error is the last thing that it yields.
+func queryEach[T any](ctx context.Context, db *sql.DB, scan func(*sql.Rows, *T) error, query string, args ...any) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		var none T
+		rows, err := db.QueryContext(ctx, query, args...)
+		if err != nil {
+			yield(none, explainDamage(err))
+			return
+		}
+		defer rows.Close()
+		for rows.Next() {
+			var value T
+			if err := scan(rows, &value); !yield(value, err) || err != nil {
+				return
+			}
+		}
+		if err := rows.Err(); err != nil {
+			yield(none, explainDamage(err))
+		}
+	}
+}
+
 // queryAll collects the rows of a query whose result is known to be small.
 func queryAll[T any](ctx context.Context, db *sql.DB, scan func(*sql.Rows, *T) error, query string, args ...any) (all []T, err error) {
-	rows, err := db.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, explainDamage(err)
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var value T
-		if err := scan(rows, &value); err != nil {
+	for value, err := range queryEach(ctx, db, scan, query, args...) {
+		if err != nil {
 			return nil, err
 		}
 		all = append(all, value)
 	}
-	return all, explainDamage(rows.Err())
+	return all, nil
 }
 
 // warcRow is what the index knows of a file.

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"database/sql"
 	"errors"
+	"net/http"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive/internal/warc"
@@ -12,15 +13,26 @@ import (
 
 // lookups are the queries that a Writer makes for every capture.
 type lookups struct {
-	latest, original, item *sql.Stmt
+	latest, latestBefore, latestInFull, original, anyOriginal, item, logged *sql.Stmt
 }
 
+// digestKey is what the index "payloads" has of a digest.
+func digestKey(digest string) string { return "substr(" + digest + ", 8, 12)" }
+
 func prepareLookups(ctx context.Context, db *sql.DB) (l lookups, err error) {
-	const captures = "SELECT id, role, url, time, digest FROM records WHERE url = ? AND role != '' "
+	const (
+		rows     = "SELECT records.id, role, url, time, digest, status, offset, length, name, collection FROM records CROSS JOIN warcs ON warc = warcs.id WHERE "
+		captures = rows + "url = ? AND role != '' "
+		last     = "ORDER BY time DESC LIMIT 1"
+	)
 	for statement, query := range map[**sql.Stmt]string{
-		&l.latest:   captures + "ORDER BY time DESC LIMIT 1",
-		&l.original: captures + "AND role = 'content' AND digest = ? ORDER BY time DESC LIMIT 1",
-		&l.item:     "SELECT url, datestamp, fingerprint, deleted, seen_by FROM items WHERE endpoint = ? AND identifier = ?",
+		&l.latest:       captures + last,
+		&l.latestBefore: captures + "AND time < ? " + last,
+		&l.latestInFull: captures + "AND status != 304 " + last,
+		&l.original:     captures + "AND role = 'content' AND digest = ? " + last,
+		&l.anyOriginal:  rows + "role = 'content' AND " + digestKey("digest") + " = " + digestKey("?1") + " AND +digest = ?1 LIMIT 1",
+		&l.item:         "SELECT url, datestamp, fingerprint, deleted, seen_by FROM items WHERE endpoint = ? AND identifier = ?",
+		&l.logged:       "SELECT true FROM log INDEXED BY log_by_url WHERE url = ? AND harvest = ? AND (digest != '' OR fate = 'unchanged') LIMIT 1",
 	} {
 		if *statement, err = db.PrepareContext(ctx, query); err != nil { //nolint:sqlclosecheck // see close
 			return l, explainDamage(err)
@@ -30,14 +42,20 @@ func prepareLookups(ctx context.Context, db *sql.DB) (l lookups, err error) {
 }
 
 func (l lookups) close() error {
-	return errors.Join(l.latest.Close(), l.original.Close(), l.item.Close())
+	return errors.Join(l.latest.Close(), l.latestBefore.Close(), l.latestInFull.Close(), l.original.Close(), l.anyOriginal.Close(), l.item.Close(), l.logged.Close())
+}
+
+// storedRow is a row with the file that it is in.
+type storedRow struct {
+	recordRow
+	file, collection string
 }
 
 // scanCapture returns nil if there is no row.
-func scanCapture(found *sql.Row) (*recordRow, error) {
-	var r recordRow
+func scanCapture(found *sql.Row) (*storedRow, error) {
+	var r storedRow
 	var micros int64
-	if err := found.Scan(&r.id, &r.role, &r.url, &micros, &r.digest); err != nil {
+	if err := found.Scan(&r.id, &r.role, &r.url, &micros, &r.digest, &r.status, &r.Offset, &r.Length, &r.file, &r.collection); err != nil {
 		return nil, unlessNoRows(err)
 	}
 	r.time = time.UnixMicro(micros)
@@ -57,26 +75,42 @@ func (w *Writer) Holds(ctx context.Context, url string, sum [sha256.Size]byte) (
 	return original != nil, err
 }
 
+// fateAfter takes nil for no capture before.
+func fateAfter(before *storedRow, digest string) Fate {
+	switch {
+	case before == nil || before.role == roleDeletion || before.status >= http.StatusBadRequest:
+		return FateNew
+	case before.digest == digest:
+		return FateUnchanged
+	}
+	return FateChanged
+}
+
 // compare finds what c means for its URL, and any record that holds its payload.
-func (l lookups) compare(ctx context.Context, c Capture) (fate Fate, original *recordRow, err error) {
+func (w *Writer) compare(ctx context.Context, c Capture) (fate Fate, original *storedRow, err error) {
 	if c.Item != nil && c.Item.Deleted {
 		return FateDeleted, nil, nil
 	}
-	latest, err := scanCapture(l.latest.QueryRowContext(ctx, c.URL))
-	if latest == nil {
-		return FateNew, nil, err
+	latest, err := scanCapture(w.lookups.latest.QueryRowContext(ctx, c.URL))
+	if err != nil {
+		return "", nil, err
 	}
-	fate = FateChanged
-	if latest.role == roleDeletion {
-		fate = FateNew
+	p := c.Payload
+	if p == nil {
+		return fateAfter(latest, ""), nil, nil
+	} else if p.truncation() != "" {
+		return FateTruncated, nil, nil
 	}
-	if c.Payload == nil {
-		return fate, nil, nil
+	digest := warc.Digest(p.SHA256)
+	if fate = fateAfter(latest, digest); latest != nil {
+		original, err = scanCapture(w.lookups.original.QueryRowContext(ctx, c.URL, digest))
 	}
-	digest := warc.Digest(c.Payload.SHA256)
-	if latest.digest == digest {
-		fate = FateUnchanged
+	// A pulled resource stays beside its metadata, and an empty body saves nothing.
+	if original != nil || err != nil || c.Item != nil || p.Size == 0 && p.status() != http.StatusNotModified {
+		return fate, original, err
 	}
-	original, err = scanCapture(l.original.QueryRowContext(ctx, c.URL, digest))
+	if original = w.uncommitted[p.SHA256]; original == nil {
+		original, err = scanCapture(w.lookups.anyOriginal.QueryRowContext(ctx, digest))
+	}
 	return fate, original, err
 }

@@ -25,7 +25,7 @@ type HeldItem struct {
 	Datestamp   time.Time
 	Fingerprint string
 	Deleted     bool
-	// SeenBy is the ID of the last harvest that was sent the record.
+	// SeenBy is the ID of the last run that was sent the record.
 	SeenBy int64
 }
 
@@ -49,20 +49,20 @@ const (
 
 // Seen notes that a record was sent again, or is gone, and needs no storing.
 func (w *Writer) Seen(endpoint, identifier string) {
-	w.changes = append(w.changes,
+	w.queue(
 		statement("UPDATE items SET seen_by = ? WHERE endpoint = ? AND identifier = ?", w.id, endpoint, identifier),
 		statement(settleOwed, endpoint, identifier))
 }
 
 // Owe remembers a record that could not be stored, until it is added or seen.
 func (w *Writer) Owe(endpoint, identifier string, sets []string) {
-	w.changes = append(w.changes, statement("INSERT OR REPLACE INTO owed VALUES (?, ?, ?)", endpoint, identifier, strings.Join(sets, " ")))
+	w.queue(statement("INSERT OR REPLACE INTO owed VALUES (?, ?, ?)", endpoint, identifier, strings.Join(sets, " ")))
 }
 
 // OweUnseen owes every live record of a set that no harvest has seen, from the
 // one with the given ID on.
 func (w *Writer) OweUnseen(endpoint, set string, sinceHarvest int64) {
-	w.changes = append(w.changes, statement(`INSERT OR IGNORE INTO owed
+	w.queue(statement(`INSERT OR IGNORE INTO owed
 		SELECT endpoint, identifier, sets FROM items WHERE endpoint = ?1 AND NOT deleted AND seen_by < ?3 AND `+inSet,
 		endpoint, set, sinceHarvest))
 }
@@ -73,6 +73,20 @@ func (w *Writer) Owed(ctx context.Context, endpoint, set, after string) ([]strin
 	return queryAll(ctx, w.archive.index, func(rows *sql.Rows, identifier *string) error { return rows.Scan(identifier) },
 		"SELECT identifier FROM owed WHERE endpoint = ?1 AND identifier > ?3 AND "+inSet+" ORDER BY identifier LIMIT 500",
 		endpoint, set, after)
+}
+
+// LiveItem is a record that the archive holds in its latest known version.
+type LiveItem struct {
+	Identifier, URL string
+	SeenBy          int64
+}
+
+// LiveItems returns the next few that are neither deleted nor owed, in the order
+// of their identifiers, that come after a given one.
+func (w *Writer) LiveItems(ctx context.Context, endpoint, after string) ([]LiveItem, error) {
+	return queryAll(ctx, w.archive.index, func(rows *sql.Rows, i *LiveItem) error { return rows.Scan(&i.Identifier, &i.URL, &i.SeenBy) },
+		`SELECT identifier, url, seen_by FROM items WHERE endpoint = ?1 AND identifier > ?2 AND NOT deleted AND NOT EXISTS
+			(SELECT 1 FROM owed WHERE endpoint = ?1 AND identifier = items.identifier) ORDER BY identifier LIMIT 500`, endpoint, after)
 }
 
 // Progress is how far the pulls of one endpoint and set have got.
@@ -121,6 +135,6 @@ func (w *Writer) SaveProgress(ctx context.Context, endpoint, set string, p Progr
 	if err != nil {
 		return err
 	}
-	w.changes = append(w.changes, statement("INSERT OR REPLACE INTO progress VALUES (?, ?, ?)", endpoint, set, string(state)))
+	w.queue(statement("INSERT OR REPLACE INTO progress VALUES (?, ?, ?)", endpoint, set, string(state)))
 	return w.Commit(ctx)
 }

@@ -27,15 +27,19 @@ const (
 	statusDeleted = "deleted"
 )
 
+// fieldCertificateFault is on a response that came with a bad certificate.
+const fieldCertificateFault = "Sheaf-Certificate-Fault"
+
 // role is what a record says of its URL.
 type role string
 
 const (
-	roleNone     role = ""
-	roleContent  role = "content"
-	roleRevisit  role = "revisit"
-	roleMetadata role = "metadata" // with no resource beside it
-	roleDeletion role = "deletion"
+	roleNone      role = ""
+	roleContent   role = "content"
+	roleTruncated role = "truncated"
+	roleRevisit   role = "revisit"
+	roleMetadata  role = "metadata" // with no resource beside it
+	roleDeletion  role = "deletion"
 )
 
 // recordRow is a record's line in the index.
@@ -66,7 +70,9 @@ func rowOf(fields *gowarc.WarcFields, block io.Reader) recordRow {
 	r.time, _ = fields.GetTime(gowarc.WarcDate) // it has been validated
 	switch fields.Get(gowarc.WarcType) {
 	case gowarc.Resource.String(), gowarc.Response.String():
-		r.role = roleContent
+		if r.role = roleContent; fields.Has(gowarc.WarcTruncated) {
+			r.role = roleTruncated
+		}
 	case gowarc.Revisit.String():
 		r.role = roleRevisit
 	case gowarc.Metadata.String():

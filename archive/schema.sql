@@ -14,8 +14,8 @@ CREATE TABLE records (
     length    INTEGER NOT NULL,
     crc       INTEGER NOT NULL,
     id        TEXT NOT NULL,
-    -- What the record says of its URL: content, revisit, metadata or deletion.
-    -- Empty for one that only accompanies another.
+    -- What the record says of its URL: content, truncated, revisit, metadata or
+    -- deletion. Empty for one that only accompanies another.
     role      TEXT NOT NULL,
     url       TEXT NOT NULL,
     time      INTEGER NOT NULL,
@@ -26,6 +26,7 @@ CREATE TABLE records (
     PRIMARY KEY (warc, offset)
 ) WITHOUT ROWID;
 CREATE INDEX captures ON records (url, time) WHERE role != '';
+CREATE INDEX payloads ON records (substr(digest, 8, 12)) WHERE role = 'content';
 
 -- The latest version that is held of each OAI-PMH record.
 CREATE TABLE items (
@@ -36,7 +37,7 @@ CREATE TABLE items (
     sets        TEXT NOT NULL, -- separated by spaces
     fingerprint TEXT NOT NULL,
     deleted     INTEGER NOT NULL,
-    seen_by     INTEGER NOT NULL, -- the last harvest that was sent it
+    seen_by     INTEGER NOT NULL, -- the last run that was sent it
     PRIMARY KEY (endpoint, identifier)
 ) WITHOUT ROWID;
 
@@ -55,25 +56,37 @@ CREATE TABLE progress (
     PRIMARY KEY (endpoint, set_spec)
 ) WITHOUT ROWID;
 
-CREATE TABLE harvests (
+-- A harvest is a first run, whose id it has, and those that resume it.
+CREATE TABLE runs (
     id         INTEGER PRIMARY KEY,
+    resumes    INTEGER REFERENCES runs,
     collection TEXT NOT NULL,
-    settings   TEXT NOT NULL,
+    settings   TEXT NOT NULL, -- JSON
     started    INTEGER NOT NULL,
     ended      INTEGER, -- NULL while it runs, or if it was killed
     outcome    TEXT
 );
 
+-- LogEntry in log.go describes the columns.
 CREATE TABLE log (
-    harvest INTEGER NOT NULL REFERENCES harvests,
-    time    INTEGER NOT NULL,
-    url     TEXT NOT NULL,
-    fate    TEXT NOT NULL,
-    reason  TEXT NOT NULL,
-    status  INTEGER NOT NULL,
-    mime    TEXT NOT NULL,
-    size    INTEGER NOT NULL,
-    digest  TEXT NOT NULL,
-    via     TEXT NOT NULL
+    harvest  INTEGER NOT NULL REFERENCES runs,
+    host     TEXT NOT NULL,
+    time     INTEGER NOT NULL,
+    url      TEXT NOT NULL,
+    fate     TEXT NOT NULL,
+    cause    TEXT NOT NULL,
+    reason   TEXT NOT NULL,
+    status   INTEGER NOT NULL,
+    mime     TEXT NOT NULL,
+    size     INTEGER NOT NULL,
+    digest   TEXT NOT NULL,
+    via      TEXT NOT NULL,
+    hops     TEXT NOT NULL,
+    rule     TEXT NOT NULL,
+    robots   TEXT NOT NULL,
+    pattern  TEXT NOT NULL,
+    redirect TEXT NOT NULL,
+    original TEXT NOT NULL
 );
 CREATE INDEX log_by_harvest ON log (harvest);
+CREATE INDEX log_by_url ON log (url, harvest);

@@ -49,7 +49,7 @@ func Verify(ctx context.Context, dir string, report func(Damage)) (Verification,
 	}
 	indexFile := filepath.Join(dir, indexName)
 	if _, err := os.Stat(indexFile); errors.Is(err, fs.ErrNotExist) && len(names) == 0 {
-		return v.totals, fmt.Errorf("%s is not an archive: it has no %s and no WARC files; name the folder that was harvested into", dir, indexName)
+		return v.totals, notAnArchive(dir)
 	}
 	indexed, err := v.readIndex(ctx, indexFile)
 	if v.index != nil {
@@ -187,7 +187,7 @@ func (v *verifier) revisits(ctx context.Context) error {
 	}
 	orphans, err := queryAll(ctx, v.index, func(rows *sql.Rows, d *Damage) error { return rows.Scan(&d.File, &d.Offset, &d.URL) },
 		`SELECT name, offset, url FROM records AS revisit JOIN warcs ON warc = warcs.id WHERE role = 'revisit' AND NOT EXISTS
-			(SELECT 1 FROM records WHERE url = revisit.url AND role != '' AND id = revisit.refers_to)`)
+			(SELECT 1 FROM records WHERE role = 'content' AND `+digestKey("digest")+" = "+digestKey("revisit.digest")+" AND id = revisit.refers_to)")
 	for _, d := range orphans {
 		d.File, d.Reason = v.warcPath(d.File), "the revisit refers to a record that is not in the archive"
 		v.damage(d)

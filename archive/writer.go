@@ -3,9 +3,9 @@ package archive
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
-	"net/http"
 	"path"
 	"runtime"
 	"sync"
@@ -15,7 +15,6 @@ import (
 	"github.com/nlnwa/gowarc/v3"
 
 	"github.com/sheaf-archive/sheaf/archive/internal/warc"
-	"github.com/sheaf-archive/sheaf/internal/format"
 )
 
 // Add commits by itself after this long, or this many changes to the index.
@@ -31,19 +30,21 @@ var ErrStorage = errors.New("cannot write to the archive")
 // A Writer stores one harvest. Nothing counts as stored until it is committed,
 // and look-ups see only what is.
 type Writer struct {
-	archive *Archive
-	harvest Harvest
-	id      int64
-	token   string
-	alive   *flock.Flock
-	lookups lookups
-	encoder warc.Encoder
-	buffers sync.Pool
+	archive       *Archive
+	harvest       Harvest
+	id, harvestID int64
+	token         string
+	alive         *flock.Flock
+	lookups       lookups
+	encoder       warc.Encoder
+	buffers       sync.Pool
 
+	mu          sync.Mutex
 	file        *warcFile
 	files       int
 	compressing []*compression
-	rows        []recordRow // in the file, not yet in the index
+	rows        []recordRow                      // in the file, not yet in the index
+	uncommitted map[[sha256.Size]byte]*storedRow // the responses since the last commit
 	changes     []change
 	committed   time.Time
 	err         error
@@ -61,14 +62,27 @@ type compression struct {
 	err     error
 }
 
-// Add stores a capture, as a revisit if its URL has had the same bytes before.
+// Add stores a capture. It becomes a revisit if its URL has had the same bytes
+// before or, unless it has an Item, if any URL has.
 func (w *Writer) Add(ctx context.Context, c Capture) (Fate, error) {
+	entry, err := w.store(ctx, c)
+	if err != nil {
+		return "", err
+	}
+	w.Log(entry)
+	return entry.Fate, w.Checkpoint(ctx)
+}
+
+func (w *Writer) store(ctx context.Context, c Capture) (LogEntry, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	release := c.Release
 	if release == nil {
 		release = func() {}
 	}
-	fate, original, err := w.lookups.compare(ctx, c)
-	if p := c.Payload; err == nil && p != nil && p.Bytes == nil && p.Fetch == nil && original == nil {
+	// The look-ups are short, and the driver makes them slower if they can be cancelled.
+	fate, original, err := w.compare(context.WithoutCancel(ctx), c)
+	if err == nil && c.Payload != nil && c.Payload.onlyVouched() && original == nil {
 		err = fmt.Errorf("%s has no bytes, and none like them are held", c.URL)
 	}
 	if err == nil {
@@ -76,21 +90,21 @@ func (w *Writer) Add(ctx context.Context, c Capture) (Fate, error) {
 	}
 	if err != nil {
 		release()
-		return "", err
+		return LogEntry{}, err
 	}
-	if err := w.fail(w.write(c.records(original), release)); err != nil {
-		return "", err
+	records := c.records(original)
+	if p := c.Payload; p != nil && p.Fetch != nil && original == nil && p.truncation() == "" {
+		response := records[1]
+		w.uncommitted[p.SHA256] = &storedRow{recordRow: recordRow{id: response.ID(), url: c.URL, time: c.Time}}
 	}
-	w.Log(c.logEntry(fate))
-	return fate, w.Checkpoint(ctx)
+	return c.logEntry(fate, original), w.fail(w.write(records, release))
 }
 
-func (c Capture) logEntry(fate Fate) LogEntry {
-	e := LogEntry{Time: c.Time, URL: c.URL, Fate: fate, Via: c.Via}
-	if p := c.Payload; p != nil {
-		e.Status, e.MIME, e.Size, e.Digest = http.StatusOK, format.Essence(p.ContentType), p.Size, warc.Digest(p.SHA256)
-	}
-	return e
+// queue adds to the next commit.
+func (w *Writer) queue(changes ...change) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.changes = append(w.changes, changes...)
 }
 
 func (w *Writer) fail(err error) error {
@@ -190,6 +204,8 @@ func (w *Writer) keep(row recordRow) {
 // Checkpoint commits if that is due, and finishes a file that is full. Call it
 // now and then while much is logged and nothing added.
 func (w *Writer) Checkpoint(ctx context.Context) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if w.file != nil {
 		most := w.file.size
 		for _, job := range w.compressing {
@@ -200,7 +216,7 @@ func (w *Writer) Checkpoint(ctx context.Context) error {
 		}
 	}
 	if time.Since(w.committed) > commitInterval || len(w.changes) > commitChanges {
-		return w.Commit(ctx)
+		return w.commit(ctx)
 	}
 	return w.err
 }
@@ -208,6 +224,12 @@ func (w *Writer) Checkpoint(ctx context.Context) error {
 // Commit syncs what was added, and then points the index to it. It is not
 // stopped by the end of ctx, so an interrupted harvest keeps what it has.
 func (w *Writer) Commit(ctx context.Context) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.commit(ctx)
+}
+
+func (w *Writer) commit(ctx context.Context) error {
 	if w.fail(w.drainTo(0)) != nil {
 		return w.err
 	}
@@ -219,6 +241,7 @@ func (w *Writer) Commit(ctx context.Context) error {
 		changes = append([]change{indexRecords(w.file.warcRow, w.rows, w.id)}, changes...)
 	}
 	w.rows, w.changes = nil, nil
+	clear(w.uncommitted)
 	if len(changes) > 0 {
 		_ = w.fail(w.archive.commit(context.WithoutCancel(ctx), changes...)) // returned below
 	}
@@ -229,7 +252,7 @@ func (w *Writer) Commit(ctx context.Context) error {
 }
 
 func (w *Writer) finishFile(ctx context.Context) error {
-	if err := w.Commit(ctx); err != nil || w.file == nil {
+	if err := w.commit(ctx); err != nil || w.file == nil {
 		return err
 	}
 	file := w.file

@@ -186,12 +186,12 @@ func TestDiscovery(t *testing.T) {
 		"a page without a link":    {"/deep/page", "/oai", "", "5 new"},
 		"a pasted request":         {"/oai?verb=ListSets", "/oai", "", "5 new"},
 		"an endpoint with a slash": {"/", "/", "", "5 new"},
-		"none":                     {"/", "/hidden", "", "1 failed, error: no OAI-PMH endpoint was found"},
+		"none":                     {"/", "/hidden", "", "1 failed, error: no seed was reached: " + base + "/: no OAI-PMH endpoint was found"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := newOrigin(t)
 			o.set(func() { o.endpoint, o.link = tt.endpoint, tt.link })
-			if got := o.run(t.Context(), harvester.Options{URLs: []string{base + tt.seed}}); !strings.HasPrefix(got, tt.want) {
+			if got := o.run(t.Context(), harvester.Options{URLs: []string{base + tt.seed}, Mode: harvester.ModeOAI}); !strings.HasPrefix(got, tt.want) {
 				t.Fatalf("got %q, want %q", got, tt.want)
 			}
 			if tt.want == "5 new" {
@@ -209,18 +209,20 @@ func TestEveryURLHasAFateInTheLog(t *testing.T) {
 	testkit.Must(t, err)
 	defer a.Close()
 	var got []string
-	for entry, err := range a.Log(t.Context(), 1) {
+	for entry, err := range a.Log(t.Context(), 1, archive.ViewAll) {
 		testkit.Must(t, err)
 		address, _, _ := strings.Cut(strings.TrimPrefix(entry.URL, base), "&")
 		got = append(got, strings.TrimSpace(string(entry.Fate)+" "+address+" "+entry.Reason))
 	}
 	want := `consulted /oai?verb=Identify
 consulted /oai?verb=ListMetadataFormats
+consulted /robots.txt
 consulted /oai?verb=ListRecords
 new /a
 retried /b the server answered HTTP 403
 consulted /oai?verb=GetRecord
-failed /b the server answered HTTP 403`
+failed /b the server answered HTTP 403
+consulted /oai pulled from http://site.test/oai`
 	if strings.Join(got, "\n") != want {
 		t.Errorf("the log:\n%s\nwant:\n%s", strings.Join(got, "\n"), want)
 	}

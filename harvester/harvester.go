@@ -1,5 +1,5 @@
-// Package harvester runs one harvest: it finds each site's OAI-PMH endpoint and
-// pulls what is new into an archive.
+// Package harvester runs one harvest into an archive. It pulls from a site's
+// OAI-PMH endpoint where there is one, and crawls the rest.
 //
 // A harvest may be stopped at any moment, by its context or by a kill. What it
 // has committed stays, and the same [Options] go on from there.
@@ -9,57 +9,128 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
+	"path/filepath"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/harvester/internal/crawl"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
-	"github.com/sheaf-archive/sheaf/harvester/internal/pull"
+	"github.com/sheaf-archive/sheaf/harvester/internal/frontier"
 	"github.com/sheaf-archive/sheaf/internal/spool"
 )
 
+var errOutOfTime = errors.New("stopped by --max-time; the same command goes on")
+
 // Run harvests until it is done or ctx ends. The summary holds even with an error.
 //
-// It is an error if no URL led to an endpoint, or if a list could not be read to
-// its end. Single resources that fail are only counted, and the next run asks
-// for them again.
+// It is an error if no seed was reached, or if the list of an endpoint that was
+// to be pulled alone could not be read to its end. Single URLs that fail are only
+// counted and logged.
 func Run(ctx context.Context, options Options) (summary Summary, err error) {
-	t := &tally{options: options, started: time.Now()}
-	if err := options.Validate(); err != nil {
+	h := harvest{tally: &tally{options: options, started: time.Now()}}
+	if h.plan, err = options.plan(); err != nil {
 		return summary, err
 	}
-	fetchOptions, _ := options.fetchOptions() // validated above
-
-	store, err := archive.Open(ctx, options.Archive)
-	if err != nil {
+	if h.store, err = archive.Open(ctx, options.Archive); err != nil {
 		return summary, err
 	}
-	defer func() { err = errors.Join(err, store.Close()) }()
-	t.log, err = store.Begin(ctx, archive.Harvest{
-		Collection: options.Collection, MaxWARCSize: options.MaxWARCSize,
-		UserAgent: fetchOptions.UserAgent, Settings: options.settings(), Committed: t.committed,
+	defer func() { err = errors.Join(err, h.store.Close()) }()
+	h.fetch.Spools, h.fetch.Report = spool.NewPool(h.store.TempDir()), h.request
+	for _, name := range options.SeedFiles {
+		content := h.fetch.Spools.New()
+		defer content.Close()
+		list, err := copySeedList(name, content)
+		if err != nil {
+			return summary, err
+		}
+		h.lists = append(h.lists, list)
+	}
+	h.queue, err = frontier.Open(ctx, filepath.Join(h.store.QueueDir(), h.queueName(h.lists)), options.Restart, func() {
+		h.tally.Notice("the same harvest is running in another process; waiting for it to end")
 	})
 	if err != nil {
 		return summary, err
 	}
-	t.progress.Harvest = t.log.ID()
-	fetchOptions.Spools, fetchOptions.Report = spool.NewPool(store.TempDir()), t.request
-	h := harvest{tally: t, fetcher: fetch.New(fetchOptions)}
-	defer h.fetcher.Close()
+	err = h.run(ctx)
+	return h.summary(), errors.Join(err, h.queue.Close(h.finished))
+}
 
-	err = h.seeds(ctx, fetchOptions.Typed)
+type harvest struct {
+	plan
+	*tally
+	lists []seedList
+	store *archive.Archive
+	queue *frontier.Frontier
+	// finished says that there is nothing to resume.
+	finished bool
+}
+
+func (h *harvest) run(ctx context.Context) (err error) {
+	h.log, err = h.store.Begin(ctx, archive.Harvest{
+		Collection: h.Collection, MaxWARCSize: h.MaxWARCSize, UserAgent: h.fetch.UserAgent,
+		Settings: h.settings(h.lists), Resumes: crawl.Resumes(h.queue), Committed: h.committed,
+	})
+	if err != nil {
+		return err
+	}
+	h.progress.Harvest = h.log.HarvestID()
+	err = h.crawl(ctx)
 	outcome := "done"
 	if err != nil {
 		outcome = err.Error()
 	}
 	// It repeats any error of storage, which says more than what followed from it.
-	if closeErr := t.log.Close(ctx, outcome); errors.Is(closeErr, archive.ErrStorage) {
-		t.forgetUncommitted()
-		err = fmt.Errorf("%w; mend that, and the same command goes on", closeErr)
-	} else {
-		err = errors.Join(err, closeErr)
+	closeErr := h.log.Close(ctx, outcome)
+	if errors.Is(closeErr, archive.ErrStorage) {
+		h.forgetUncommitted()
+		return fmt.Errorf("%w; mend that, and the same command goes on", closeErr)
 	}
-	return t.summary(), err
+	if errors.Is(err, errOutOfTime) {
+		h.tally.Notice(outcome)
+		err = nil
+	}
+	return errors.Join(err, closeErr)
+}
+
+func (h *harvest) crawl(ctx context.Context) error {
+	fetcher := fetch.New(h.fetch)
+	defer fetcher.Close()
+	c := crawl.New(h.rules, h.queue, fetcher, h.log, h.tally)
+	err := h.addSeeds(ctx, c)
+	if err == nil {
+		limited := ctx
+		if h.MaxTime > 0 {
+			var cancel context.CancelFunc
+			limited, cancel = context.WithTimeoutCause(ctx, h.MaxTime, errOutOfTime)
+			defer cancel()
+		}
+		err = c.Run(limited)
+	}
+	switch h.finished = err == nil; {
+	case h.finished:
+		return c.Failure()
+	case ctx.Err() != nil:
+		err = interruption{ctx.Err()}
+	}
+	h.progress.Outstanding = h.queue.Len()
+	return err
+}
+
+func (h *harvest) addSeeds(ctx context.Context, c *crawl.Crawl) error {
+	if c.HasSeeds() {
+		return nil
+	}
+	for _, seed := range h.typed {
+		if err := c.AddSeed(ctx, seed); err != nil {
+			return err
+		}
+	}
+	for _, list := range h.lists {
+		if err := list.addTo(ctx, c); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 type interruption struct{ cause error }
@@ -69,50 +140,3 @@ func (interruption) Error() string {
 }
 
 func (i interruption) Unwrap() error { return i.cause }
-
-type harvest struct {
-	*tally
-	fetcher *fetch.Fetcher
-}
-
-func (h harvest) seeds(ctx context.Context, seeds []*url.URL) error {
-	var unreached, broken []error
-	pulled := map[string]bool{}
-	for _, seed := range seeds {
-		endpoint, err := pull.Discover(ctx, h.fetcher, seed)
-		if err == nil && !pulled[endpoint.URL()] {
-			pulled[endpoint.URL()] = true
-			err = h.pull(ctx, endpoint)
-		}
-		switch {
-		case err == nil:
-			continue
-		case ctx.Err() != nil:
-			return interruption{ctx.Err()}
-		case errors.Is(err, archive.ErrStorage):
-			return err
-		case endpoint == nil:
-			unreached = append(unreached, err)
-		default:
-			broken = append(broken, fmt.Errorf("%w; what arrived is kept, and the same command goes on", err))
-		}
-		h.log.Log(archive.LogEntry{URL: seed.String(), Fate: archive.FateFailed, Reason: err.Error()})
-		h.Settled(archive.FateFailed, 0)
-	}
-	if len(pulled) == 0 {
-		return errors.Join(unreached...)
-	}
-	for _, err := range unreached {
-		h.Notice("failed: " + err.Error())
-	}
-	return errors.Join(broken...)
-}
-
-func (h harvest) pull(ctx context.Context, endpoint *pull.Endpoint) error {
-	o := h.options
-	return (&pull.Pull{
-		Endpoint:  endpoint,
-		Selection: pull.Selection{From: o.From, Until: o.Until, Set: o.Set, Full: o.Full, ByReference: o.ByReference},
-		Fetcher:   h.fetcher, Archive: h.log, Observer: h.tally,
-	}).Run(ctx)
-}

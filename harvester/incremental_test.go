@@ -24,7 +24,7 @@ func TestASecondRunBringsOnlyWhatChanged(t *testing.T) {
 	bothWays(t, func(o *origin, options harvester.Options) {
 		o.harvest(options, "5 new")
 		o.harvest(options, "")
-		o.wantAsked("", 3)
+		o.wantAsked("", 4)
 		o.wantAsked("from=2020-01-10T12%3A00%3A00Z", 1)
 
 		o.set(func() { o.put("a", "edited"); o.put("b", ""); o.put("c", "content of c"); o.put("f", "added") })

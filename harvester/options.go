@@ -1,109 +1,105 @@
 package harvester
 
 import (
-	"errors"
-	"fmt"
-	"strings"
 	"time"
-	"unicode"
 
-	"github.com/sheaf-archive/sheaf/archive"
-	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
-	"github.com/sheaf-archive/sheaf/internal/version"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 
-// DefaultDelay is a polite Options.Delay.
-const DefaultDelay = time.Second
+// The defaults of the sheaf command. Only DefaultMaxHops and DefaultHostsAtOnce
+// also apply to Options that leave them out.
+const (
+	DefaultDelay        = time.Second
+	DefaultMaxFileSize  = 100_000_000
+	DefaultMaxFetchTime = 20 * time.Minute
+	DefaultMaxHops      = 1000
+	DefaultHostsAtOnce  = 256
+)
 
-// Options say what to harvest, and how. URLs and Archive are required.
+// Mode is how sites are harvested.
+type Mode string
+
+// The modes. The zero value is ModeAuto.
+const (
+	// ModeAuto pulls what a site's endpoint has, if it has one, and crawls the rest.
+	ModeAuto  Mode = "auto"
+	ModeOAI   Mode = "oai"
+	ModeCrawl Mode = "crawl"
+)
+
+// Options say what to harvest, and how. Archive is required, and URLs or SeedFiles.
 type Options struct {
-	// URLs are sites or OAI-PMH endpoints. Their servers may have private
-	// addresses; nothing that they lead to may.
+	// URLs are sites, bare host names or OAI-PMH endpoints. Their servers may
+	// have private addresses; nothing that they lead to may.
 	URLs []string
+	// SeedFiles are lists of more, as text, CSV or TSV; "-" is standard input.
+	// Their servers may not be private.
+	SeedFiles []string
 	// Archive is the folder to write into. It is made if need be.
 	Archive    string
 	Collection string
+	Mode       Mode
+	// Restart discards the queue of an unfinished harvest of the same seeds.
+	Restart bool
 
-	// From, Until and Set choose records. Without From, the harvest goes on
-	// from where the last one of the same endpoint and set got to.
+	// From, Until and Set choose an endpoint's records, and its site is then not
+	// crawled. Without From, a pull goes on from where the last one got to.
 	From, Until oaipmh.Datestamp
 	Set         string
-	// Full lists everything again and compares it with the archive.
+	// Full lists and fetches everything again, and compares it with the archive.
 	Full bool
-	// ByReference fetches each resource with a request of its own.
+	// ByReference fetches each of an endpoint's resources with a request of its own.
 	ByReference bool
 
-	// Delay is the least pause between requests to one host. With 0 there is
-	// no pause at all, unless a server asks for one.
-	Delay time.Duration
-	// Contact is a URL or address for webmasters, put in the User-Agent.
-	Contact string
-	// ConnectTo holds rules of the form HOSTGLOB=IP[:PORT]; the first match wins.
-	ConnectTo    []string
-	AllowPrivate bool
-	// MaxFileSize and MaxFetchTime limit each resource, unless they are 0.
-	MaxFileSize  int64
-	MaxFetchTime time.Duration
+	// Scope holds any of host, domain, prefix and tld:SUFFIX. Default: host.
+	Scope []string
+	// ExcludeRegex leaves out the URLs in which any of them finds a match.
+	ExcludeRegex []string
+	// Robots is obey (the default), obey-except-embeds, most-generous, named-only
+	// or ignore.
+	Robots string
+
+	// MaxHops is how many links are followed from a seed. Embeds and redirects
+	// do not count.
+	MaxHops *int
+	// These limits are off at 0. The first two are for each resource.
+	MaxFileSize       int64
+	MaxFetchTime      time.Duration
+	MaxURLsPerHost    int64
+	MaxBytesPerDomain int64
+	// MaxTime ends the run without an error. The next one goes on from there.
+	MaxTime time.Duration
 	// MaxWARCSize is the size at which a WARC file is finished. Default: 1 GB.
 	MaxWARCSize int64
 
-	// Notice and Progress, if not nil, are called on the goroutine of Run. A
-	// notice may quote a server, so it may hold any character.
+	// Delay is the least pause between requests to one host, or one server. With
+	// 0 there is no pause at all, unless a server sends Retry-After.
+	Delay time.Duration
+	// Connections is how many one server may have at once. Default: 1.
+	Connections int
+	HostsAtOnce int
+	// Contact is a URL or address for webmasters, put in the User-Agent.
+	Contact string
+
+	// Logins have the form SITE=USER:PASSWORD, and Headers SITE=NAME: VALUE. After
+	// the = there may be @FILE instead. CookieFile is in Netscape's format.
+	Logins, Headers []string
+	CookieFile      string
+
+	// Proxy is the URL of an HTTP proxy, and DNS a name server's IP[:PORT].
+	Proxy, DNS string
+	// ConnectTo holds rules of the form HOSTGLOB=IP[:PORT]; the first match wins.
+	ConnectTo    []string
+	AllowPrivate bool
+
+	// Notice and Progress, if not nil, are called one at a time, from any
+	// goroutine. A notice may quote a server, so it may hold any character.
 	Notice   func(text string)
 	Progress func(Progress)
 }
 
-// Validate explains the first option that is wrong. It touches nothing.
+// Validate explains what is wrong with the options. It changes nothing.
 func (o Options) Validate() error {
-	_, err := o.fetchOptions()
-	switch {
-	case err != nil:
-		return err
-	case len(o.URLs) == 0:
-		return errors.New("there is nothing to harvest; give the URL of a site or an OAI-PMH endpoint")
-	case o.Archive == "":
-		return errors.New("there is nowhere to store the harvest; name a folder with --archive")
-	case o.Set != "" && !oaipmh.ValidSetSpec(o.Set):
-		return fmt.Errorf("%q cannot be a set; write it like mime:image:jpeg, with _ for a character such as +", o.Set)
-	case !o.From.IsZero() && !o.Until.IsZero() && o.From.First().After(o.Until.Last()):
-		return fmt.Errorf("from %s is later than until %s; swap them", o.From, o.Until)
-	case o.Delay < 0 || o.MaxFetchTime < 0 || o.MaxFileSize < 0 || o.MaxWARCSize < 0:
-		return errors.New("a delay or a limit is negative; use 0 for none")
-	case strings.ContainsFunc(o.Contact, func(c rune) bool { return c > '~' || unicode.IsControl(c) || c == '(' || c == ')' }):
-		return fmt.Errorf("the contact %q cannot stand in a User-Agent; write it like https://library.example/harvest", o.Contact)
-	}
-	return archive.CheckCollection(o.Collection)
-}
-
-func (o Options) fetchOptions() (fetch.Options, error) {
-	options := fetch.Options{
-		UserAgent: "sheaf/" + version.Number, Delay: o.Delay,
-		MaxSize: o.MaxFileSize, MaxTime: o.MaxFetchTime, AllowPrivate: o.AllowPrivate,
-	}
-	if o.Contact != "" {
-		options.UserAgent += " (+" + o.Contact + ")"
-	}
-	for _, text := range o.URLs {
-		seed, err := weburl.Parse(text)
-		if err != nil {
-			return options, err
-		}
-		options.Typed = append(options.Typed, seed)
-	}
-	for _, text := range o.ConnectTo {
-		route, err := fetch.ParseRoute(text)
-		if err != nil {
-			return options, err
-		}
-		options.ConnectTo = append(options.ConnectTo, route)
-	}
-	return options, nil
-}
-
-// settings is the record of the options that the harvest log keeps.
-func (o Options) settings() string {
-	return fmt.Sprintf("urls=%q from=%s until=%s set=%s full=%t by-reference=%t delay=%s contact=%q connect-to=%q allow-private=%t max-file-size=%d max-fetch-time=%s",
-		o.URLs, o.From, o.Until, o.Set, o.Full, o.ByReference, o.Delay, o.Contact, o.ConnectTo, o.AllowPrivate, o.MaxFileSize, o.MaxFetchTime)
+	_, err := o.plan()
+	return err
 }

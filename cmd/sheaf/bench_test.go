@@ -138,11 +138,11 @@ func BenchmarkMemoryForA2GBFile(b *testing.B) {
 	for b.Loop() {
 		archive := b.TempDir()
 		var summary bytes.Buffer
-		harvest := command(b, harvestArgs(url, archive)...)
+		harvest := command(b, harvestArgs(url, archive, "--max-file-size", "0")...)
 		harvest.Stdout = &summary
 		b.ReportMetric(runForPeakMB(b, harvest), "harvester-MB")
-		// Four requests leave none for a fetch by reference.
-		if got := summary.String(); !strings.Contains(got, fmt.Sprint(`"bytes":`, size)) || !strings.Contains(got, `"requests":4`) {
+		// Five requests leave none for a fetch by reference.
+		if got := summary.String(); !strings.Contains(got, fmt.Sprint(`"bytes":`, size)) || !strings.Contains(got, `"requests":5`) {
 			b.Fatalf("the file did not come by value: %s", got)
 		}
 		b.ReportMetric(runForPeakMB(b, command(b, "verify", "--archive", archive)), "verify-MB")

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/console"
+	"github.com/sheaf-archive/sheaf/internal/printable"
 )
 
 const (
@@ -31,14 +31,14 @@ func main() {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(serveCommand(), harvestCommand(), verifyCommand(), describeCommand(), pluginsCommand(), demoCommand())
+	root.AddCommand(serveCommand(), harvestCommand(), reportCommand(), whyCommand(), verifyCommand(), describeCommand(), pluginsCommand(), loadtestCommand(), demoCommand())
 	root.AddCommand(caddyCommands()...)
 
 	command, err := root.ExecuteC()
 	if err == nil {
 		return
 	}
-	fmt.Fprintln(os.Stderr, "sheaf:", console.Printable(err.Error()))
+	fmt.Fprintln(os.Stderr, "sheaf:", printable.Text(err.Error()))
 	if _, failed := errors.AsType[failure](err); failed {
 		os.Exit(exitFailed)
 	}

@@ -75,7 +75,7 @@ func TestTheArchiveAlwaysEndsEqualToTheSite(t *testing.T) {
 	for seed := range uint64(4) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w := webmaster{t: t, caddy: caddytest.New(t), random: rand.New(rand.NewPCG(seed, 0))}
-			options := harvester.Options{URLs: []string{w.caddy.URL}, Archive: t.TempDir(), ByReference: seed%2 == 1}
+			options := harvester.Options{Mode: harvester.ModeOAI, URLs: []string{w.caddy.URL}, Archive: t.TempDir(), ByReference: seed%2 == 1}
 			w.load()
 			for round := range 12 {
 				for range 6 {

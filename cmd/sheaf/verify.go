@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -22,7 +21,7 @@ Nothing is changed, so this may run beside a harvest.`,
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			if dir == "" {
-				return errors.New("name the archive's folder with --archive DIR")
+				return errNoArchive
 			}
 			return work(func(ctx context.Context) error { return console.Verify(ctx, dir, os.Stdout) })
 		},

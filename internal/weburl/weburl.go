@@ -14,6 +14,9 @@ import (
 	"golang.org/x/net/publicsuffix"
 )
 
+// ErrPassword refuses a URL that would put a secret into logs.
+var ErrPassword = errors.New("a URL holds a user name or password, which would end up in the archive; leave them out, and use --login")
+
 // Parse returns an absolute HTTP or HTTPS URL in normal form, without its
 // fragment.
 func Parse(text string) (*url.URL, error) {
@@ -40,7 +43,7 @@ func resolveFully(base *url.URL, reference string) (*url.URL, error) {
 func convert(text string, parsed *whatwg.Url, err error) (*url.URL, error) {
 	var u *url.URL
 	if err == nil && (parsed.Username() != "" || parsed.Password() != "") {
-		return nil, errors.New("a URL holds a user name or password, which would end up in the archive; leave them out, and use --login")
+		return nil, ErrPassword
 	}
 	if err == nil {
 		u, err = url.Parse(escapeForGo(parsed.Href(true)))

@@ -64,6 +64,14 @@ func FormatDate(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05
 // Digest labels a SHA-256 for a digest field.
 func Digest(sum [sha256.Size]byte) string { return "sha256:" + hex.EncodeToString(sum[:]) }
 
+// Sum undoes Digest. For a digest of another kind it returns zeros.
+func Sum(digest string) (sum [sha256.Size]byte) {
+	if decoded, err := hex.DecodeString(strings.TrimPrefix(digest, "sha256:")); err == nil && len(decoded) == len(sum) {
+		copy(sum[:], decoded)
+	}
+	return sum
+}
+
 // DigestOf reads r to its end.
 func DigestOf(r io.Reader) (digest string, size int64, err error) {
 	hash := sha256.New()

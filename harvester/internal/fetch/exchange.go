@@ -4,27 +4,34 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/spool"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 
-// An exchange is one request and its response, whose Body it is. It has its
-// host's turn until it is closed.
+// An exchange is one request and its response, whose Body it is. It has a turn
+// until it is closed.
 type exchange struct {
-	fetcher    *Fetcher
-	host       *host
-	conn       *connection
+	fetcher *Fetcher
+	turn    *turn
+	conn    *connection
+	// ctx ends when the exchange has had its time.
+	ctx        context.Context
+	cancel     context.CancelFunc
 	stopCancel func() bool
 
 	url      *url.URL
-	request  []byte
+	request  []byte   // with its secrets blanked
+	secrets  []string // the names of those fields
 	response *http.Response
 	body     io.Reader
+	health   outcome
 	ended    bool
 	closed   bool
 
@@ -35,69 +42,111 @@ type exchange struct {
 }
 
 func (f *Fetcher) send(ctx context.Context, u *url.URL, header http.Header, record bool) (*exchange, error) {
-	h, err := f.awaitTurn(ctx, u.Hostname())
+	d, err := f.destination(ctx, u)
 	if err != nil {
 		return nil, err
 	}
-	x := &exchange{fetcher: f, host: h, url: u}
+	x := &exchange{fetcher: f, url: u}
+	if x.turn, err = f.pacer.await(ctx, u.Host, d.server); err != nil {
+		return nil, err
+	}
 	if record {
 		x.wire = f.Spools.New()
 	}
-	if x.conn = h.takeIdle(weburl.Origin(u)); x.conn != nil {
+	if record && f.MaxTime > 0 {
+		x.ctx, x.cancel = context.WithTimeoutCause(ctx, f.MaxTime, limitError{ErrTooSlow, f.MaxTime.String(), "--max-fetch-time"})
+	} else {
+		x.ctx, x.cancel = context.WithCancel(ctx)
+	}
+	if x.conn = f.idle.take(d); x.conn != nil {
 		// A server may close an idle connection at any time, which is no failure.
-		if err = x.begin(ctx, header); err != nil && x.conn.received == 0 {
+		if err = x.begin(header); err != nil && x.conn.received == 0 && x.ctx.Err() == nil {
 			x.stopCancel()
 			x.conn.close()
 			x.conn = nil
 		}
 	}
 	if x.conn == nil {
-		if x.conn, err = f.connect(ctx, u); err == nil {
-			err = x.begin(ctx, header)
+		if x.conn, err = f.connect(x.ctx, u, d); err == nil {
+			err = x.begin(header)
 		}
 	}
 	if err != nil {
+		x.health.failed, x.health.overloaded, err = true, true, x.explain(err)
 		x.discard()
 		return nil, err
 	}
 	return x, nil
 }
 
+// explain prefers the reason for which the connection was closed on this side.
+func (x *exchange) explain(err error) error {
+	if x.ctx.Err() != nil && !errors.Is(err, ErrUnreachable) {
+		return Permanent(context.Cause(x.ctx))
+	}
+	return err
+}
+
 // begin sends the request and reads the head of the response.
-func (x *exchange) begin(ctx context.Context, header http.Header) error {
-	x.stopCancel = context.AfterFunc(ctx, x.conn.close)
+func (x *exchange) begin(header http.Header) error {
+	x.stopCancel = context.AfterFunc(x.ctx, x.conn.close)
 	req := &http.Request{Method: http.MethodGet, URL: x.url, Host: x.url.Host, Header: http.Header{"Accept": {"*/*"}}}
 	maps.Copy(req.Header, header)
+	x.secrets = x.fetcher.addSecrets(req.Header, x.url, x.conn)
 	req.Header.Set("User-Agent", x.fetcher.UserAgent)
-	// Within one machine, compression only costs time.
-	if req.Header.Get("Accept-Encoding") == "" || x.conn.peer.IsLoopback() {
+	// Within one machine, compressing a reply that is not kept only costs time.
+	if req.Header.Get("Accept-Encoding") == "" || x.wire == nil && x.conn.peer.IsLoopback() {
 		req.Header.Set("Accept-Encoding", "identity")
 	}
+	write := req.Write
+	if x.conn.proxied && x.url.Scheme == "http" {
+		write = req.WriteProxy
+	}
 	var request bytes.Buffer
-	if err := req.Write(&request); err != nil {
+	if err := write(&request); err != nil {
 		return Permanent(err)
 	}
-	x.request = request.Bytes()
+	if x.request = request.Bytes(); x.secrets != nil {
+		x.request = blanked(x.request, x.secrets)
+	}
 	var tap io.Writer
 	if x.wire != nil {
 		tap = x.wire
 	}
-	if err := x.conn.send(x.request, tap); err != nil {
+	sent := time.Now()
+	if err := x.conn.send(request.Bytes(), tap); err != nil {
 		return err
 	}
-	for {
+	err := x.readHead(req)
+	x.health.responseTime = time.Since(sent)
+	return err
+}
+
+func (x *exchange) readHead(req *http.Request) error {
+	for x.response == nil {
 		x.headStart = x.conn.consumed()
 		response, err := http.ReadResponse(x.conn.in, req) //nolint:bodyclose // Close decides about the connection
-		if err != nil {
+		switch {
+		case errors.Is(err, errSpool):
 			return err
-		}
-		if response.StatusCode >= http.StatusOK {
-			x.conn.headEnded()
-			x.response, x.body, x.bodyStart = response, response.Body, x.conn.consumed()
-			x.ended, response.Body = response.Body == http.NoBody, x
-			return nil
+		case err != nil && x.conn.broken:
+			return fmt.Errorf("no whole response came: %w", err)
+		case err != nil:
+			return Permanent(fmt.Errorf("the response's headers are malformed: %.200s", err.Error()))
+		case response.StatusCode == http.StatusProxyAuthRequired && x.conn.proxied:
+			return proxyRefusal(response.StatusCode)
+		case response.StatusCode >= http.StatusOK:
+			x.response = response
 		}
 	}
+	x.conn.headEnded()
+	x.body, x.bodyStart = x.response.Body, x.conn.consumed()
+	x.ended, x.response.Body = x.body == http.NoBody, x
+	x.fetcher.cookies.learn(x.url, x.response.Cookies())
+	x.health.failed, x.health.overloaded = wait.Transient(x.response.StatusCode), wait.Busy(x.response.StatusCode)
+	pause, _ := wait.RetryAfter(x.response)
+	x.health.retryAfter = min(pause, Patience)
+	return nil
 }
 
 func (x *exchange) Read(p []byte) (int, error) {
@@ -117,14 +166,15 @@ func (x *exchange) Close() error {
 		event.Status = x.response.StatusCode
 	}
 	if c := x.conn; c != nil {
-		event.Received, c.tap = c.received, nil
+		event.Received, event.CertificateFault, c.tap = c.received, c.certificateFault, nil
 		if x.stopCancel() && x.ended && !x.response.Close && c.in.Buffered() == 0 {
-			x.host.idle = c
+			x.fetcher.idle.put(c)
 		} else {
 			c.close()
 		}
 	}
-	x.host.endTurn(x.fetcher.Delay)
+	x.cancel()
+	x.turn.end(x.health)
 	x.fetcher.Report(event)
 	return nil
 }

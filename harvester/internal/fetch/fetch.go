@@ -1,112 +1,125 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
-	"net/netip"
 	"net/url"
+	"slices"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/internal/bytesize"
-	"github.com/sheaf-archive/sheaf/internal/spool"
+	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 
-// ErrOverLimit means that a resource is larger or slower than is allowed.
-var ErrOverLimit = errors.New("over the limit")
-
-// Recording is a finished exchange, as it crossed the wire.
-type Recording struct {
-	Time    time.Time
-	Server  netip.Addr
-	Request []byte
-	// Response begins with HeadLength bytes of status line and headers.
-	Response   *io.SectionReader
-	HeadLength int64
-
-	Status int
+// Request is what to record.
+type Request struct {
+	URL    *url.URL
 	Header http.Header
-	// Size and SHA256 are those of the body without its chunk framing.
-	Size   int64
-	SHA256 [sha256.Size]byte
-
-	wire *spool.Spool
+	// CutAt, if not 0, replaces MaxSize: that much is taken of any body.
+	CutAt int64
 }
 
-// Close frees Response.
-func (r *Recording) Close() { r.wire.Close() }
+// Fetch gets and records one URL, whole. It retries broken responses and server
+// errors, and follows no redirect.
+func (f *Fetcher) Fetch(ctx context.Context, u *url.URL) (r *Recording, err error) {
+	err = f.Retry(ctx, u.String(), func() error {
+		x, err := f.sendPatiently(ctx, u, nil, true)
+		if err != nil {
+			return err
+		}
+		if r, err = f.record(x, 0); err != nil {
+			return err
+		}
+		if err = cmp.Or(r.Fault(), r.Cut); err != nil {
+			r.Close()
+		}
+		return err
+	})
+	return r, err
+}
 
-// CheckSize returns ErrOverLimit for a resource that is too large to take.
-func (f *Fetcher) CheckSize(size int64) error {
-	if f.MaxSize > 0 && size > f.MaxSize {
-		return Permanent(fmt.Errorf("%w of %s set by --max-file-size", ErrOverLimit, bytesize.Format(f.MaxSize)))
+// Fault returns an error if the status tells only of the server's trouble.
+func (r *Recording) Fault() error {
+	if wait.Transient(r.Status) {
+		return fmt.Errorf("the server answered HTTP %d", r.Status)
 	}
 	return nil
 }
 
-// Limited returns a writer to w that fails once a resource is too large.
-func (f *Fetcher) Limited(w io.Writer) io.Writer { return &limitedWriter{fetcher: f, to: w} }
-
-type limitedWriter struct {
-	fetcher *Fetcher
-	to      io.Writer
-	size    int64
-}
-
-func (l *limitedWriter) Write(p []byte) (int, error) {
-	l.size += int64(len(p))
-	if err := l.fetcher.CheckSize(l.size); err != nil {
-		return 0, err
-	}
-	return l.to.Write(p)
-}
-
-// Fetch gets and records one URL. It retries broken responses and server
-// errors, and follows no redirect.
-func (f *Fetcher) Fetch(ctx context.Context, u *url.URL) (recording *Recording, err error) {
-	err = f.Retry(ctx, u.String(), func() (err error) {
-		recording, err = f.fetchOnce(ctx, u)
-		return err
-	})
-	return recording, err
-}
-
-func (f *Fetcher) fetchOnce(ctx context.Context, u *url.URL) (*Recording, error) {
-	x, err := f.sendPatiently(ctx, u, nil, true)
+// Try makes one attempt, and records whatever response comes, even a part of one.
+func (f *Fetcher) Try(ctx context.Context, req Request) (*Recording, error) {
+	x, err := f.send(ctx, req.URL, req.Header, true)
 	if err != nil {
 		return nil, err
 	}
-	r := &Recording{
-		Time: time.Now(), Server: x.conn.peer, Request: x.request, HeadLength: x.bodyStart - x.headStart,
-		Status: x.response.StatusCode, Header: x.response.Header, wire: x.wire,
+	r, err := f.record(x, req.CutAt)
+	if err == nil && ctx.Err() != nil && r.Cut != nil {
+		r.Close()
+		return nil, ctx.Err()
 	}
-	if r.Status >= http.StatusInternalServerError || wait.Busy(r.Status) {
-		err = fmt.Errorf("the server answered HTTP %d", r.Status)
-	} else if err = f.CheckSize(x.response.ContentLength); err == nil {
-		err = f.readBody(x, r)
+	return r, err
+}
+
+// record closes x.
+func (f *Fetcher) record(x *exchange, cutAt int64) (*Recording, error) {
+	r := &Recording{Time: time.Now(), Status: x.response.StatusCode, Header: x.response.Header, wire: x.wire}
+	r.RetryAfter, _ = wait.RetryAfter(x.response)
+	var err error
+	if cutAt == 0 && !x.ended {
+		err = f.CheckSize(x.response.ContentLength)
+	}
+	if err == nil {
+		r.Payload.Size, r.Payload.SHA256, r.Cut = x.readBody(cmp.Or(cutAt, f.MaxSize))
+		r.Payload.ContentType = r.Header.Get("Content-Type")
+		r.Payload.Fetch, err = x.asArchived(truncationBy(r.Cut))
+	}
+	if errors.Is(r.Cut, errSpool) {
+		err = r.Cut
 	}
 	if err != nil {
 		x.discard()
 		return nil, err
 	}
-	r.Response = io.NewSectionReader(x.wire, x.headStart, x.conn.consumed()-x.headStart)
 	return r, x.Close()
 }
 
-func (f *Fetcher) readBody(x *exchange, r *Recording) (err error) {
-	inTime := func() bool { return true }
-	if f.MaxTime > 0 {
-		inTime = time.AfterFunc(f.MaxTime, x.conn.close).Stop
-	}
+// readBody reads one byte past a limit, to tell whether there is more.
+func (x *exchange) readBody(limit int64) (size int64, sum [sha256.Size]byte, cut error) {
 	hash := sha256.New()
-	r.Size, err = io.Copy(f.Limited(hash), x)
-	hash.Sum(r.SHA256[:0])
-	if !inTime() {
-		return Permanent(fmt.Errorf("%w of %s set by --max-fetch-time", ErrOverLimit, f.MaxTime))
+	limit = cmp.Or(limit, math.MaxInt64-1)
+	buffer := x.fetcher.buffers.Get().(*copyBuffer)
+	defer x.fetcher.buffers.Put(buffer)
+	size, err := io.CopyBuffer(hash, io.LimitReader(x, limit+1), buffer[:])
+	hash.Sum(sum[:0])
+	switch {
+	case err != nil:
+		x.health.failed = true
+		return size, sum, x.explain(fmt.Errorf("the response broke off after %d bytes: %w", size, err))
+	case size > limit:
+		return size, sum, tooLarge(limit)
 	}
-	return err
+	return size, sum, nil
+}
+
+type copyBuffer [32 << 10]byte
+
+func (x *exchange) asArchived(truncated archive.Truncation) (*archive.Fetch, error) {
+	fetch := &archive.Fetch{
+		Request: x.request, Response: io.NewSectionReader(x.wire, x.headStart, x.conn.consumed()-x.headStart), HeadLength: x.bodyStart - x.headStart,
+		Server: x.conn.peer, Status: x.response.StatusCode, Truncated: truncated, CertificateFault: x.conn.certificateFault,
+	}
+	if !slices.Contains(x.secrets, "Cookie") {
+		return fetch, nil
+	}
+	// A cookie that is set for someone who has logged in is as good as the password.
+	head, err := io.ReadAll(io.NewSectionReader(x.wire, x.headStart, fetch.HeadLength))
+	head = blanked(head, append(x.secrets, "Set-Cookie"))
+	fetch.Response, fetch.HeadLength = spliced{head, io.NewSectionReader(x.wire, x.bodyStart, x.conn.consumed()-x.bodyStart)}, int64(len(head))
+	return fetch, err
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"crypto/sha256"
-	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -172,10 +171,10 @@ func TestFetchRecordsTheWire(t *testing.T) {
 	for i, want := range []string{one, two, one, unframed} {
 		r, err := f.Fetch(t.Context(), parse(t, "http://site.test/a%20b?c"))
 		testkit.Must(t, err)
-		wire, err := io.ReadAll(r.Response)
+		wire, err := io.ReadAll(io.NewSectionReader(r.Payload.Fetch.Response, 0, 1<<20))
 		r.Close()
-		if err != nil || string(wire) != want || string(r.Request) != network.requests[i] || r.Size != 4 || r.SHA256 != sha256.Sum256([]byte("body")) ||
-			r.HeadLength != int64(strings.Index(want, "\r\n\r\n")+4) || r.Server.String() != "203.0.113.1" {
+		if err != nil || string(wire) != want || string(r.Payload.Fetch.Request) != network.requests[i] || r.Payload.Size != 4 || r.Payload.SHA256 != sha256.Sum256([]byte("body")) ||
+			r.Payload.Fetch.HeadLength != int64(strings.Index(want, "\r\n\r\n")+4) || r.Payload.Fetch.Server.String() != "203.0.113.1" {
 			t.Errorf("fetch %d recorded %q and %+v, want %q", i, wire, r, want)
 		}
 	}
@@ -195,7 +194,7 @@ func TestPauses(t *testing.T) {
 		{"between requests", 2 * time.Second, []string{ok}, "[2s] <nil>"},
 		{"Retry-After, even with no delay", 0, []string{busy, ok}, "[30s 0s] <nil>"},
 		{"a wait that is too long", 0, []string{strings.Replace(busy, "30", "86400", 1)}, "[] the server is busy (HTTP 429) and asks"},
-		{"growing before retries", time.Second, []string{broken}, "[1s 4s 16s] unexpected EOF (tried 4 times)"},
+		{"growing before retries", time.Second, []string{broken}, "[2s 4s 16s] the response broke off after 3 bytes: unexpected EOF (tried 4 times)"},
 		{"none with no delay", 0, []string{"HTTP/1.1 500 Oops\r\n\r\n<close>", broken, ok}, "[0s 0s 0s] <nil>"},
 		{"a silent server", 0, []string{"HTTP/1.1 2<hang>"}, "[2m0s 2m0s 2m0s]"},
 	} {
@@ -222,7 +221,7 @@ func TestLimitsApplyToResourcesNotLists(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f, _ := newFetcher(t, Options{MaxSize: 5, MaxTime: time.Second}, long, "HTTP/1.1 200 OK\r\n\r\nx<hang>", long)
 		for _, flag := range []string{"--max-file-size", "--max-fetch-time"} {
-			if _, err := f.Fetch(t.Context(), parse(t, "http://site.test/")); !errors.Is(err, ErrOverLimit) || !strings.Contains(err.Error(), flag) {
+			if _, err := f.Fetch(t.Context(), parse(t, "http://site.test/")); CauseOf(err) == "" || !strings.Contains(err.Error(), flag) {
 				t.Errorf("got %v, want the limit of %s", err, flag)
 			}
 		}
@@ -247,10 +246,14 @@ func TestHTTPS(t *testing.T) {
 	testkit.Must(t, err)
 	trusted := x509.NewCertPool()
 	trusted.AddCert(server.Certificate())
-	f := New(Options{ConnectTo: []Route{route}, TLS: &tls.Config{RootCAs: trusted}})
+	f := New(Options{ConnectTo: []Route{route}, Roots: trusted, Spools: spool.NewPool(t.TempDir())})
 	defer f.Close()
-	testkit.Must(t, do(t, f, "https://example.com/"))
-	if err := do(t, f, "https://other.test/"); !IsPermanent(err) || !strings.Contains(err.Error(), "certificate") {
-		t.Errorf("a certificate for another name gave %v", err)
+	for host, want := range map[string]string{"example.com": "", "other.test": "x509: certificate is valid for example.com"} {
+		r, err := f.Fetch(t.Context(), parse(t, "https://"+host))
+		testkit.Must(t, err)
+		if got := r.Payload.Fetch.CertificateFault; !strings.HasPrefix(got, want) || (got == "") != (want == "") {
+			t.Errorf("%s: the fault is %q, want %q", host, got, want)
+		}
+		r.Close()
 	}
 }

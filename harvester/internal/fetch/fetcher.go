@@ -4,14 +4,14 @@
 // It speaks HTTP/1.1 over connections of its own, because an archive wants the
 // bytes as they crossed the wire, and http.Transport does not show them.
 //
-// A Fetcher may be shared between goroutines. It keeps one request at a time
-// open to a host, so close a response before asking the same host for another.
+// A Fetcher may be shared between goroutines. It keeps only so many requests
+// open to a server, so close a response before asking the same one for another.
 package fetch
 
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -21,6 +21,8 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/sheaf-archive/sheaf/internal/spool"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 	"github.com/sheaf-archive/sheaf/internal/weburl"
@@ -28,8 +30,8 @@ import (
 
 const (
 	maxRedirects = 10
-	// How long one request may be put off with Retry-After.
-	patience = 10 * time.Minute
+	// Patience is how long one request may be put off with Retry-After.
+	Patience = 10 * time.Minute
 )
 
 // Network makes connections and looks up names.
@@ -41,15 +43,23 @@ type Network interface {
 // Options configure a Fetcher.
 type Options struct {
 	UserAgent string
-	// Delay is the least pause between two requests to a host, and the first
-	// pause before a retry.
+	// Delay is the least pause between two requests to a host or a server, and
+	// the first pause before a retry. With 0, only Retry-After makes a pause.
 	Delay time.Duration
-	// MaxSize and MaxTime limit a Fetch, if they are not 0. They do not apply
-	// to Do.
+	// Connections is how many requests may be open to one server. Default: 1.
+	Connections int
+	// MaxSize and MaxTime limit what is recorded, if they are not 0. They do not
+	// apply to Do.
 	MaxSize int64
 	MaxTime time.Duration
 
-	ConnectTo []Route
+	Logins  []Login
+	Cookies []ImportedCookie
+
+	// Proxy and NameServer are optional. A route goes past both.
+	Proxy      *url.URL
+	NameServer netip.AddrPort
+	ConnectTo  []Route
 	// Typed are the URLs that the user gave. Their servers may be private.
 	Typed        []*url.URL
 	AllowPrivate bool
@@ -58,9 +68,9 @@ type Options struct {
 	// Report hears of every request as it ends, on the caller's goroutine.
 	Report func(Event)
 
-	// Network and TLS default to the system's.
+	// Network and Roots default to the system's.
 	Network Network
-	TLS     *tls.Config
+	Roots   *x509.CertPool
 }
 
 // An Event is a request that has ended, or the decision to repeat one.
@@ -68,8 +78,9 @@ type Event struct {
 	URL      string
 	Status   int   // 0 if no response came
 	Received int64 // bytes on the wire
-	// Recorded says that it was a Fetch, whose fate its caller decides.
-	Recorded bool
+	// Recorded says that its caller has the bytes, and decides their fate.
+	Recorded         bool
+	CertificateFault string
 
 	// Retry, if not nil, is why the request will be made again after Pause.
 	Retry error
@@ -80,32 +91,33 @@ type Event struct {
 type Fetcher struct {
 	Options
 
-	mu    sync.Mutex
-	hosts map[string]*host
+	pacer   pacer
+	idle    idlePool
+	names   *lru.Cache[string, cachedName]
+	cookies *cookieStore
+	buffers sync.Pool
 }
 
 // New returns a Fetcher, which must be closed.
 func New(options Options) *Fetcher {
 	if options.Network == nil {
-		options.Network = struct {
-			*net.Dialer
-			*net.Resolver
-		}{&net.Dialer{}, net.DefaultResolver}
+		options.Network = systemNetwork(options.NameServer)
 	}
 	if options.Report == nil {
 		options.Report = func(Event) {}
 	}
-	return &Fetcher{Options: options, hosts: map[string]*host{}}
+	options.Connections = max(options.Connections, 1)
+	f := &Fetcher{
+		Options: options, cookies: newCookieStore(options.Cookies),
+		pacer:   pacer{delay: options.Delay, connections: options.Connections, gates: map[gateKey]*gate{}},
+		buffers: sync.Pool{New: func() any { return new(copyBuffer) }},
+	}
+	f.names, _ = lru.New[string, cachedName](cachedNames) // it fails only for a bad size
+	return f
 }
 
 // Close closes the idle connections. No request may be open.
-func (f *Fetcher) Close() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, h := range f.hosts {
-		h.takeIdle("")
-	}
-}
+func (f *Fetcher) Close() { f.idle.close() }
 
 // Do sends a GET whose reply is streamed rather than kept. It follows redirects
 // and waits for a busy server, but leaves other failures to Retry, since only
@@ -143,8 +155,8 @@ func (f *Fetcher) sendPatiently(ctx context.Context, u *url.URL, header http.Hea
 		x.discard()
 		pause = cmp.Or(pause, time.Second)
 		busy := fmt.Errorf("the server is busy (HTTP %d)", x.response.StatusCode)
-		if waited += pause; waited > patience {
-			return nil, Permanent(fmt.Errorf("%w and asks for a wait of over %s in all; try later", busy, patience))
+		if waited += pause; waited > Patience {
+			return nil, Permanent(fmt.Errorf("%w and asks for a wait of over %s in all; try later", busy, Patience))
 		}
 		f.Report(Event{URL: u.String(), Retry: busy, Pause: pause})
 		if err := wait.For(ctx, pause); err != nil {

@@ -1,16 +1,12 @@
 package fetch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/netip"
 	"net/url"
-	"path"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/sheaf-archive/sheaf/internal/weburl"
 )
@@ -18,42 +14,9 @@ import (
 // ErrPrivateAddress is the guard's refusal.
 var ErrPrivateAddress = errors.New("a private address")
 
-// A Route sends the connections for some hosts to a fixed address.
-type Route struct {
-	hostGlob string
-	address  netip.Addr
-	port     uint16 // 0 keeps the URL's
-}
-
-// ParseRoute reads HOSTGLOB=IP[:PORT].
-func ParseRoute(text string) (Route, error) {
-	glob, target, _ := strings.Cut(text, "=")
-	route := Route{hostGlob: strings.ToLower(strings.TrimSpace(glob))}
-	target = strings.TrimSpace(target)
-	withPort, err := netip.ParseAddrPort(target)
-	if route.address, route.port = withPort.Addr(), withPort.Port(); err != nil {
-		route.address, err = netip.ParseAddr(strings.Trim(target, "[]"))
-	}
-	if _, globErr := path.Match(route.hostGlob, ""); err != nil || globErr != nil || glob == "" || strings.ContainsAny(glob, "/:") {
-		return route, fmt.Errorf("%q is not HOSTGLOB=IP[:PORT]; write it like '*.example.org=127.0.0.1:8080'", text)
-	}
-	return route, nil
-}
-
-// addresses returns where u may be reached. The caller dials exactly these, so
-// a name cannot point elsewhere between the check and the connection.
-func (f *Fetcher) addresses(ctx context.Context, u *url.URL) ([]netip.AddrPort, error) {
-	port, err := strconv.ParseUint(weburl.Port(u), 10, 16)
-	if err != nil {
-		return nil, Permanent(err)
-	}
-	name := u.Hostname()
-	for _, route := range f.ConnectTo {
-		if matched, _ := path.Match(route.hostGlob, name); matched {
-			return []netip.AddrPort{netip.AddrPortFrom(route.address, cmp.Or(route.port, uint16(port)))}, nil
-		}
-	}
-	found, err := f.Network.LookupNetIP(ctx, "ip", name)
+// guardedAddresses returns those of u's addresses that may be dialled.
+func (f *Fetcher) guardedAddresses(ctx context.Context, u *url.URL, port uint16) ([]netip.AddrPort, error) {
+	found, err := f.lookUp(ctx, u.Hostname())
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +24,7 @@ func (f *Fetcher) addresses(ctx context.Context, u *url.URL) ([]netip.AddrPort, 
 	var allowed []netip.AddrPort
 	for _, address := range found {
 		if trusted || isPublic(address.Unmap()) {
-			allowed = append(allowed, netip.AddrPortFrom(address.Unmap(), uint16(port)))
+			allowed = append(allowed, netip.AddrPortFrom(address.Unmap(), port))
 		}
 	}
 	if len(allowed) == 0 {

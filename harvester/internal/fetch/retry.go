@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 
-const attempts = 4
+// Attempts is how often one thing is asked for.
+const Attempts = 4
 
 type permanentError struct{ error }
 
@@ -28,19 +30,29 @@ func IsPermanent(err error) bool {
 	return marked
 }
 
+// GaveUp words the error of the last attempt.
+func GaveUp(err error) error { return fmt.Errorf("%w (tried %d times)", err, Attempts) }
+
+// Backoff is the pause after so many failed attempts. It starts at Delay and
+// grows fourfold.
+func (f *Fetcher) Backoff(failures int) time.Duration {
+	return min(f.Delay<<(2*(failures-1)), Patience)
+}
+
 // Retry calls attempt, which asks something of url, until it succeeds or fails
-// for good. The pauses start at Delay and grow fourfold.
+// for good.
 func (f *Fetcher) Retry(ctx context.Context, url string, attempt func() error) error {
-	for n, pause := 1, f.Delay; ; n, pause = n+1, min(4*pause, patience) {
+	for n := 1; ; n++ {
 		err := attempt()
 		switch {
 		case err != nil && ctx.Err() != nil:
 			return ctx.Err()
 		case err == nil || IsPermanent(err):
 			return err
-		case n == attempts:
-			return fmt.Errorf("%w (tried %d times)", err, attempts)
+		case n == Attempts:
+			return GaveUp(err)
 		}
+		pause := f.Backoff(n)
 		f.Report(Event{URL: url, Retry: err, Pause: pause})
 		if err := wait.For(ctx, pause); err != nil {
 			return err

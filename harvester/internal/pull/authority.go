@@ -12,9 +12,16 @@ import (
 // Without it any server could plant pages of any other in the archive.
 type authority []string
 
-func folderOf(u *url.URL) string {
-	path := u.EscapedPath()
-	return weburl.Origin(u) + path[:strings.LastIndexByte(path, '/')+1]
+func folderOf(u *url.URL) string { return weburl.Origin(u) + weburl.Folder(u) }
+
+// origins returns the front page of each origin in the authority.
+func (a authority) origins() (roots []*url.URL) {
+	for _, folder := range a {
+		if u, err := url.Parse(folder); err == nil && !slices.ContainsFunc(roots, func(r *url.URL) bool { return weburl.Origin(r) == weburl.Origin(u) }) {
+			roots = append(roots, &url.URL{Scheme: u.Scheme, Host: u.Host, Path: "/"})
+		}
+	}
+	return roots
 }
 
 // admit returns the first of some URLs that lies within the authority, in

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/links"
 	"github.com/sheaf-archive/sheaf/internal/weburl"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
@@ -25,16 +26,20 @@ type Endpoint struct {
 	client    *oaipmh.Client
 	identity  oaipmh.Identity
 	authority authority
+	site      *url.URL
 }
 
 // URL returns where the endpoint is asked.
 func (e *Endpoint) URL() string { return e.client.BaseURL }
 
+// Site returns the page that announced the endpoint, or else where it answered.
+func (e *Endpoint) Site() *url.URL { return e.site }
+
 // Discover finds the endpoint that seed is, or that the site at seed has.
 func Discover(ctx context.Context, f *fetch.Fetcher, seed *url.URL) (*Endpoint, error) {
 	direct := withoutArguments(seed)
 	if !strings.HasSuffix(seed.Path, "/") && !strings.HasPrefix(path.Ext(seed.Path), ".htm") {
-		if e, err := identify(ctx, f, direct, true); !isSomethingElse(err) {
+		if e, err := identify(ctx, f, direct, isSomethingElse); !isSomethingElse(err) {
 			return e, err
 		}
 	}
@@ -43,20 +48,16 @@ func Discover(ctx context.Context, f *fetch.Fetcher, seed *url.URL) (*Endpoint, 
 		return nil, err
 	}
 	if linked != nil {
-		e, err := identify(ctx, f, linked, false)
-		if err == nil {
-			e.authority = append(e.authority, folderOf(page))
-		}
-		return e, err
+		return Linked(ctx, f, page, linked)
 	}
 	// A site with no HTML at its front door has nowhere to put the link.
-	guesses := []*url.URL{direct, {Scheme: page.Scheme, Host: page.Host, Path: "/oai"}}
+	guesses := []*url.URL{direct, UsualPlace(page)}
 	if seed.Path == "/" {
 		slices.Reverse(guesses)
 	}
 	var reasons []string
 	for _, guess := range guesses {
-		e, err := identify(ctx, f, guess, true)
+		e, err := identify(ctx, f, guess, isSomethingElse)
 		if !isSomethingElse(err) {
 			return e, err
 		}
@@ -64,6 +65,42 @@ func Discover(ctx context.Context, f *fetch.Fetcher, seed *url.URL) (*Endpoint, 
 	}
 	return nil, fmt.Errorf("%w: %s links to none (%s); if the site has one elsewhere, give its URL",
 		ErrNoEndpoint, page, strings.Join(slices.Compact(reasons), "; "))
+}
+
+// UsualPlace is where a site that announces no endpoint may yet have one.
+func UsualPlace(site *url.URL) *url.URL {
+	return &url.URL{Scheme: site.Scheme, Host: site.Host, Path: "/oai"}
+}
+
+var endpointName = regexp.MustCompile(`(?i)(?:^|/)oai(?:[-_]?pmh|-?provider|handler)?[\d.]*(?:[a-z]{2,4})?(?:/|$)`)
+
+// LooksLikeEndpoint judges a URL by its spelling alone.
+func LooksLikeEndpoint(u *url.URL) bool {
+	return endpointName.MatchString(u.Path) || u.Query().Has("verb")
+}
+
+// Direct returns the endpoint that u itself is.
+func Direct(ctx context.Context, f *fetch.Fetcher, u *url.URL) (*Endpoint, error) {
+	e, err := identify(ctx, f, withoutArguments(u), isSomethingElse)
+	if isSomethingElse(err) {
+		return nil, fmt.Errorf("%w: %w", ErrNoEndpoint, err)
+	}
+	return e, err
+}
+
+// Guess asks once whether u is an endpoint. It returns nil whatever goes wrong.
+func Guess(ctx context.Context, f *fetch.Fetcher, u *url.URL) *Endpoint {
+	e, _ := identify(ctx, f, u, func(error) bool { return true })
+	return e
+}
+
+// Linked returns the endpoint that a page announces, which speaks for that page's site.
+func Linked(ctx context.Context, f *fetch.Fetcher, page, announced *url.URL) (*Endpoint, error) {
+	e, err := identify(ctx, f, announced, func(error) bool { return false })
+	if err == nil {
+		e.authority, e.site = append(e.authority, folderOf(page)), page
+	}
+	return e, err
 }
 
 // withoutArguments lets users paste a request that they have tried in a browser.
@@ -85,12 +122,18 @@ func isSomethingElse(err error) bool {
 	return errors.Is(err, oaipmh.ErrNotOAI) || refused && status.Status < http.StatusInternalServerError
 }
 
-// identify does not ask again if it is guessing and finds something else.
-func identify(ctx context.Context, f *fetch.Fetcher, at *url.URL, guessing bool) (*Endpoint, error) {
+// identify does not ask again after an error that isFinal.
+func identify(ctx context.Context, f *fetch.Fetcher, at *url.URL, isFinal func(error) bool) (*Endpoint, error) {
+	// A list may take for ever, but what drips in place of Identify must end.
+	if f.MaxTime > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, f.MaxTime+f.Delay)
+		defer cancel()
+	}
 	tracker := &redirectTracker{fetcher: f}
 	e := &Endpoint{client: &oaipmh.Client{BaseURL: at.String(), HTTP: tracker, Patience: -1}}
 	err := f.Retry(ctx, e.URL(), func() (err error) {
-		if e.identity, err = e.client.Identify(ctx); guessing && isSomethingElse(err) {
+		if e.identity, err = e.client.Identify(ctx); err != nil && isFinal(err) {
 			return fetch.Permanent(err)
 		}
 		return classify(err)
@@ -98,7 +141,7 @@ func identify(ctx context.Context, f *fetch.Fetcher, at *url.URL, guessing bool)
 	if err != nil {
 		return nil, err
 	}
-	e.authority = authority{folderOf(at), folderOf(tracker.answeredBy)}
+	e.authority, e.site = authority{folderOf(at), folderOf(tracker.answeredBy)}, tracker.answeredBy
 	return e, nil
 }
 
@@ -129,24 +172,16 @@ func readLink(ctx context.Context, f *fetch.Fetcher, seed *url.URL) (page, endpo
 			return fmt.Errorf("%s: %w", seed, err)
 		}
 		_, _ = io.CopyN(io.Discard, resp.Body, 256<<10) // only so that the connection can be used again
-		page, endpoint = resp.Request.URL, linkedEndpoint(resp)
+		page, endpoint = resp.Request.URL, Announced(resp.Request.URL, resp.Header)
 		return resp.Body.Close()
 	})
 	return page, endpoint, err
 }
 
-var (
-	linkValue   = regexp.MustCompile(`<([^>]*)>((?:"[^"]*"|[^,"])*)`)
-	linkProfile = regexp.MustCompile(`(?i);\s*profile\s*=\s*(?:"([^"]*)"|([^\s;]+))`)
-)
-
-func linkedEndpoint(resp *http.Response) *url.URL {
-	for _, link := range linkValue.FindAllStringSubmatch(strings.Join(resp.Header.Values("Link"), ","), -1) {
-		profile := linkProfile.FindStringSubmatch(link[2])
-		if profile == nil || !slices.Contains(strings.Fields(profile[1]+profile[2]), oaipmh.Namespace) {
-			continue
-		}
-		if endpoint, err := weburl.Resolve(resp.Request.URL, link[1]); err == nil {
+// Announced returns the endpoint in a page's Link header, or nil.
+func Announced(page *url.URL, header http.Header) *url.URL {
+	for _, link := range links.InHeader(header) {
+		if endpoint, err := weburl.Resolve(page, link.Target); err == nil && link.IsEndpoint() {
 			return endpoint
 		}
 	}

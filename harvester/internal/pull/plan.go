@@ -16,6 +16,9 @@ type Selection struct {
 	ByReference bool
 }
 
+// IsPartial reports whether only some records are wanted.
+func (s Selection) IsPartial() bool { return !s.From.IsZero() || !s.Until.IsZero() || s.Set != "" }
+
 // A plan is the list that a pull asks for, and what follows from finishing it.
 type plan struct {
 	query oaipmh.Query

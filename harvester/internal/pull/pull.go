@@ -9,6 +9,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
+	"net/url"
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/crate"
@@ -27,6 +30,19 @@ type Observer interface {
 	Settled(fate archive.Fate, size int64)
 }
 
+// A Gate applies the harvest's scope, robots rules and limits to resources.
+type Gate interface {
+	// Prepare comes before any list, while the server is free to be asked.
+	Prepare(ctx context.Context, sites []*url.URL) error
+	// Judge returns a resource's line for the log, which has a Fate only if it
+	// is to be left out. Header and body are nil until they have arrived.
+	Judge(u *url.URL, header http.Header, body io.Reader) archive.LogEntry
+	// LeaveOut logs and counts such a line, once for a URL.
+	LeaveOut(e archive.LogEntry)
+	// Stored counts a resource against the limits.
+	Stored(u *url.URL, size int64)
+}
+
 // Pull is one run against one endpoint.
 type Pull struct {
 	Endpoint  *Endpoint
@@ -34,6 +50,7 @@ type Pull struct {
 	Fetcher   *fetch.Fetcher
 	Archive   *archive.Writer
 	Observer  Observer
+	Gate      Gate
 
 	format oaipmh.Format
 	basis  archive.Basis
@@ -55,6 +72,11 @@ func (p *Pull) Run(ctx context.Context) error {
 	defer p.references.reset()
 	if err := p.chooseFormat(ctx); err != nil {
 		return err
+	}
+	if carriesResources(p.format) {
+		if err := p.Gate.Prepare(ctx, p.Endpoint.authority.origins()); err != nil {
+			return err
+		}
 	}
 	p.basis = archive.Basis{StateID: crate.FindStateID(p.Endpoint.identity.Descriptions), BaseURL: p.Endpoint.identity.BaseURL, Format: family(p.format)}
 	resumed, err := p.list(ctx, p.Selection)
@@ -103,38 +125,24 @@ func classify(err error) error {
 	return err
 }
 
-// collectOwed asks one by one for records that failed, in this pull or an
-// earlier one, and for those that a whole list lacked.
-func (p *Pull) collectOwed(ctx context.Context) error {
-	const patience = 10 // failures in a row, after which the server is taken to be down
-	p.lastChance, p.recheckBefore = true, 0
-	for after, failures := "", 0; ; {
-		owed, err := p.Archive.Owed(ctx, p.Endpoint.URL(), p.Selection.Set, after)
-		if err != nil || len(owed) == 0 {
-			return errors.Join(err, p.Archive.Commit(ctx))
+// Holdings calls visit for each resource of the endpoint that the archive has in
+// its current version. After a Run that failed, only those that it brought count.
+func (p *Pull) Holdings(ctx context.Context, complete bool, visit func(*url.URL) error) error {
+	for after := ""; carriesResources(p.format); {
+		items, err := p.Archive.LiveItems(ctx, p.Endpoint.URL(), after)
+		if err != nil || len(items) == 0 {
+			return err
 		}
-		for _, after = range owed {
-			if p.leftOut[after] {
+		for _, item := range items {
+			after = item.Identifier
+			u := p.Endpoint.authority.admit(item.URL)
+			if u == nil || item.URL == p.recordURL(item.Identifier) || !complete && item.SeenBy < p.Archive.HarvestID() {
 				continue
 			}
-			err := p.getRecord(ctx, after)
-			if failures++; err == nil {
-				failures = 0
-			} else if ctx.Err() != nil || errors.Is(err, archive.ErrStorage) || failures == patience {
+			if err := visit(u); err != nil {
 				return err
-			} else {
-				p.report(after, archive.FateFailed, err)
 			}
 		}
 	}
-}
-
-func (p *Pull) getRecord(ctx context.Context, identifier string) error {
-	err := p.retry(ctx, func() error {
-		return p.Endpoint.client.GetRecord(ctx, identifier, p.format.Prefix, func(r *oaipmh.Received) error { return p.receive(ctx, r) })
-	})
-	if errors.Is(err, oaipmh.IDDoesNotExist) {
-		return p.vanished(ctx, identifier)
-	}
-	return errors.Join(err, p.fetchReferences(ctx))
+	return nil
 }

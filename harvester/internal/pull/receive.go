@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 	"slices"
 	"time"
@@ -80,7 +81,7 @@ func (p *Pull) receiveItem(ctx context.Context, r *oaipmh.Received, didl io.Read
 	if err := writeRecord(&metadata, r, bytes.NewReader(record.XML(target.String()))); err != nil {
 		return err
 	}
-	found := resource{Header: r.Header, URL: target.String(), ContentType: contentTypeOf(record), Fixity: record.Fixity, Metadata: metadata.Bytes()}
+	found := resource{Header: r.Header, URL: target, ContentType: contentTypeOf(record), Fixity: record.Fixity, Metadata: metadata.Bytes()}
 	if !record.Inline {
 		found.Fingerprint = fingerprint(found, record.Plugins)
 		return p.references.add(p.Fetcher.Spools, found)
@@ -96,7 +97,11 @@ func (p *Pull) receiveItem(ctx context.Context, r *oaipmh.Received, didl io.Read
 	}
 	handedOver = true
 	payload := &archive.Payload{ContentType: found.ContentType, Size: actual.Length, SHA256: actual.SHA256, Bytes: content}
-	return p.storeResource(ctx, found, arrived, payload, content.Close)
+	header := http.Header{"Content-Type": {found.ContentType}}
+	if record.Headers != nil {
+		header["X-Robots-Tag"] = record.Headers.Fields.Values("X-Robots-Tag")
+	}
+	return p.storeResource(ctx, found, arrival{arrived, payload, header, content.Reader(), content.Close})
 }
 
 // targetOf returns the URL under which a record's resource may be stored, or nil.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
@@ -64,12 +63,16 @@ func (p *Pull) fetchReference(ctx context.Context, r resource) error {
 	if held, err := p.isHeld(ctx, r.Header, r.Fingerprint, p.recheckBefore); held || err != nil {
 		return err
 	}
+	if _, admitted := p.admit(r, nil, nil); !admitted {
+		return p.Archive.Checkpoint(ctx)
+	}
 	// The digest spares the server a request for bytes that are here already.
 	if r.Fixity != nil && !p.Selection.Full {
-		if held, err := p.Archive.Holds(ctx, r.URL, r.Fixity.SHA256); err != nil {
+		if held, err := p.Archive.Holds(ctx, r.URL.String(), r.Fixity.SHA256); err != nil {
 			return err
 		} else if held {
-			return p.storeResource(ctx, r, time.Now(), &archive.Payload{ContentType: r.ContentType, Size: r.Fixity.Length, SHA256: r.Fixity.SHA256}, nil)
+			payload := &archive.Payload{ContentType: r.ContentType, Size: r.Fixity.Length, SHA256: r.Fixity.SHA256}
+			return p.storeResource(ctx, r, arrival{time: time.Now(), payload: payload, release: func() {}})
 		}
 	}
 	got, err := p.fetchChecked(ctx, r)
@@ -80,29 +83,24 @@ func (p *Pull) fetchReference(ctx context.Context, r resource) error {
 		p.miss(r.Header, err)
 		return p.Archive.Checkpoint(ctx)
 	}
-	return p.storeResource(ctx, r, got.Time, &archive.Payload{
-		ContentType: got.Header.Get("Content-Type"), Size: got.Size, SHA256: got.SHA256,
-		Fetch: &archive.Fetch{Request: got.Request, Response: got.Response, HeadLength: got.HeadLength, Server: got.Server},
-	}, got.Close)
+	return p.storeResource(ctx, r, arrival{got.Time, &got.Payload, got.Header, got.Body(), got.Close})
 }
 
 // fetchChecked returns only what the record describes.
 func (p *Pull) fetchChecked(ctx context.Context, r resource) (*fetch.Recording, error) {
-	target, err := url.Parse(r.URL)
-	if err == nil && r.Fixity != nil {
-		err = p.Fetcher.CheckSize(r.Fixity.Length)
+	if r.Fixity != nil {
+		if err := p.Fetcher.CheckSize(r.Fixity.Length); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	got, err := p.Fetcher.Fetch(ctx, target)
+	got, err := p.Fetcher.Fetch(ctx, r.URL)
 	switch {
 	case err != nil:
 		return nil, err
 	case got.Status != http.StatusOK:
 		err = fmt.Errorf("the server answered HTTP %d", got.Status)
 	case r.Fixity != nil:
-		err = r.Fixity.Check(crate.Fixity{Length: got.Size, SHA256: got.SHA256})
+		err = r.Fixity.Check(crate.Fixity{Length: got.Payload.Size, SHA256: got.Payload.SHA256})
 	}
 	if err != nil {
 		got.Close()

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
@@ -19,7 +21,7 @@ import (
 // resource is a record that stands for a URL of the site.
 type resource struct {
 	Header      oaipmh.Header
-	URL         string
+	URL         *url.URL
 	ContentType string
 	Fixity      *crate.Fixity // nil if the record states none
 	Fingerprint string
@@ -37,15 +39,15 @@ func (p *Pull) isHeld(ctx context.Context, h oaipmh.Header, fingerprint string, 
 	}
 	p.Archive.Seen(p.Endpoint.URL(), h.Identifier)
 	if held.SeenBy != p.Archive.ID() {
-		p.Archive.Log(archive.LogEntry{URL: held.URL, Fate: archive.FateUnchanged, Reason: "this version is held", Via: p.Endpoint.URL()})
+		p.Archive.Log(archive.LogEntry{URL: held.URL, Fate: archive.FateUnchanged, Reason: "the endpoint gives the version that is held", Via: p.Endpoint.URL()})
 		p.Observer.Settled(archive.FateUnchanged, 0)
 	}
 	return true, p.Archive.Checkpoint(ctx)
 }
 
 func (p *Pull) store(ctx context.Context, h oaipmh.Header, fingerprint string, c archive.Capture) error {
-	c.Via = p.Endpoint.URL()
-	c.Item = &archive.Item{Endpoint: c.Via, Identifier: h.Identifier, Datestamp: h.Datestamp, Sets: h.Sets, Deleted: h.Deleted, Fingerprint: fingerprint}
+	c.Log.Via = p.Endpoint.URL()
+	c.Item = &archive.Item{Endpoint: p.Endpoint.URL(), Identifier: h.Identifier, Datestamp: h.Datestamp, Sets: h.Sets, Deleted: h.Deleted, Fingerprint: fingerprint}
 	var size int64
 	if payload := c.Payload; payload != nil && (payload.Bytes != nil || payload.Fetch != nil) {
 		size = payload.Size
@@ -57,8 +59,38 @@ func (p *Pull) store(ctx context.Context, h oaipmh.Header, fingerprint string, c
 	return err
 }
 
-func (p *Pull) storeResource(ctx context.Context, r resource, at time.Time, payload *archive.Payload, release func()) error {
-	return p.store(ctx, r.Header, r.Fingerprint, archive.Capture{URL: r.URL, Time: at, Payload: payload, Metadata: bytes.NewReader(r.Metadata), Release: release})
+// arrival is a resource's bytes. Its body is nil if they are held already.
+type arrival struct {
+	time    time.Time
+	payload *archive.Payload
+	header  http.Header
+	body    io.Reader
+	release func()
+}
+
+func (p *Pull) storeResource(ctx context.Context, r resource, a arrival) error {
+	verdict, admitted := p.admit(r, a.header, a.body)
+	if !admitted {
+		a.release()
+		return p.Archive.Checkpoint(ctx)
+	}
+	p.Gate.Stored(r.URL, a.payload.Size)
+	return p.store(ctx, r.Header, r.Fingerprint, archive.Capture{
+		URL: r.URL.String(), Time: a.time, Log: verdict, Payload: a.payload, Metadata: bytes.NewReader(r.Metadata), Release: a.release,
+	})
+}
+
+// admit owes what it leaves out, since a later harvest may have other rules.
+func (p *Pull) admit(r resource, header http.Header, body io.Reader) (verdict archive.LogEntry, admitted bool) {
+	if verdict = p.Gate.Judge(r.URL, header, body); verdict.Fate == "" {
+		return verdict, true
+	}
+	p.Archive.Owe(p.Endpoint.URL(), r.Header.Identifier, r.Header.Sets)
+	p.Gate.LeaveOut(verdict)
+	if !p.stillRefused(r.Header.Identifier) {
+		p.leftOut[r.Header.Identifier] = true
+	}
+	return verdict, false
 }
 
 // keepMetadata stores a record under its GetRecord URL.
@@ -87,21 +119,21 @@ func (p *Pull) deletion(ctx context.Context, h oaipmh.Header) error {
 	if err != nil {
 		return err
 	}
-	url := p.recordURL(h.Identifier)
+	address := p.recordURL(h.Identifier)
 	switch target := p.Endpoint.authority.admit(h.Identifier); {
 	case held != nil && held.Deleted:
 		p.Archive.Seen(p.Endpoint.URL(), h.Identifier)
 		return p.Archive.Checkpoint(ctx)
 	case held != nil:
-		url = held.URL
+		address = held.URL
 	case target != nil && carriesResources(p.format):
-		url = target.String()
+		address = target.String()
 	}
 	var record bytes.Buffer
 	if err := (oaipmh.Record{Header: h}).WriteXML(&record); err != nil {
 		return err
 	}
-	return p.store(ctx, h, "", archive.Capture{URL: url, Time: time.Now(), Metadata: bytes.NewReader(record.Bytes())})
+	return p.store(ctx, h, "", archive.Capture{URL: address, Time: time.Now(), Metadata: bytes.NewReader(record.Bytes())})
 }
 
 // vanished deals with a record that the server does not know at all.
@@ -123,9 +155,10 @@ func (p *Pull) miss(h oaipmh.Header, reason error) {
 	p.Archive.Owe(p.Endpoint.URL(), h.Identifier, h.Sets)
 	switch {
 	case p.leftOut[h.Identifier]:
-	case errors.Is(reason, fetch.ErrOverLimit):
+	case fetch.CauseOf(reason) != "":
 		p.leftOut[h.Identifier] = true
-		p.report(h.Identifier, archive.FateLeftOut, reason)
+		p.Gate.LeaveOut(archive.LogEntry{URL: h.Identifier, Fate: archive.FateLeftOut, Cause: fetch.CauseOf(reason), Reason: reason.Error()})
+		p.Observer.Notice(fmt.Sprintf("left out: %s: %v", h.Identifier, reason))
 	case p.lastChance:
 		p.report(h.Identifier, archive.FateFailed, reason)
 	default:

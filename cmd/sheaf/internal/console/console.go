@@ -7,35 +7,23 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
 	"github.com/sheaf-archive/sheaf/internal/bytesize"
+	"github.com/sheaf-archive/sheaf/internal/printable"
 )
-
-// Printable spells out the characters with which a server's text could steer a
-// terminal. It keeps newlines and tabs.
-func Printable(text string) string {
-	var out strings.Builder
-	for _, c := range text {
-		if unicode.IsGraphic(c) || c == '\n' || c == '\t' {
-			out.WriteRune(c)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(c), "'"))
-		}
-	}
-	return out.String()
-}
 
 // Summary is the closing line of a harvest.
 func Summary(s harvester.Summary) string {
-	leftOut := ""
-	if s.LeftOut > 0 {
-		leftOut = fmt.Sprintf(", %d left out", s.LeftOut)
+	var others strings.Builder
+	for i, n := range []int{s.Missing, s.Truncated, s.LeftOut, int(s.Outstanding)} {
+		if n > 0 {
+			fmt.Fprintf(&others, ", %d %s", n, []string{"not found", "truncated", "left out", "outstanding"}[i])
+		}
 	}
 	return fmt.Sprintf("%d new, %d changed, %d unchanged, %d deleted, %d failed%s; %s in %.1fs",
-		s.New, s.Changed, s.Unchanged, s.Deleted, s.Failed, leftOut, bytesize.Format(s.Bytes), s.Seconds)
+		s.New, s.Changed, s.Unchanged, s.Deleted, s.Failed, &others, bytesize.Format(s.Bytes), s.Seconds)
 }
 
 // Verify prints each damage and a closing line. Damage is an error.
@@ -45,7 +33,7 @@ func Verify(ctx context.Context, dir string, out io.Writer) error {
 		if d.URL != "" {
 			line += " (" + d.URL + ")"
 		}
-		fmt.Fprintln(out, Printable(line))
+		fmt.Fprintln(out, printable.Line(line))
 	})
 	if err != nil {
 		return err

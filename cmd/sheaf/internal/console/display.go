@@ -10,6 +10,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/harvester"
 	"github.com/sheaf-archive/sheaf/internal/bytesize"
+	"github.com/sheaf-archive/sheaf/internal/printable"
 )
 
 const (
@@ -26,7 +27,7 @@ type Display struct {
 	shown    time.Time
 }
 
-// NewDisplay returns a Display for one goroutine.
+// NewDisplay returns a Display for one goroutine at a time.
 func NewDisplay(out *os.File) *Display {
 	if term.IsTerminal(int(out.Fd())) && os.Getenv("TERM") != "dumb" {
 		return &Display{out: out, terminal: true, interval: 100 * time.Millisecond}
@@ -37,7 +38,7 @@ func NewDisplay(out *os.File) *Display {
 // Notice prints a line above the bar.
 func (d *Display) Notice(text string) {
 	d.Clear()
-	fmt.Fprintln(d.out, Printable(strings.ReplaceAll(text, "\n", "; ")))
+	fmt.Fprintln(d.out, printable.Line(strings.ReplaceAll(text, "\n", "; ")))
 }
 
 // Progress shows p, unless it has only just shown another.
@@ -46,11 +47,7 @@ func (d *Display) Progress(p harvester.Progress) {
 		return
 	}
 	d.shown = time.Now()
-	line := fmt.Sprintf("%d records", p.Done)
-	if p.Total > 0 {
-		line = fmt.Sprintf("%d of %d records", p.Done, max(p.Total, p.Done))
-	}
-	line += fmt.Sprintf(", %s, %d failed, %s", bytesize.Format(p.Bytes), p.Failed, time.Duration(p.Seconds)*time.Second)
+	line := fmt.Sprintf("%d of %d URLs, %s, %d failed, %s", p.Done, max(p.Total, p.Done), bytesize.Format(p.Bytes), p.Failed, time.Duration(p.Seconds)*time.Second)
 	if !d.terminal {
 		fmt.Fprintln(d.out, line)
 		return
@@ -63,13 +60,8 @@ func (d *Display) Progress(p harvester.Progress) {
 	fmt.Fprint(d.out, eraseLine+line)
 }
 
-// bar has a moving mark while the total is unknown.
 func bar(p harvester.Progress) string {
-	filled := strings.Repeat(" ", int(p.Seconds*10)%barWidth) + "#"
-	if p.Total > 0 {
-		filled = strings.Repeat("#", barWidth*max(0, min(p.Done, p.Total))/p.Total)
-	}
-	return fmt.Sprintf("[%-*s]", barWidth, filled)
+	return fmt.Sprintf("[%-*s]", barWidth, strings.Repeat("#", barWidth*max(0, min(p.Done, p.Total))/max(p.Total, 1)))
 }
 
 // Clear removes the bar.

@@ -39,7 +39,7 @@ func Run(ctx context.Context, out io.Writer) (err error) {
 	}
 	defer func() { err = errors.Join(err, server.Stop()) }()
 	harvest := func() error {
-		summary, err := harvester.Run(ctx, harvester.Options{URLs: []string{server.BaseURL}, Archive: archive})
+		summary, err := harvester.Run(ctx, harvester.Options{URLs: []string{server.BaseURL}, Archive: archive, Mode: harvester.ModeOAI})
 		fmt.Fprintln(out, "  ", console.Summary(summary))
 		return err
 	}

@@ -16,8 +16,8 @@ import (
 
 	"github.com/beevik/etree"
 
-	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/console"
 	"github.com/sheaf-archive/sheaf/internal/format"
+	"github.com/sheaf-archive/sheaf/internal/printable"
 	"github.com/sheaf-archive/sheaf/plugins"
 	"github.com/sheaf-archive/sheaf/plugins/builtin"
 )
@@ -52,7 +52,7 @@ func File(ctx context.Context, out io.Writer, name, contentType string, rules []
 	if len(results) == 0 {
 		text += "None of these plugins applies to that type; 'sheaf plugins' lists their types.\n"
 	}
-	_, err = io.WriteString(out, console.Printable(text))
+	_, err = io.WriteString(out, printable.Text(text))
 	return err
 }
 

@@ -1,0 +1,123 @@
+package archive
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"iter"
+	"strings"
+	"time"
+)
+
+// View names a part of a harvest's log.
+type View int
+
+// The views. Most leave out the requests that decided no fate.
+const (
+	ViewAll View = iota
+	ViewFates
+	// ViewResponses has the URLs for which a server gave a status.
+	ViewResponses
+	// ViewCaptured has the URLs whose content or redirect is held.
+	ViewCaptured
+	// ViewFailed has those that failed, are missing or were cut off.
+	ViewFailed
+	// ViewDisallowed has what strict obedience to robots leaves out, or would.
+	ViewDisallowed
+	ViewTooLarge
+	ViewTooSlow
+	// ViewOutstanding has what was waiting when a quota or the harvest ran out.
+	ViewOutstanding
+	ViewSeeds
+	ViewTraps
+	// ViewRevisits has the captures whose bytes were held already.
+	ViewRevisits
+	// ViewDuplicates has those of them whose bytes are held under another URL.
+	ViewDuplicates
+)
+
+const (
+	isFinal    = "fate NOT IN ('consulted', 'retried')"
+	isCaptured = "fate IN ('new', 'changed', 'unchanged', 'truncated')"
+)
+
+func (v View) condition() string {
+	return [...]string{
+		ViewAll: "true", ViewFates: isFinal, ViewResponses: isFinal + " AND status != 0", ViewCaptured: isCaptured,
+		ViewFailed:     "fate IN ('failed', 'missing', 'truncated')",
+		ViewDisallowed: isFinal + " AND robots NOT IN ('', '" + RobotsAllowed + "')",
+		ViewTooLarge:   "cause = 'too-large'", ViewTooSlow: "cause = 'too-slow'",
+		ViewOutstanding: "(fate = 'outstanding' OR cause = 'quota')",
+		ViewSeeds:       "fate != 'retried' AND rule = '" + RuleSeed + "'", ViewTraps: "pattern != ''",
+		ViewRevisits: isCaptured + " AND original != ''", ViewDuplicates: isCaptured + " AND original NOT IN ('', url)",
+	}[v]
+}
+
+const entryColumns = "time, url, fate, cause, reason, status, mime, size, digest, via, hops, rule, robots, pattern, redirect, original"
+
+func scanEntry(rows *sql.Rows, e *LogEntry) error {
+	var micros int64
+	err := rows.Scan(&micros, &e.URL, &e.Fate, &e.Cause, &e.Reason, &e.Status, &e.MIME, &e.Size, &e.Digest,
+		&e.Via, &e.Hops, &e.Rule, &e.Robots, &e.Pattern, &e.Redirect, &e.Original)
+	e.Time = time.UnixMicro(micros)
+	return err
+}
+
+// Log yields a view of the log of the harvest with an ID, in the order it was written.
+func (a *Archive) Log(ctx context.Context, harvest int64, v View) iter.Seq2[LogEntry, error] {
+	return queryEach(ctx, a.index, scanEntry, "SELECT "+entryColumns+" FROM log WHERE harvest = ? AND "+v.condition()+" ORDER BY rowid", harvest)
+}
+
+// LogOf returns one harvest's lines about a URL, in the order they were written.
+func (a *Archive) LogOf(ctx context.Context, harvest int64, url string) ([]LogEntry, error) {
+	return queryAll(ctx, a.index, scanEntry, "SELECT "+entryColumns+" FROM log INDEXED BY log_by_url WHERE url = ? AND harvest = ? ORDER BY rowid", url, harvest)
+}
+
+// HarvestsOf returns the IDs of the harvests that met a URL, the latest first.
+func (a *Archive) HarvestsOf(ctx context.Context, url string) ([]int64, error) {
+	return queryAll(ctx, a.index, func(rows *sql.Rows, id *int64) error { return rows.Scan(id) },
+		"SELECT DISTINCT harvest FROM log INDEXED BY log_by_url WHERE url = ? ORDER BY harvest DESC", url)
+}
+
+// Grouping is what the lines of a Total have in common.
+type Grouping int
+
+// The groupings.
+const (
+	ByNothing Grouping = iota
+	ByHost
+	ByMIME
+	ByStatus
+	ByFate
+	ByCause
+	ByPattern
+)
+
+// Total sums up some lines of the log.
+type Total struct {
+	Key string
+	// URLs counts all the lines, and the next three some of them.
+	URLs, Captured, Failed, LeftOut int64
+	// Bytes is the size of the payloads that arrived and were kept.
+	Bytes int64
+	// Example is the first URL among them, and Reason that URL's.
+	Example, Reason string
+}
+
+// Totals yields the sums of a view, the one with the most captures first. An
+// empty view has none.
+func (a *Archive) Totals(ctx context.Context, harvest int64, v View, by Grouping) iter.Seq2[Total, error] {
+	key := strings.Fields("'' host mime status fate cause pattern")[by]
+	// Beside one min(), SQLite takes bare columns from the row that has it.
+	query := fmt.Sprintf(`SELECT %s AS key, count(*) AS urls, sum(%s) AS captured, sum(fate IN ('failed', 'missing')), sum(fate IN ('left-out', 'outstanding')),
+		sum(iif(digest = '', 0, size)), url, reason, min(rowid) FROM log WHERE harvest = ? AND %s GROUP BY key ORDER BY captured DESC, urls DESC, key`, key, isCaptured, v.condition())
+	return queryEach(ctx, a.index, func(rows *sql.Rows, t *Total) error {
+		return rows.Scan(&t.Key, &t.URLs, &t.Captured, &t.Failed, &t.LeftOut, &t.Bytes, &t.Example, &t.Reason, new(int64))
+	}, query, harvest)
+}
+
+// DistinctPayloads counts the different contents among a harvest's captures.
+func (a *Archive) DistinctPayloads(ctx context.Context, harvest int64) (count int64, err error) {
+	err = a.index.QueryRowContext(ctx, "SELECT count(DISTINCT digest) FROM log WHERE harvest = ? AND digest != '' AND "+isCaptured, harvest).Scan(&count)
+	return count, explainDamage(err)
+}

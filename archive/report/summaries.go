@@ -1,0 +1,136 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/weburl"
+)
+
+func (s *source) crawl() table {
+	return table{
+		Name: "crawl", About: "The harvest in figures", single: true,
+		Columns: strings.Fields("harvest collection started ended runs outcome seeds seeds_reached hosts urls captured unique_documents revisits failed left_out outstanding bytes"),
+		rows: func(ctx context.Context) rows {
+			row, err := s.figures(ctx)
+			return listed([][]cell{row}, err)
+		},
+	}
+}
+
+func (s *source) figures(ctx context.Context) ([]cell, error) {
+	unique, err := s.archive.DistinctPayloads(ctx, s.id)
+	sum := func(v archive.View, by archive.Grouping, counts func(archive.Total) bool) (all archive.Total, groups int) {
+		for t, readErr := range s.archive.Totals(ctx, s.id, v, by) {
+			if err = cmp.Or(err, readErr); counts == nil || counts(t) {
+				groups++
+				all.URLs, all.Captured, all.Failed, all.LeftOut, all.Bytes = all.URLs+t.URLs, all.Captured+t.Captured, all.Failed+t.Failed, all.LeftOut+t.LeftOut, all.Bytes+t.Bytes
+			}
+		}
+		return all, groups
+	}
+	all, _ := sum(archive.ViewFates, archive.ByNothing, nil)
+	seeds, _ := sum(archive.ViewSeeds, archive.ByNothing, nil)
+	reached, _ := sum(archive.ViewSeeds, archive.ByStatus, func(t archive.Total) bool { return t.Key != "0" })
+	revisits, _ := sum(archive.ViewRevisits, archive.ByNothing, nil)
+	outstanding, _ := sum(archive.ViewOutstanding, archive.ByNothing, nil)
+	_, hosts := sum(archive.ViewCaptured, archive.ByHost, nil)
+	first, last := s.runs[0], s.runs[len(s.runs)-1]
+	return []cell{
+		number(s.id), text(first.Collection), moment(first.Started), moment(last.Ended), number(len(s.runs)), text(outcome(last)),
+		number(seeds.URLs), number(reached.URLs), number(hosts), number(all.URLs), number(all.Captured), number(unique), number(revisits.URLs),
+		number(all.Failed), number(all.LeftOut - outstanding.URLs), number(outstanding.URLs), size(all.Bytes),
+	}, err
+}
+
+func (s *source) seeds() table {
+	const longestChain = 25
+	return table{
+		Name: "seeds", About: "What became of each seed, and where its redirects ended", Columns: strings.Fields("seed status fate final_url final_status final_fate reason"),
+		rows: func(ctx context.Context) rows {
+			return each(s.archive.Log(ctx, s.id, archive.ViewSeeds), func(seed archive.LogEntry) ([]cell, error) {
+				final := seed
+				for steps := 0; final.Redirect != "" && steps < longestChain; steps++ {
+					lines, err := s.archive.LogOf(ctx, s.id, final.Redirect)
+					if err != nil {
+						return nil, err
+					}
+					next := final.Redirect
+					final = decisive(lines)
+					final.URL = next
+				}
+				return []cell{text(seed.URL), number(seed.Status), text(seed.Fate), text(final.URL), number(final.Status), text(final.Fate), text(final.Reason)}, nil
+			})
+		},
+	}
+}
+
+// decisive returns the last line that gives a fate, or else the last.
+func decisive(lines []archive.LogEntry) (chosen archive.LogEntry) {
+	for _, line := range lines {
+		if line.Fate.IsFinal() || !chosen.Fate.IsFinal() {
+			chosen = line
+		}
+	}
+	return chosen
+}
+
+func (s *source) suffixes() table {
+	return table{
+		Name: "tld", About: "Hosts, captures and bytes of each top-level domain", Columns: strings.Fields("tld hosts captured bytes"), charted: 2,
+		rows: func(ctx context.Context) rows {
+			sums := map[string][]cell{}
+			for host, err := range s.archive.Totals(ctx, s.id, archive.ViewCaptured, archive.ByHost) {
+				if err != nil {
+					return listed(nil, err)
+				}
+				name := strings.TrimSuffix((&url.URL{Host: host.Key}).Hostname(), ".")
+				suffix := name[strings.LastIndexByte(name, '.')+1:]
+				if weburl.IsAddress(name) {
+					suffix = "IP address"
+				}
+				if sums[suffix] == nil {
+					sums[suffix] = []cell{text(suffix), number(0), number(0), size(0)}
+				}
+				row := sums[suffix]
+				row[1].number, row[2].number, row[3].number = row[1].number+1, row[2].number+host.Captured, row[3].number+host.Bytes
+			}
+			return listed(slices.SortedFunc(maps.Values(sums), func(a, b []cell) int {
+				return cmp.Or(cmp.Compare(b[2].number, a[2].number), cmp.Compare(a[0].text, b[0].text))
+			}), nil)
+		},
+	}
+}
+
+func (s *source) settings() table {
+	return table{
+		Name: "settings", About: "The exact settings of each of the harvest's runs", Columns: strings.Fields("run setting value"),
+		rows: func(context.Context) rows {
+			var all [][]cell
+			for i, run := range s.runs {
+				for _, setting := range run.Settings {
+					all = append(all, []cell{number(i + 1), text(setting.Name), text(setting.Value)})
+				}
+			}
+			return listed(all, nil)
+		},
+	}
+}
+
+func (s *source) harvests() table {
+	return table{
+		Name: "harvests", About: "Every run into this archive", Columns: strings.Fields("harvest collection started ended outcome"),
+		rows: func(context.Context) rows {
+			var all [][]cell
+			for _, run := range s.allRuns {
+				all = append(all, []cell{number(run.Harvest), text(run.Collection), moment(run.Started), moment(run.Ended), text(outcome(run))})
+			}
+			return listed(all, nil)
+		},
+	}
+}

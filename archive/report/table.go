@@ -1,0 +1,94 @@
+package report
+
+import (
+	"context"
+	"iter"
+	"strconv"
+	"time"
+
+	"github.com/sheaf-archive/sheaf/internal/bytesize"
+	"github.com/sheaf-archive/sheaf/internal/printable"
+)
+
+// A table is a report before it has a format.
+type table struct {
+	Name, About string
+	Columns     []string
+	// single says that it has exactly one row, best read downwards.
+	single bool
+	// charted, if not 0, is the column to draw against the first.
+	charted int
+	rows    func(context.Context) rows
+}
+
+type rows = iter.Seq2[[]cell, error]
+
+type cellKind int
+
+const (
+	textCell cellKind = iota
+	numberCell
+	sizeCell
+)
+
+type cell struct {
+	kind   cellKind
+	text   string
+	number int64
+}
+
+func text[T ~string](s T) cell       { return cell{text: string(s)} }
+func number[T int | int64](n T) cell { return cell{kind: numberCell, number: int64(n)} }
+func size(n int64) cell              { return cell{kind: sizeCell, number: n} }
+
+func moment(t time.Time) cell {
+	if t.IsZero() {
+		return cell{}
+	}
+	return text(t.UTC().Format("2006-01-02T15:04:05.000Z"))
+}
+
+// IsNumber is for the page's template.
+func (c cell) IsNumber() bool { return c.kind != textCell }
+
+// String is the cell for a person.
+func (c cell) String() string {
+	switch c.kind {
+	case sizeCell:
+		return bytesize.Format(c.number)
+	case numberCell:
+		return strconv.FormatInt(c.number, 10)
+	default:
+		return printable.Line(c.text)
+	}
+}
+
+// each makes a row of each value. An error ends the rows.
+func each[T any](values iter.Seq2[T, error], row func(T) ([]cell, error)) rows {
+	return func(yield func([]cell, error) bool) {
+		for value, err := range values {
+			var cells []cell
+			if err == nil {
+				cells, err = row(value)
+			}
+			if !yield(cells, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// listed yields rows that are at hand, or else the error.
+func listed(all [][]cell, err error) rows {
+	return func(yield func([]cell, error) bool) {
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		for _, row := range all {
+			if !yield(row, nil) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,120 @@
+package report
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/sheaf-archive/sheaf/archive"
+)
+
+// tables reads nothing until their rows are asked for.
+func (s *source) tables() []table {
+	return []table{
+		s.crawl(),
+		s.totals("fates", "What became of the URLs", archive.ViewFates, archive.ByFate, "fate urls bytes"),
+		s.seeds(),
+		s.totals("hosts", "Captures and bytes of each host", archive.ViewFates, archive.ByHost, "host captured bytes failed left_out"),
+		s.suffixes(),
+		s.totals("mime", "Captures by media type", archive.ViewCaptured, archive.ByMIME, "mime urls bytes"),
+		s.totals("status", "Responses by HTTP status", archive.ViewResponses, archive.ByStatus, "status urls bytes"),
+		s.entries("failed", "URLs that failed, were cut off or were not found", archive.ViewFailed, "url fate status reason via"),
+		s.entries("robots", "URLs that strict obedience to robots leaves out, and what became of them", archive.ViewDisallowed, "url fate robots via"),
+		s.entries("too-large", "Files over --max-file-size", archive.ViewTooLarge, "url fate reason via"),
+		s.entries("too-slow", "Files that took longer than --max-fetch-time", archive.ViewTooSlow, "url fate size reason via"),
+		s.totals("outstanding", "Hosts with URLs still waiting when they reached a limit, or the harvest stopped", archive.ViewOutstanding, archive.ByHost, "host urls reason example"),
+		s.totals("traps", "Patterns of suspected traps, and how many URLs were left out for each", archive.ViewTraps, archive.ByPattern, "pattern urls reason example"),
+		s.entries("duplicates", "Captures whose bytes are stored under another URL", archive.ViewDuplicates, "url original size digest"),
+		s.settings(),
+		s.harvests(),
+		s.entries("log", "Every URL and request, in order", archive.ViewAll, "time status size url hops via mime digest fate cause reason rule robots redirect original pattern"),
+	}
+}
+
+func (s *source) entries(name, about string, view archive.View, columns string) table {
+	t := table{Name: name, About: about, Columns: strings.Fields(columns)}
+	t.rows = func(ctx context.Context) rows {
+		return each(s.archive.Log(ctx, s.id, view), func(e archive.LogEntry) (row []cell, _ error) {
+			for _, column := range t.Columns {
+				row = append(row, entryCell(e, column))
+			}
+			return row, nil
+		})
+	}
+	return t
+}
+
+func entryCell(e archive.LogEntry, column string) cell {
+	switch column {
+	case "time":
+		return moment(e.Time)
+	case "status":
+		return number(e.Status)
+	case "size":
+		return size(e.Size)
+	case "url":
+		return text(e.URL)
+	case "hops":
+		return text(e.Hops)
+	case "via":
+		return text(e.Via)
+	case "mime":
+		return text(e.MIME)
+	case "digest":
+		return text(e.Digest)
+	case "fate":
+		return text(e.Fate)
+	case "cause":
+		return text(e.Cause)
+	case "reason":
+		return text(e.Reason)
+	case "rule":
+		return text(e.Rule)
+	case "robots":
+		return text(e.Robots)
+	case "redirect":
+		return text(e.Redirect)
+	case "original":
+		return text(e.Original)
+	default:
+		return text(e.Pattern)
+	}
+}
+
+// totals has the key as its first column, and charts its second.
+func (s *source) totals(name, about string, view archive.View, by archive.Grouping, columns string) table {
+	t := table{Name: name, About: about, Columns: strings.Fields(columns), charted: 1}
+	t.rows = func(ctx context.Context) rows {
+		return each(s.archive.Totals(ctx, s.id, view, by), func(total archive.Total) (row []cell, _ error) {
+			for _, column := range t.Columns {
+				row = append(row, totalCell(total, column))
+			}
+			return row, nil
+		})
+	}
+	return t
+}
+
+func totalCell(t archive.Total, column string) cell {
+	switch column {
+	case "urls":
+		return number(t.URLs)
+	case "captured":
+		return number(t.Captured)
+	case "failed":
+		return number(t.Failed)
+	case "left_out":
+		return number(t.LeftOut)
+	case "bytes":
+		return size(t.Bytes)
+	case "reason":
+		return text(t.Reason)
+	case "example":
+		return text(t.Example)
+	case "status":
+		status, _ := strconv.Atoi(t.Key) // the log holds it as a number
+		return number(status)
+	default:
+		return text(t.Key)
+	}
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/archive/report"
+)
+
+func reportCommand() *cobra.Command {
+	var dir string
+	var request report.Request
+	var kinds strings.Builder
+	for _, kind := range report.Kinds() {
+		fmt.Fprintf(&kinds, "\n  %-12s %s", kind.Name, kind.About)
+	}
+	command := &cobra.Command{
+		Use:   "report [NAME] --archive DIR",
+		Short: "Show what a harvest did",
+		Long:  "Show what a harvest did. With no name: crawl, or in HTML all.\n" + kinds.String(),
+		Example: `  sheaf report hosts --archive ./archive
+  sheaf report --archive ./archive --format html > report.html`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, names []string) error {
+			request.Name = strings.Join(names, "")
+			if err := request.Validate(); err != nil {
+				return err
+			}
+			return reading(dir, func(ctx context.Context, a *archive.Archive) error { return report.Write(ctx, os.Stdout, a, request) })
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&dir, "archive", "", "the archive's folder `DIR`")
+	flags.StringVar((*string)(&request.Format), "format", string(report.Text), "`text|csv|json|html`")
+	flags.Int64Var(&request.Harvest, "harvest", 0, "the harvest's `ID` (default the one that ran last)")
+	flags.StringVar(&request.Collection, "collection", "", "the last harvest of the collection with this `NAME`")
+	return command
+}
+
+func whyCommand() *cobra.Command {
+	var dir string
+	var harvest int64
+	command := &cobra.Command{
+		Use:     "why URL --archive DIR",
+		Short:   "Tell a URL's fate, and how it was found",
+		Example: "  sheaf why https://example.org/report.pdf --archive ./archive",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, urls []string) error {
+			return reading(dir, func(ctx context.Context, a *archive.Archive) error {
+				return report.Why(ctx, os.Stdout, a, urls[0], harvest)
+			})
+		},
+	}
+	command.Flags().StringVar(&dir, "archive", "", "the archive's folder `DIR`")
+	command.Flags().Int64Var(&harvest, "harvest", 0, "the harvest's `ID` (default the latest that met the URL)")
+	return command
+}
+
+var errNoArchive = errors.New("name the archive's folder with --archive DIR")
+
+func reading(dir string, read func(context.Context, *archive.Archive) error) error {
+	if dir == "" {
+		return errNoArchive
+	}
+	return work(func(ctx context.Context) error {
+		a, err := archive.OpenToRead(ctx, dir)
+		if err != nil {
+			return err
+		}
+		return errors.Join(read(ctx, a), a.Close())
+	})
+}

@@ -1,0 +1,169 @@
+package crawl
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/harvester/internal/frontier"
+	"github.com/sheaf-archive/sheaf/harvester/internal/pull"
+	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+	"github.com/sheaf-archive/sheaf/internal/contentcoding"
+	"github.com/sheaf-archive/sheaf/internal/format"
+	"github.com/sheaf-archive/sheaf/internal/links"
+)
+
+// isOAIReply knows an endpoint by its complaint about a request with no verb.
+func isOAIReply(r *fetch.Recording) bool {
+	if !format.IsXML(format.Canonical(format.Essence(r.Payload.ContentType))) {
+		return false
+	}
+	body, err := contentcoding.Decode(r.Body(), r.Header.Values("Content-Encoding"))
+	if err != nil {
+		return false
+	}
+	head, _ := io.ReadAll(io.LimitReader(body, 4096)) // any beginning will do
+	return bytes.Contains(head, []byte("OAI-PMH")) && bytes.Contains(head, []byte("badVerb"))
+}
+
+// endsCrawl reports whether an error of a pull is more than that site's.
+func endsCrawl(ctx context.Context, err error) bool {
+	return err != nil && (ctx.Err() != nil || errors.Is(err, archive.ErrStorage))
+}
+
+// pullSeed does a seed of which only the endpoint is wanted.
+func (v *visit) pullSeed(ctx context.Context, t *task) error {
+	discover := pull.Direct
+	if !v.MayCrawl || v.Selection.IsPartial() {
+		discover = pull.Discover
+	}
+	endpoint, err := discover(ctx, v.fetcher, t.url)
+	if err == nil {
+		v.mu.Lock()
+		v.Scope.AddEndpoint(t.url, endpoint.Site(), strings.HasPrefix(t.URL, endpoint.URL()))
+		v.mu.Unlock()
+		err = v.pullOnce(ctx, t, endpoint, false)
+	}
+	if endsCrawl(ctx, err) {
+		return err
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	switch {
+	case err == nil:
+		t.line.Fate, t.line.Status, t.line.Reason = archive.FateConsulted, http.StatusOK, "pulled from "+endpoint.URL()
+		v.archive.Retract(t.URL)
+		v.archive.Log(t.line)
+		v.done(t)
+		return nil
+	case endpoint != nil:
+		v.failures.pull = append(v.failures.pull, fmt.Errorf("%w; what arrived is kept, and the same command goes on", err))
+	case t.Bare && errors.Is(err, fetch.ErrUnreachable):
+		v.fallBack(t, err)
+		return nil
+	case errors.Is(err, pull.ErrNoEndpoint) && v.MayCrawl && t.Endpoint:
+		if v.Selection.IsPartial() {
+			v.observer.Notice(t.URL + " has no endpoint, so it is crawled whole: --from, --until and --set do not apply")
+		}
+		t.Endpoint = false
+		v.remove(t)
+		v.push(t.url, t.entry)
+		return nil
+	}
+	t.line.Fate, t.line.Reason = archive.FateFailed, err.Error()
+	v.settle(t)
+	return nil
+}
+
+// cooperate pulls from the endpoint of a seed's site, if it has one.
+func (v *visit) cooperate(ctx context.Context, t *task, header http.Header) (err error) {
+	if t.Depth >= v.Scope.MaxHops || t.Outside > 0 {
+		return nil
+	}
+	var endpoint *pull.Endpoint
+	if announced := pull.Announced(t.url, header); announced != nil && !v.wasPulled(announced.String()) {
+		endpoint, err = pull.Linked(ctx, v.fetcher, t.url, announced)
+	} else if usual := pull.UsualPlace(t.url); announced == nil && v.mayGuess(usual) {
+		if endpoint = pull.Guess(ctx, v.fetcher, usual); endpoint == nil && ctx.Err() == nil {
+			v.mu.Lock()
+			v.frontier.SetMark(pulledKey(usual.String()), markTaken)
+			v.mu.Unlock()
+		}
+	}
+	if endpoint != nil {
+		err = v.pullOnce(ctx, t, endpoint, true)
+	}
+	if err == nil || endsCrawl(ctx, err) {
+		return errors.Join(err, ctx.Err())
+	}
+	v.observer.Notice(fmt.Sprintf("the endpoint of %s has failed, so the site is crawled: %v", t.URL, err))
+	v.archive.Log(archive.LogEntry{URL: t.URL, Fate: archive.FateRetried, Reason: "its endpoint has failed, so the site is crawled: " + err.Error()})
+	return nil
+}
+
+func pulledKey(endpoint string) frontier.Key { return frontier.KeyOf("endpoints", endpoint) }
+
+func (c *Crawl) wasPulled(endpoint string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.frontier.Mark(pulledKey(endpoint)) != 0
+}
+
+// mayGuess holds a guess to the rules for any request. An announced endpoint is an invitation.
+func (v *visit) mayGuess(u *url.URL) bool {
+	return !v.wasPulled(u.String()) && v.Scope.Excludes(u).Cause == "" && v.Robots.judge(archive.LogEntry{}, v.site, u, false).Fate == ""
+}
+
+// pullOnce does nothing for an endpoint that another seed has led to. With
+// thenCrawl it queues the endpoint's resources, for the sake of their links.
+func (v *visit) pullOnce(ctx context.Context, t *task, endpoint *pull.Endpoint, thenCrawl bool) error {
+	v.mu.Lock()
+	taken := v.pulling[endpoint.URL()] || v.frontier.Mark(pulledKey(endpoint.URL())) != 0
+	if !taken {
+		v.pulling[endpoint.URL()] = true
+		v.leaveServer() // a pull may take hours, and the fetcher keeps the pace
+	}
+	v.mu.Unlock()
+	if taken {
+		return nil
+	}
+	g := &gate{Crawl: v.Crawl, via: endpoint.URL(), trail: t.Trail.Follow(links.Link{URL: t.url, Kind: scope.Listed}), sites: map[string]site{}}
+	progress := &pullProgress{Observer: v.observer}
+	p := &pull.Pull{Endpoint: endpoint, Selection: v.Selection, Fetcher: v.fetcher, Archive: v.archive, Observer: progress, Gate: g}
+	err := p.Run(ctx)
+	if progress.Advanced(progress.done, progress.done); thenCrawl && !endsCrawl(ctx, err) {
+		progress.Advanced(0, 0) // they are counted again as they are queued
+		err = errors.Join(err, v.archive.Commit(ctx), p.Holdings(ctx, err == nil, func(u *url.URL) error {
+			v.mu.Lock()
+			defer v.mu.Unlock()
+			v.offer(offer{entry: entry{Via: g.via, Trail: g.trail}, url: u})
+			return ctx.Err()
+		}))
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if delete(v.pulling, endpoint.URL()); !endsCrawl(ctx, err) {
+		v.frontier.SetMark(pulledKey(endpoint.URL()), markTaken)
+	}
+	v.hasPulled = true
+	return err
+}
+
+// pullProgress adds one pull's progress to the whole.
+type pullProgress struct {
+	Observer
+	done, total int
+}
+
+func (p *pullProgress) Advanced(records, total int) {
+	total = max(total, records)
+	p.Observer.Advanced(records-p.done, total-p.total)
+	p.done, p.total = records, total
+}

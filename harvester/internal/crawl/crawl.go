@@ -1,0 +1,203 @@
+// Package crawl runs a harvest from its seeds to the end of its queue. It pulls
+// from endpoints where it finds them, and fetches the rest.
+//
+// A URL leaves the frontier only after its records and its line of the log have
+// gone to the archive, and the frontier is committed only after the archive. So
+// a kill can repeat a little work, but cannot lose any.
+package crawl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/harvester/internal/frontier"
+	"github.com/sheaf-archive/sheaf/harvester/internal/pull"
+	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+)
+
+// Agent is the product token by which sites address this robot.
+const Agent = "sheaf"
+
+// A little under the archive's own interval, so that one commit serves both.
+const commitInterval = 900 * time.Millisecond
+
+// The frontier's counters.
+const (
+	countHarvest = "harvest"
+	countRuns    = "runs"
+	countBegan   = "began"
+	countSettled = "settled"
+	countReached = "seeds reached"
+)
+
+// Rules are the user's choices.
+type Rules struct {
+	// The ways in which a site may be harvested.
+	MayPull, MayCrawl bool
+	Selection         pull.Selection
+	// Scope needs no Roots.
+	Scope  scope.Scope
+	Robots Policy
+	// A limit of 0 is none.
+	MaxURLsPerHost, MaxBytesPerDomain int64
+	// HostsAtOnce is how many origins are visited at a time.
+	HostsAtOnce int
+	Collection  string
+}
+
+// An Observer follows a crawl. It is called from many goroutines.
+type Observer interface {
+	Notice(text string)
+	// Settled gives a URL's fate, and the bytes that came for it.
+	Settled(fate archive.Fate, size int64)
+	// Reconsidered takes back a URL that was left out.
+	Reconsidered()
+	// Advanced adds to the work that is done, and to all that is known.
+	Advanced(done, total int)
+}
+
+// Crawl is one run. Give it its seeds, then Run it.
+type Crawl struct {
+	Rules
+	fetcher  *fetch.Fetcher
+	archive  *archive.Writer
+	observer Observer
+	began    time.Time
+	resumed  bool
+	// parsers bounds the documents that are in memory.
+	parsers chan struct{}
+	wake    chan struct{}
+
+	// mu guards the rest. It is taken before the archive's own lock.
+	mu       sync.Mutex
+	frontier *frontier.Frontier
+	visits   int
+	// visitors counts, for each server, the visits that have it or are promised it.
+	visitors map[string]int
+	promised map[string]string // servers, by origin
+	pulling  map[string]bool   // by endpoint
+	failures failures
+}
+
+// Resumes returns the ID of the harvest that has left a frontier unfinished, or 0.
+func Resumes(f *frontier.Frontier) int64 { return f.Count(countHarvest, 0) }
+
+// New returns a crawl that goes on with whatever the frontier holds.
+func New(rules Rules, f *frontier.Frontier, fetcher *fetch.Fetcher, w *archive.Writer, observer Observer) *Crawl {
+	c := &Crawl{
+		Rules: rules, frontier: f, fetcher: fetcher, archive: w, observer: observer, resumed: Resumes(f) != 0,
+		parsers: make(chan struct{}, runtime.GOMAXPROCS(0)), wake: make(chan struct{}, 1),
+		visitors: map[string]int{}, promised: map[string]string{}, pulling: map[string]bool{},
+	}
+	c.Scope.Roots = f
+	if f.Count(countHarvest, w.HarvestID()-Resumes(f)); !c.resumed {
+		f.Count(countBegan, time.Now().UnixMicro())
+	}
+	c.began = time.UnixMicro(f.Count(countBegan, 0))
+	if c.resumed {
+		c.announceResumption()
+	}
+	return c
+}
+
+func (c *Crawl) announceResumption() {
+	text := fmt.Sprintf("resuming harvest %d of %s: %d URLs are done and %d are queued",
+		c.archive.HarvestID(), c.began.Format(time.DateTime), c.frontier.Count(countSettled, 0), c.frontier.Len())
+	if origin, _, found := c.frontier.Next(); found {
+		if item, found := c.frontier.Head(origin, nil); found {
+			text += ", from " + decode(item.Entry).URL
+		}
+	}
+	c.observer.Notice(text)
+	c.observer.Advanced(0, int(c.frontier.Len()))
+}
+
+// Run returns nil once the queue is empty, and else what stopped it: the cause of
+// ctx, or an error of storage. Single URLs that fail go to the log.
+func (c *Crawl) Run(ctx context.Context) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var visits sync.WaitGroup
+	commits := time.NewTicker(commitInterval)
+	defer commits.Stop()
+	c.frontier.Count(countRuns, 1)
+	err, finished := c.commit(ctx), false
+	for err == nil && ctx.Err() == nil && !finished {
+		var next <-chan time.Time
+		if next, finished = c.startVisits(ctx, &visits, stop); finished {
+			break
+		}
+		select {
+		case <-c.wake:
+		case <-next:
+		case <-commits.C:
+			err = c.commit(ctx)
+		case <-ctx.Done():
+		}
+	}
+	stop(err)
+	visits.Wait()
+	if finished {
+		return c.commit(ctx)
+	}
+	return errors.Join(context.Cause(ctx), c.logOutstanding(ctx, context.Cause(ctx)))
+}
+
+// startVisits returns a channel for when the next origin is due, if that is what
+// there is to wait for.
+func (c *Crawl) startVisits(ctx context.Context, visits *sync.WaitGroup, stop context.CancelCauseFunc) (next <-chan time.Time, finished bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for c.visits < c.HostsAtOnce {
+		origin, due, found := c.frontier.Next()
+		if !found {
+			return nil, c.visits == 0
+		} else if pause := time.Until(due); pause > 0 {
+			return time.After(pause), false
+		}
+		v := c.beginVisit(origin, stop)
+		visits.Go(func() { v.run(ctx) })
+	}
+	return nil, false
+}
+
+func (c *Crawl) nudge() {
+	select {
+	case c.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (c *Crawl) commit(ctx context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.archive.Commit(ctx); err != nil {
+		return err
+	}
+	return c.frontier.Commit()
+}
+
+// logOutstanding gives a fate to what is still queued, unless storage has failed.
+func (c *Crawl) logOutstanding(ctx context.Context, cause error) error {
+	if err := c.commit(ctx); err != nil && errors.Is(cause, err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for encoded := range c.frontier.Entries() {
+		line := decode(encoded).logEntry()
+		line.Fate, line.Reason = archive.FateOutstanding, "it was still queued when the harvest stopped"
+		c.archive.Retract(line.URL)
+		c.archive.Log(line)
+		if err := c.archive.Checkpoint(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package crawl
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+	"github.com/sheaf-archive/sheaf/internal/format"
+	"github.com/sheaf-archive/sheaf/internal/links"
+	"github.com/sheaf-archive/sheaf/internal/weburl"
+)
+
+// How much of a pulled page is searched for its robots meta tag.
+const pageHeadSize = 32 << 10
+
+// A gate holds one pull to the rules of the crawl.
+type gate struct {
+	*Crawl
+	via   string
+	trail scope.Trail
+	sites map[string]site // by origin
+	head  [pageHeadSize]byte
+}
+
+func (g *gate) Prepare(ctx context.Context, roots []*url.URL) error {
+	for _, root := range roots {
+		g.mu.Lock()
+		s := g.loadSite(root)
+		wanted := g.Scope.Touches(root)
+		g.mu.Unlock()
+		if s.needsRobots() && wanted {
+			err := g.fetcher.Retry(ctx, weburl.Origin(root)+robotsPath, func() (err error) {
+				s.RobotsText, err = g.fetchRobots(ctx, root, g.consult)
+				return err
+			})
+			if s.RobotsTime, s.RobotsFault = time.Now(), ""; err != nil {
+				s.RobotsFault = robotsFault(err)
+				g.observer.Notice(weburl.Origin(root) + ": " + s.RobotsFault)
+			}
+			g.applyRobots(root, &s)
+		}
+		g.sites[weburl.Origin(root)] = s
+	}
+	return ctx.Err()
+}
+
+func (g *gate) Judge(u *url.URL, header http.Header, body io.Reader) archive.LogEntry {
+	g.mu.Lock()
+	d := g.Scope.Decide(scope.Candidate{URL: u, Trail: g.trail, Kind: scope.Listed})
+	if reason := g.overQuota(u); d.Cause == "" && reason != "" {
+		d.Cause, d.Reason = archive.CauseQuota, reason
+	}
+	g.mu.Unlock()
+	line := archive.LogEntry{URL: u.String(), Via: g.via, Hops: g.trail.Hops, Rule: d.Rule}
+	if d.Cause != "" {
+		return refusal(line, d)
+	}
+	if line = g.Robots.judge(line, g.sites[weburl.Origin(u)], u, false); line.Fate != "" || header == nil {
+		return line
+	}
+	document := links.Document{URL: u, Status: http.StatusOK, Header: header, Agent: Agent}
+	if format.IsHTML(format.Essence(header.Get("Content-Type"))) {
+		// Few pages say it, and parsing them all would slow every pull.
+		if n, _ := io.ReadFull(body, g.head[:]); mentionsNoArchive(g.head[:n]) {
+			document.Body = bytes.NewReader(g.head[:n])
+		}
+	}
+	return g.Robots.judgeTags(line, links.Extract(document).Tags, false)
+}
+
+func mentionsNoArchive(text []byte) bool {
+	return bytes.Contains(text, []byte("oarchive")) || bytes.Contains(text, []byte("oArchive")) || bytes.Contains(text, []byte("OARCHIVE"))
+}
+
+func (g *gate) LeaveOut(line archive.LogEntry) {
+	line.Via, line.Hops = g.via, g.trail.Hops
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if u, err := weburl.Parse(line.URL); err == nil {
+		key, _ := keyOf(u)
+		if g.frontier.Mark(key) != 0 {
+			return // it has a fate, or is queued to get one
+		}
+		g.frontier.SetMark(key, markLeftOut)
+	}
+	g.logLeftOut(line)
+}
+
+func (g *gate) Stored(u *url.URL, size int64) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.spend(u, 1, size)
+}

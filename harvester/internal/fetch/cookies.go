@@ -1,0 +1,162 @@
+package fetch
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/net/publicsuffix"
+
+	"github.com/sheaf-archive/sheaf/internal/charsets"
+	"github.com/sheaf-archive/sheaf/internal/weburl"
+)
+
+const (
+	cookieDomains = 2048
+	// What one domain may set in all. Servers refuse a longer Cookie header.
+	cookieBytes = 8 << 10
+)
+
+// An ImportedCookie is a line of a cookies.txt file.
+type ImportedCookie struct {
+	from   *url.URL
+	cookie *http.Cookie
+}
+
+// ReadCookies reads a cookies.txt file as curl, wget and browsers' add-ons write it.
+func ReadCookies(path string) (cookies []ImportedCookie, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("--cookies: %w", err)
+	}
+	defer file.Close()
+	lines := charsets.Lines(file)
+	for number := 1; lines.Scan(); number++ {
+		line := strings.TrimPrefix(strings.TrimSpace(lines.Text()), "#HttpOnly_")
+		if line == "" || line[0] == '#' {
+			continue
+		}
+		cookie, ok := parseCookieLine(line)
+		if !ok {
+			return nil, fmt.Errorf("%s:%d: this is not a line of a cookies.txt file, which has a domain, TRUE or FALSE, a path, "+
+				"TRUE or FALSE, an expiry, a name and a value, with tabs between; export the cookies in Netscape format", path, number)
+		}
+		cookies = append(cookies, cookie)
+	}
+	if err := lines.Err(); err != nil {
+		return nil, fmt.Errorf("reading %s: %w", path, err)
+	}
+	return cookies, nil
+}
+
+func parseCookieLine(line string) (_ ImportedCookie, ok bool) {
+	fields := strings.Split(line, "\t")
+	if len(fields) == 1 {
+		fields = strings.Fields(line) // pasted, with spaces for the tabs
+	}
+	if len(fields) == 6 {
+		fields = append(fields, "")
+	}
+	if len(fields) != 7 {
+		return ImportedCookie{}, false
+	}
+	from, urlErr := weburl.Parse("https://" + strings.TrimPrefix(fields[0], "."))
+	forSubdomains, domainErr := strconv.ParseBool(fields[1])
+	secure, secureErr := strconv.ParseBool(fields[3])
+	expiry, expiryErr := strconv.ParseFloat(fields[4], 64)
+	if urlErr != nil || domainErr != nil || secureErr != nil || expiryErr != nil {
+		return ImportedCookie{}, false
+	}
+	cookie := &http.Cookie{Path: fields[2], Secure: secure, Name: fields[5], Value: fields[6]}
+	if forSubdomains {
+		cookie.Domain = from.Hostname()
+	}
+	if expiry > 0 {
+		cookie.Expires = time.Unix(int64(expiry), 0)
+	}
+	return ImportedCookie{from, cookie}, true
+}
+
+// cookieStore has a jar for each domain, so that the least used can be dropped.
+type cookieStore struct {
+	mu       sync.Mutex
+	imported map[string]*jar
+	learnt   *lru.Cache[string, *jar]
+}
+
+type jar struct {
+	*cookiejar.Jar
+	sizes map[[3]string]int // by domain, path and name
+	total int
+}
+
+func newJar() *jar {
+	cookies, _ := cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List}) // it cannot fail
+	return &jar{Jar: cookies, sizes: map[[3]string]int{}}
+}
+
+func newCookieStore(imported []ImportedCookie) *cookieStore {
+	s := &cookieStore{imported: map[string]*jar{}}
+	s.learnt, _ = lru.New[string, *jar](cookieDomains) // it fails only for a bad size
+	for _, i := range imported {
+		domain := weburl.Domain(i.from.Hostname())
+		if s.imported[domain] == nil {
+			s.imported[domain] = newJar()
+		}
+		s.imported[domain].SetCookies(i.from, []*http.Cookie{i.cookie})
+	}
+	return s
+}
+
+func (s *cookieStore) jarOf(domain string) (j *jar, imported bool) {
+	if j, imported = s.imported[domain]; !imported {
+		j, _ = s.learnt.Get(domain)
+	}
+	return j, imported
+}
+
+// header returns the value of Cookie, and whether the user gave cookies for u's domain.
+func (s *cookieStore) header(u *url.URL) (value string, imported bool) {
+	j, imported := s.jarOf(weburl.Domain(u.Hostname()))
+	if j == nil {
+		return "", false
+	}
+	var pairs []string
+	for _, cookie := range j.Cookies(u) {
+		if cookie.Quoted {
+			cookie.Value = `"` + cookie.Value + `"`
+		}
+		pairs = append(pairs, cookie.Name+"="+cookie.Value)
+	}
+	return strings.Join(pairs, "; "), imported
+}
+
+func (s *cookieStore) learn(u *url.URL, cookies []*http.Cookie) {
+	if len(cookies) == 0 {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	domain := weburl.Domain(u.Hostname())
+	j, _ := s.jarOf(domain)
+	if j == nil {
+		j = newJar()
+		s.learnt.Add(domain, j)
+	}
+	for _, cookie := range cookies {
+		key := [3]string{cmp.Or(cookie.Domain, u.Hostname()), cmp.Or(cookie.Path, weburl.Folder(u)), cookie.Name}
+		size := len(key[0]) + len(key[1]) + len(key[2]) + len(cookie.Value)
+		if total := j.total - j.sizes[key] + size; total <= cookieBytes {
+			j.total, j.sizes[key] = total, size
+			j.SetCookies(u, []*http.Cookie{cookie})
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package fetch
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/sheaf-archive/sheaf/internal/weburl"
+)
+
+// Blank stands in for a secret.
+const Blank = "[redacted]"
+
+// A Login is a secret header for one site.
+type Login struct {
+	// Site is as the user wrote it.
+	Site string
+	Name string
+
+	value string
+	url   *url.URL
+}
+
+// ParseLogin reads SITE=USER:PASSWORD, or SITE=@FILE. No error quotes a secret.
+func ParseLogin(text string) (Login, error) {
+	login, secret, err := parseSecret(text)
+	user, password, found := strings.Cut(secret, ":")
+	if err == nil && !found {
+		err = errNoSecret
+	}
+	if err != nil {
+		return login, fmt.Errorf("--login: %w; write it like example.org=USER:PASSWORD, or example.org=@FILE", err)
+	}
+	login.Name, login.value = "Authorization", basicCredentials(user, password)
+	return login, nil
+}
+
+// ParseHeader reads SITE=NAME: VALUE, or SITE=@FILE. No error quotes a secret.
+func ParseHeader(text string) (Login, error) {
+	login, secret, err := parseSecret(text)
+	name, value, _ := strings.Cut(secret, ":")
+	login.Name, login.value = http.CanonicalHeaderKey(strings.TrimSpace(name)), strings.TrimSpace(value)
+	if err == nil && (!httpguts.ValidHeaderFieldName(login.Name) || !httpguts.ValidHeaderFieldValue(login.value) || login.value == "") {
+		err = errNoSecret
+	}
+	if err != nil {
+		return login, fmt.Errorf("--header: %w; write it like 'example.org=X-Token: VALUE', or example.org=@FILE", err)
+	}
+	return login, nil
+}
+
+var errNoSecret = errors.New("what follows the site is malformed")
+
+func parseSecret(text string) (login Login, secret string, err error) {
+	site, secret, found := strings.Cut(text, "=")
+	login.Site = strings.TrimSpace(site)
+	if site = login.Site; !strings.Contains(site, "://") {
+		site = "https://" + site
+	}
+	if login.url, err = weburl.Parse(site); err != nil || !found || login.url.RequestURI() != "/" {
+		return Login{}, "", errors.New("it does not begin with a site and =")
+	}
+	if file, named := strings.CutPrefix(secret, "@"); named {
+		content, err := os.ReadFile(file)
+		return login, strings.TrimRight(strings.TrimPrefix(string(content), "\uFEFF"), "\r\n"), err
+	}
+	return login, secret, nil
+}
+
+// covers keeps a secret off plain HTTP, unless the user has named the site so.
+func (l Login) covers(u *url.URL, typed []*url.URL) bool {
+	named := func(other *url.URL) bool { return other.Scheme == u.Scheme && other.Host == u.Host }
+	return u.Host == l.url.Host && (u.Scheme == "https" || named(l.url) || !strings.Contains(l.Site, "://") && slices.ContainsFunc(typed, named))
+}
+
+// addSecrets puts logins and cookies into a request's header, and returns the
+// names of the fields that must not be kept.
+func (f *Fetcher) addSecrets(header http.Header, u *url.URL, c *connection) (secret []string) {
+	// Whoever has a bad certificate may not be the site.
+	trusted := c.certificateFault == ""
+	for _, login := range f.Logins {
+		if trusted && login.covers(u, f.Typed) {
+			header.Set(login.Name, login.value)
+			secret = append(secret, login.Name, "Cookie")
+		}
+	}
+	cookies, imported := f.cookies.header(u)
+	private := imported || slices.ContainsFunc(f.Logins, func(l Login) bool { return weburl.Domain(l.url.Hostname()) == weburl.Domain(u.Hostname()) })
+	if private {
+		secret = append(secret, "Cookie") // it may hold a session that a login began
+	}
+	if cookies != "" && (trusted || !private) {
+		header.Set("Cookie", strings.TrimPrefix(header.Get("Cookie")+"; "+cookies, "; "))
+	}
+	if c.proxied && u.Scheme == "http" && f.Proxy.User != nil {
+		f.addProxyLogin(header)
+		secret = append(secret, "Proxy-Authorization")
+	}
+	return secret
+}
+
+// blanked returns the head of an HTTP message without the values of some fields.
+func blanked(head []byte, names []string) []byte {
+	var out []byte
+	inSecret := false
+	for line := range bytes.Lines(head) {
+		if folded := line[0] == ' ' || line[0] == '\t'; folded && inSecret {
+			continue
+		}
+		name, _, _ := strings.Cut(string(line), ":")
+		if inSecret = slices.Contains(names, http.CanonicalHeaderKey(name)); inSecret {
+			line = []byte(name + ": " + Blank + "\r\n")
+		}
+		out = append(out, line...)
+	}
+	return out
+}

@@ -1,0 +1,79 @@
+package fetch
+
+import (
+	"bufio"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/sheaf-archive/sheaf/internal/weburl"
+)
+
+// ParseProxy reads [http://][USER:PASSWORD@]HOST[:PORT]. Its error does not quote the text.
+func ParseProxy(text string) (*url.URL, error) {
+	if !strings.Contains(text, "://") {
+		text = "http://" + text
+	}
+	proxy, err := url.Parse(text)
+	if err != nil || proxy.Scheme != "http" || proxy.Hostname() == "" || strings.Trim(proxy.Path, "/") != "" {
+		return nil, errors.New("--proxy is not an HTTP proxy; write it like http://proxy.example:3128, with any USER:PASSWORD@ before the host")
+	}
+	return proxy, nil
+}
+
+func basicCredentials(user, password string) string {
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
+}
+
+func (f *Fetcher) addProxyLogin(header http.Header) {
+	if password, _ := f.Proxy.User.Password(); f.Proxy.User != nil {
+		header.Set("Proxy-Authorization", basicCredentials(f.Proxy.User.Username(), password))
+	}
+}
+
+func proxyRefusal(status int) error {
+	err := fmt.Errorf("the proxy answered HTTP %d", status)
+	if status == http.StatusProxyAuthRequired {
+		return Permanent(fmt.Errorf("%w; give its user and password in --proxy", err))
+	}
+	return err
+}
+
+// dialProxy also has the proxy open a tunnel, if u needs one.
+func (f *Fetcher) dialProxy(ctx context.Context, u *url.URL) (net.Conn, error) {
+	socket, err := f.dial(ctx, net.JoinHostPort(f.Proxy.Hostname(), weburl.Port(f.Proxy)))
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the proxy: %w", err)
+	}
+	if u.Scheme == "https" {
+		defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
+		if err := f.tunnel(socket, net.JoinHostPort(u.Hostname(), weburl.Port(u))); err != nil {
+			_ = socket.Close()
+			return nil, err
+		}
+	}
+	return socket, nil
+}
+
+func (f *Fetcher) tunnel(socket net.Conn, target string) error {
+	req := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: target}, Host: target, Header: http.Header{"User-Agent": {f.UserAgent}}}
+	f.addProxyLogin(req.Header)
+	if err := errors.Join(socket.SetDeadline(time.Now().Add(connectTimeout)), req.Write(socket)); err != nil {
+		return err
+	}
+	// In TLS the client speaks first, so nothing can be buffered past this reply.
+	resp, err := http.ReadResponse(bufio.NewReader(io.LimitReader(socket, maxHeadSize)), req) //nolint:bodyclose // the body is the tunnel
+	if err != nil {
+		return fmt.Errorf("reading the proxy's answer: %w", err)
+	} else if resp.StatusCode != http.StatusOK {
+		return proxyRefusal(resp.StatusCode)
+	}
+	return socket.SetDeadline(time.Time{})
+}

@@ -1,0 +1,71 @@
+package fetch
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/spool"
+)
+
+// Recording is a finished exchange, as it crossed the wire but for its secrets.
+type Recording struct {
+	Time    time.Time
+	Status  int
+	Header  http.Header
+	Payload archive.Payload
+	// Cut, if not nil, is why the body lacks its end.
+	Cut error
+	// RetryAfter is the pause that a busy server asked for.
+	RetryAfter time.Duration
+
+	wire *spool.Spool
+}
+
+// Close frees the recorded bytes.
+func (r *Recording) Close() { r.wire.Close() }
+
+// Body returns a new reader of the body, without its chunk framing.
+func (r *Recording) Body() io.Reader {
+	response, head := r.Payload.Fetch.Response, r.Payload.Fetch.HeadLength
+	if response.Size()-head == r.Payload.Size {
+		return io.NewSectionReader(response, head, r.Payload.Size)
+	}
+	parsed, err := http.ReadResponse(bufio.NewReader(io.NewSectionReader(response, 0, response.Size())), nil) //nolint:bodyclose // there is no connection behind it
+	if err != nil {
+		return http.NoBody // it was parsed once, so it has been closed since
+	}
+	return parsed.Body
+}
+
+func truncationBy(cut error) archive.Truncation {
+	switch {
+	case cut == nil:
+		return ""
+	case errors.Is(cut, ErrTooLarge):
+		return archive.TruncatedByLength
+	case errors.Is(cut, ErrTooSlow):
+		return archive.TruncatedByTime
+	}
+	return archive.TruncatedByDisconnect
+}
+
+// spliced is a response with another head.
+type spliced struct {
+	head []byte
+	body *io.SectionReader
+}
+
+func (s spliced) Size() int64 { return int64(len(s.head)) + s.body.Size() }
+
+func (s spliced) ReadAt(p []byte, offset int64) (int, error) {
+	n := copy(p, s.head[min(offset, int64(len(s.head))):])
+	if n == len(p) {
+		return n, nil
+	}
+	m, err := s.body.ReadAt(p[n:], max(0, offset-int64(len(s.head))))
+	return n + m, err
+}

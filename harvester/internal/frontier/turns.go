@@ -1,0 +1,42 @@
+package frontier
+
+import "time"
+
+// Next returns the origin at the front of the line, and from when it may be visited.
+func (f *Frontier) Next() (origin string, due time.Time, found bool) {
+	for row := range f.rows("SELECT name, due FROM origins WHERE state = 1 ORDER BY due LIMIT 1") {
+		return row.ColumnText(0), time.UnixMicro(row.ColumnInt64(1)), true
+	}
+	return "", due, false
+}
+
+// Visit takes an origin out of the line, until Leave or Park.
+func (f *Frontier) Visit(origin string) {
+	f.visited[hash(origin)] = true
+	f.exec("UPDATE origins SET state = 2 WHERE id = ?", hash(origin))
+}
+
+// Leave puts an origin back in the line, if it has anything queued.
+func (f *Frontier) Leave(origin string, due time.Time) {
+	delete(f.visited, hash(origin))
+	f.exec("UPDATE origins SET state = EXISTS (SELECT 1 FROM queue WHERE origin = ?1), due = ?2 WHERE id = ?1", hash(origin), due.UnixMicro())
+}
+
+// Park sets an origin aside while others have its server.
+func (f *Frontier) Park(origin, server string) {
+	delete(f.visited, hash(origin))
+	f.exec("UPDATE origins SET state = 3, server = ? WHERE id = ?", server, hash(origin))
+}
+
+// Parked returns the origin that has waited longest for a server.
+func (f *Frontier) Parked(server string) (origin string, found bool) {
+	for row := range f.rows("SELECT name FROM origins WHERE state = 3 AND server = ? ORDER BY due LIMIT 1", server) {
+		return row.ColumnText(0), true
+	}
+	return "", false
+}
+
+// Unpark gives an origin its old place in the line.
+func (f *Frontier) Unpark(origin string) {
+	f.exec("UPDATE origins SET state = 1 WHERE id = ?", hash(origin))
+}

@@ -1,0 +1,102 @@
+package scope
+
+import (
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sheaf-archive/sheaf/internal/weburl"
+)
+
+const (
+	reachHost   = "host"
+	reachDomain = "domain"
+	reachPrefix = "prefix"
+	reachSuffix = "tld"
+)
+
+// A Reach is how far a harvest goes from its seeds.
+type Reach struct{ kind, suffix string }
+
+// ParseReach reads host, domain, prefix or tld:SUFFIX.
+func ParseReach(text string) (Reach, error) {
+	kind, suffix, _ := strings.Cut(strings.ToLower(strings.TrimSpace(text)), ":")
+	if suffix == "" && slices.Contains([]string{reachHost, reachDomain, reachPrefix}, kind) {
+		return Reach{kind: kind}, nil
+	}
+	suffix = strings.Trim(suffix, "*. ")
+	if u, err := weburl.Parse("http://" + suffix); kind == reachSuffix && err == nil && !strings.ContainsAny(suffix, "/:,") {
+		return Reach{kind, u.Hostname()}, nil
+	}
+	return Reach{}, fmt.Errorf("%q is not a scope; use host, domain, prefix, or a suffix like tld:nz", text)
+}
+
+func (r Reach) String() string { return strings.TrimSuffix(r.kind+":"+r.suffix, ":") }
+
+// Roots remembers the sites of the seeds, which may be millions.
+type Roots interface {
+	AddPrefix(site, prefix string)
+	Prefixes(site string) []string
+}
+
+// hostSite is the same with and without www, and over HTTP and HTTPS.
+func hostSite(u *url.URL) string { return strings.TrimPrefix(u.Host, "www.") }
+
+func domainSite(domain string) string { return "." + domain }
+
+// AddSeed takes a seed's site into the scope.
+func (s *Scope) AddSeed(u *url.URL) {
+	for _, r := range s.Reaches {
+		switch {
+		case r.kind == reachPrefix:
+			s.Roots.AddPrefix(hostSite(u), prefixOf(u))
+		case r.kind == reachDomain && !weburl.IsAddress(u.Hostname()):
+			s.Roots.AddPrefix(domainSite(weburl.Domain(u.Hostname())), "/")
+		default:
+			s.Roots.AddPrefix(hostSite(u), "/")
+		}
+	}
+}
+
+// AddRedirect takes in the place to which a seed has moved. That may be one page
+// of a huge platform, so on another domain it takes only that page's folder.
+func (s *Scope) AddRedirect(from, to *url.URL) {
+	switch {
+	case s.inside(Candidate{URL: to}).Inside:
+	case to.Path == "/" && !s.hasSuffix() || weburl.Domain(from.Hostname()) == weburl.Domain(to.Hostname()):
+		s.AddSeed(to)
+	case s.hasSuffix():
+		// A national harvest takes the page, but not the foreign site.
+	case weburl.Folder(to) != "/" || strings.HasPrefix(to.Path, "/index."):
+		s.Roots.AddPrefix(hostSite(to), weburl.Folder(to))
+	default:
+		s.Roots.AddPrefix(hostSite(to), to.EscapedPath()+"/")
+	}
+}
+
+// prefixOf takes /docs for a folder, lest it bring in the whole site.
+func prefixOf(u *url.URL) string {
+	if name := path.Base(u.Path); !strings.HasSuffix(u.Path, "/") && !strings.Contains(name, ".") {
+		return u.EscapedPath() + "/"
+	}
+	return weburl.Folder(u)
+}
+
+func (s *Scope) hasSuffix() bool {
+	return slices.ContainsFunc(s.Reaches, func(r Reach) bool { return r.kind == reachSuffix })
+}
+
+// AddEndpoint takes in the site of the endpoint that a seed has led to, where the
+// seed does not say which part of it is wanted: it has moved, or is the endpoint.
+func (s *Scope) AddEndpoint(seed, site *url.URL, isSeed bool) {
+	if isSeed || hostSite(site) != hostSite(seed) {
+		s.Roots.AddPrefix(hostSite(site), weburl.Folder(site))
+	}
+}
+
+// Touches reports whether any of a site is in the scope.
+func (s *Scope) Touches(site *url.URL) bool {
+	return len(s.Roots.Prefixes(hostSite(site))) > 0 || s.inside(Candidate{URL: site}).Inside
+}

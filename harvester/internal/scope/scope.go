@@ -1,0 +1,151 @@
+// Package scope decides which URLs belong to a harvest. Its rules are tried in
+// order, and each decision names the rule that made it.
+package scope
+
+import (
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/links"
+	"github.com/sheaf-archive/sheaf/internal/weburl"
+)
+
+// How many embeds deep a page is followed outside the scope: a frame, its style
+// sheet, one that this imports, and a font.
+const maxOutside = 4
+
+// RuleSeedRedirect accepts where a seed leads.
+const RuleSeedRedirect = "seed redirect"
+
+// Scope is the rules of one harvest.
+type Scope struct {
+	Reaches []Reach
+	Exclude []*regexp.Regexp
+	MaxHops int
+	Roots   Roots
+}
+
+// A Candidate is a URL that was found.
+type Candidate struct {
+	URL   *url.URL
+	Trail Trail
+	Kind  links.Kind // 0 for a seed
+	From  Source
+}
+
+// Source is what is known of the page on which a candidate was found.
+type Source struct {
+	URL *url.URL
+	// Echoes counts the pages in a row that had the bytes of the one before.
+	Echoes int
+	// BlankCalendar says that it is one of very many that differ only in their dates.
+	BlankCalendar bool
+}
+
+// A Decision with a Cause is a rejection.
+type Decision struct {
+	Rule   string
+	Cause  archive.Cause
+	Reason string
+	// Pattern is set for a suspected trap.
+	Pattern string
+	// Inside says that the URL is on a site of the harvest, not only needed by one.
+	Inside bool
+}
+
+// A rule abstains by returning the zero Decision.
+type rule func(*Scope, Candidate) Decision
+
+func firstOpinion(s *Scope, c Candidate, rules ...rule) Decision {
+	for _, rule := range rules {
+		if d := rule(s, c); d.Rule != "" {
+			return d
+		}
+	}
+	return Decision{}
+}
+
+// Decide accepts a URL if some rule wants it and none objects.
+func (s *Scope) Decide(c Candidate) Decision {
+	wanted := firstOpinion(s, c, (*Scope).seed, (*Scope).inside, (*Scope).needed)
+	if wanted.Rule == "" {
+		return Decision{Rule: "outside", Cause: archive.CauseScope, Reason: "it is outside the scope"}
+	}
+	objections := []rule{(*Scope).excluded, (*Scope).tooFar, (*Scope).trapped}
+	switch c.Kind {
+	case 0:
+		objections = objections[:1]
+	case Listed:
+		objections = objections[:2] // an endpoint's list has an end
+	default:
+	}
+	if objection := firstOpinion(s, c, objections...); objection.Rule != "" {
+		return objection
+	}
+	return wanted
+}
+
+func (s *Scope) seed(c Candidate) Decision {
+	if c.Kind != 0 {
+		return Decision{}
+	}
+	return Decision{Rule: archive.RuleSeed, Inside: true}
+}
+
+func (s *Scope) inside(c Candidate) Decision {
+	name := c.URL.Hostname()
+	for _, r := range s.Reaches {
+		if r.kind == reachSuffix && strings.HasSuffix("."+strings.TrimSuffix(name, "."), "."+r.suffix) ||
+			r.kind == reachDomain && len(s.Roots.Prefixes(domainSite(weburl.Domain(name)))) > 0 {
+			return Decision{Rule: r.String(), Inside: true}
+		}
+	}
+	path := c.URL.EscapedPath()
+	for _, prefix := range s.Roots.Prefixes(hostSite(c.URL)) {
+		if prefix == "/" {
+			return Decision{Rule: reachHost, Inside: true}
+		} else if strings.HasPrefix(path+"/", prefix) {
+			return Decision{Rule: reachPrefix, Inside: true}
+		}
+	}
+	return Decision{}
+}
+
+// needed follows what a page of the harvest would be broken without.
+func (s *Scope) needed(c Candidate) Decision {
+	switch t := c.Trail; {
+	case t.Seed:
+		return Decision{Rule: RuleSeedRedirect}
+	case t.Part && t.Outside <= maxOutside && (c.Kind != links.Guess || t.Outside <= 2):
+		return Decision{Rule: "embed"}
+	case t.Sitemap && t.Outside <= 2:
+		return Decision{Rule: "sitemap"}
+	}
+	return Decision{}
+}
+
+func (s *Scope) excluded(c Candidate) Decision { return s.Excludes(c.URL) }
+
+// Excludes applies only the user's patterns, which may be new since a URL was queued.
+func (s *Scope) Excludes(u *url.URL) Decision {
+	for _, pattern := range s.Exclude {
+		if pattern.MatchString(u.String()) {
+			return Decision{Rule: "exclude-regex", Cause: archive.CauseScope, Reason: "it matches " + pattern.String()}
+		}
+	}
+	return Decision{}
+}
+
+func (s *Scope) tooFar(c Candidate) Decision {
+	if c.Trail.Depth <= s.MaxHops {
+		return Decision{}
+	}
+	d := Decision{Rule: "max-hops", Cause: archive.CauseHops, Reason: fmt.Sprintf("it is more than %d links from a seed", s.MaxHops)}
+	if s.MaxHops >= suspiciousDepth {
+		d.Pattern = Shape(c.URL)
+	}
+	return d
+}

@@ -1,0 +1,48 @@
+package scope
+
+import (
+	"strings"
+
+	"github.com/sheaf-archive/sheaf/internal/links"
+)
+
+// Hops that are not links in a document.
+const (
+	// Listed is a resource of an OAI-PMH endpoint.
+	Listed links.Kind = 'O'
+	// Prerequisite is a robots.txt.
+	Prerequisite links.Kind = 'P'
+)
+
+const maxHopLetters = 50
+
+// A Trail is the way from a seed to a URL.
+type Trail struct {
+	// Hops has a letter for each step. A long one keeps its end, after "+".
+	Hops string `json:"h,omitempty"`
+	// Depth counts the links that a person would have clicked.
+	Depth int `json:"d,omitempty"`
+	// Detour counts the redirects and embeds since the last of them.
+	Detour int `json:"t,omitempty"`
+	// Outside counts the steps, but for redirects, since the last page in scope.
+	Outside int `json:"o,omitempty"`
+
+	// What the URL is. A redirect hands these on.
+	Seed    bool `json:"s,omitempty"`
+	Part    bool `json:"p,omitempty"`
+	Sitemap bool `json:"m,omitempty"`
+}
+
+// Follow returns the trail of a link on the page at the end of t.
+func (t Trail) Follow(link links.Link) Trail {
+	if t.Hops += string(link.Kind); len(t.Hops) > maxHopLetters {
+		t.Hops = "+" + strings.TrimPrefix(t.Hops, "+")[1:]
+	}
+	if link.Kind != links.Redirect {
+		t.Seed, t.Part, t.Sitemap, t.Outside = false, link.IsPart(), link.Kind == links.Sitemap, t.Outside+1
+	}
+	if t.Detour++; link.Kind != links.Redirect && !t.Part {
+		t.Depth, t.Detour = t.Depth+1, 0
+	}
+	return t
+}

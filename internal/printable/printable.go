@@ -1,0 +1,27 @@
+// Package printable spells out the characters with which a server's text could
+// steer a terminal, or pass for something else on a screen.
+package printable
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Text keeps newlines and tabs.
+func Text(text string) string { return spell(text, "\n\t") }
+
+// Line keeps only what is seen.
+func Line(text string) string { return spell(text, "") }
+
+func spell(text, kept string) string {
+	var out strings.Builder
+	for _, c := range text {
+		if unicode.IsGraphic(c) || strings.ContainsRune(kept, c) {
+			out.WriteRune(c)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(c), "'"))
+		}
+	}
+	return out.String()
+}

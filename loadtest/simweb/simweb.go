@@ -1,0 +1,146 @@
+// Package simweb serves a made-up web on loopback, to test and measure crawlers.
+//
+// Its hosts end in .test. Each server has an address of its own in 127.0.0.0/8,
+// which needs Linux, and some are shared by many hosts. The web knows what it
+// holds and what has been fetched, and notes any breach of politeness.
+package simweb
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"net"
+	"net/http"
+	"net/netip"
+	"sync"
+	"time"
+)
+
+// Config describes a web. The same one always gives the same hosts and content.
+type Config struct {
+	Seed uint64
+	// URLs is the total over all Hosts, whose sizes vary widely.
+	Hosts, URLs int
+	// Latency is the longest that a server takes to answer.
+	Latency time.Duration
+
+	// Delay is the least pause that a host, and a server, expects between
+	// requests. Some hosts ask for twice that with Crawl-delay.
+	Delay time.Duration
+	// Connections is how many requests a server expects at once. Default: 1.
+	Connections int
+}
+
+// Web is running until it is closed.
+type Web struct {
+	config  Config
+	hosts   []*host
+	byName  map[string]*host
+	servers []*server
+	port    uint16
+
+	http       *http.Server
+	nameServer net.PacketConn
+	running    sync.WaitGroup
+
+	mu       sync.Mutex
+	tally    Tally
+	breaches []string
+}
+
+// Tally counts what a Web has been asked.
+type Tally struct {
+	Requests int
+	// Fetched counts the different URLs, and Repeats the further requests for them.
+	Fetched, Repeats int
+	// Unmodified counts the answers 304.
+	Unmodified int
+	Breaches   int
+}
+
+// Start makes a web and serves it.
+func Start(ctx context.Context, config Config) (*Web, error) {
+	if config.Hosts < 1 || config.URLs < config.Hosts {
+		return nil, fmt.Errorf("a web cannot have %d URLs on %d hosts; give it a host, and a URL for each", config.URLs, config.Hosts)
+	}
+	config.Connections = cmp.Or(config.Connections, 1)
+	w := &Web{config: config, byName: map[string]*host{}}
+	w.populate()
+	w.http = &http.Server{Handler: http.HandlerFunc(w.serve), ReadHeaderTimeout: time.Minute}
+	if err := w.listen(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("starting the simulated web, which needs all of 127.0.0.0/8 and an open file for each of its %d servers: %w", len(w.servers), err), w.Close())
+	}
+	return w, nil
+}
+
+// listen gives all servers one port, since a name server cannot tell of ports.
+func (w *Web) listen(ctx context.Context) (err error) {
+	var listening net.ListenConfig
+	for _, s := range w.servers {
+		listener, err := listening.Listen(ctx, "tcp", netip.AddrPortFrom(s.address, w.port).String())
+		if err != nil {
+			return err
+		}
+		w.port = netip.MustParseAddrPort(listener.Addr().String()).Port()
+		w.running.Go(func() { _ = w.http.Serve(listener) }) // it ends with Close
+	}
+	if w.nameServer, err = listening.ListenPacket(ctx, "udp", "127.0.0.1:0"); err == nil {
+		w.running.Go(w.answerNames)
+	}
+	return err
+}
+
+// Close stops all servers.
+func (w *Web) Close() error {
+	err := w.http.Close()
+	if w.nameServer != nil {
+		err = errors.Join(err, w.nameServer.Close())
+	}
+	w.running.Wait()
+	return err
+}
+
+// NameServer is the IP:PORT at which the hosts can be looked up.
+func (w *Web) NameServer() string { return w.nameServer.LocalAddr().String() }
+
+// Seeds yields the front page of each host.
+func (w *Web) Seeds() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, h := range w.hosts {
+			if !yield(w.origin(h) + "/") {
+				return
+			}
+		}
+	}
+}
+
+// URLs yields all that a polite crawler should capture, but for robots.txt.
+func (w *Web) URLs() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, h := range w.hosts {
+			for n := range len(h.fetched) {
+				if !yield(w.origin(h) + h.path(n)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (w *Web) origin(h *host) string { return fmt.Sprintf("http://%s:%d", h.name, w.port) }
+
+// Tally returns the counts so far.
+func (w *Web) Tally() Tally {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.tally
+}
+
+// Breaches describes the first few.
+func (w *Web) Breaches() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.breaches[:len(w.breaches):len(w.breaches)]
+}

@@ -55,8 +55,11 @@ func (r Record) Set(name, value string) {
 // ID returns the record's id in angle brackets, as other records refer to it.
 func (r Record) ID() string { return r.Fields.Get(gowarc.WarcRecordID) }
 
-// Open returns a new reader of the block.
-func (r Record) Open() io.Reader { return io.NewSectionReader(r.Block, 0, r.Block.Size()) }
+// Open returns a new reader of the block. It is a limited one because io.Copy
+// then makes no larger a buffer than it needs.
+func (r Record) Open() io.Reader {
+	return io.LimitReader(io.NewSectionReader(r.Block, 0, r.Block.Size()), r.Block.Size())
+}
 
 // FormatDate keeps microseconds, so captures within one second have an order.
 func FormatDate(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000000Z") }

@@ -1,0 +1,57 @@
+//go:build linux
+
+package main
+
+import (
+	"testing"
+	"time"
+
+	"github.com/sheaf-archive/sheaf/internal/testkit"
+	"github.com/sheaf-archive/sheaf/loadtest/simweb"
+)
+
+func BenchmarkCrawlAgainstWget(b *testing.B) {
+	url, _ := runCaddy(b, testkit.PythonDocs(b), "plugin none")
+	var sheaf, wget time.Duration
+	for b.Loop() {
+		timed(&wget, func() { runWget(b, b.TempDir(), wgetArgs(url, "--warc-file=site")) })
+		timed(&sheaf, func() {
+			if got := harvestInto(b, url, b.TempDir(), "--mode", "crawl", "--connections", "4"); got.New < 500 {
+				b.Fatalf("the crawl is not whole: %+v", got)
+			}
+		})
+	}
+	b.ReportMetric(sheaf.Seconds()/float64(b.N), "sheaf-s")
+	b.ReportMetric(wget.Seconds()/float64(b.N), "wget-s")
+	b.ReportMetric(wget.Seconds()/sheaf.Seconds(), "wget/sheaf")
+}
+
+func BenchmarkCrawlOfAMillionURLs(b *testing.B) {
+	config := simweb.Config{Seed: 1, Hosts: 10_000, URLs: 1_000_000}
+	for b.Loop() {
+		web, args := startWeb(b, config, b.TempDir())
+		// The first tenth begins with the first request, after the seeds are read.
+		var tenths []time.Time
+		watched := make(chan struct{})
+		go func() {
+			defer close(watched)
+			for ; len(tenths) <= 10 && b.Context().Err() == nil; time.Sleep(10 * time.Millisecond) {
+				if web.Tally().Fetched >= max(1, len(tenths)*config.URLs/10) {
+					tenths = append(tenths, time.Now())
+				}
+			}
+		}()
+		peak := runForPeakMB(b, command(b, args...))
+		if tally := web.Tally(); tally.Fetched != config.URLs || tally.Repeats+tally.Breaches > 0 {
+			b.Fatalf("the web saw %+v and %q", tally, web.Breaches())
+		}
+		<-watched
+		rate := func(tenth int) float64 { return float64(config.URLs/10) / tenths[tenth].Sub(tenths[tenth-1]).Seconds() }
+		for tenth := 1; tenth <= 10; tenth++ {
+			b.Logf("tenth %d: %.0f URLs a second", tenth, rate(tenth))
+		}
+		b.ReportMetric(peak, "peak-MB")
+		b.ReportMetric(float64(config.URLs)/tenths[10].Sub(tenths[0]).Seconds(), "URLs/s")
+		b.ReportMetric(rate(10)/rate(1), "last/first")
+	}
+}

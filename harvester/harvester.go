@@ -46,7 +46,7 @@ func Run(ctx context.Context, options Options) (summary Summary, err error) {
 		h.lists = append(h.lists, list)
 	}
 	h.queue, err = frontier.Open(ctx, filepath.Join(h.store.QueueDir(), h.queueName(h.lists)), options.Restart, func() {
-		h.tally.Notice("the same harvest is running in another process; waiting for it to end")
+		h.Notice("the same harvest is running in another process; waiting for it to end")
 	})
 	if err != nil {
 		return summary, err
@@ -86,7 +86,7 @@ func (h *harvest) run(ctx context.Context) (err error) {
 		return fmt.Errorf("%w; mend that, and the same command goes on", closeErr)
 	}
 	if errors.Is(err, errOutOfTime) {
-		h.tally.Notice(outcome)
+		h.Notice(outcome)
 		err = nil
 	}
 	return errors.Join(err, closeErr)

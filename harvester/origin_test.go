@@ -130,6 +130,9 @@ func (o *origin) Record(_ context.Context, identifier, prefix string) (oaipmh.Re
 		return oaipmh.Record{}, oaipmh.IDDoesNotExist
 	}
 	item := crate.Item{Identifier: identifier, MIMEType: "text/plain", Fixity: &crate.Fixity{Length: int64(len(file.content)), SHA256: sha256.Sum256([]byte(file.content))}}
+	if strings.HasSuffix(identifier, ".html") {
+		item.MIMEType = "text/html"
+	}
 	var metadata bytes.Buffer
 	var err error
 	switch prefix {

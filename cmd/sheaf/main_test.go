@@ -160,6 +160,24 @@ func TestMistakesGetAStatusAndAdvice(t *testing.T) {
 		{harvest + "--connect-to example.org", 2, "HOSTGLOB=IP[:PORT]"},
 		{harvest + "--max-file-size big", 2, "write it like 64MB"},
 		{harvest + "--mode fast", 2, "--mode"},
+		{harvest + "--mode crawl --set mime", 2, "need an endpoint"},
+		{harvest + "--scope nz", 2, "a suffix like tld:nz"},
+		{harvest + "--robots never", 2, "use obey, obey-except-embeds"},
+		{harvest + "--exclude-regex *.iso", 2, "--exclude-regex"},
+		{harvest + "--exclude-regex a|", 2, "matches every URL"},
+		{harvest + "--connections 100", 2, "use 1 to 64"},
+		{harvest + "--login me:hunter2", 2, "example.org=USER:PASSWORD"},
+		{harvest + "--header a.test=hunter2", 2, "X-Token: VALUE"},
+		{harvest + "--proxy socks5://me:hunter2@a.test", 2, "not an HTTP proxy"},
+		{harvest + "--cookies Caddyfile", 2, "Caddyfile:1: this is not a line of a cookies.txt"},
+		{harvest + "--dns ns.test", 2, "127.0.0.1:5353"},
+		{harvest + "http://me:hunter2@a.test/", 2, "use --login"},
+		{harvest + "--seeds nowhere", 1, "reading the seeds: open nowhere"},
+		{"report hots --archive a", 2, `did you mean "hosts"?`},
+		{"report --archive a --format xml", 2, "use text, csv, json or html"},
+		{"report --archive nowhere", 1, "is not an archive"},
+		{"why example.org", 2, "--archive"},
+		{"loadtest web seeds --urls 1", 1, "a URL for each"},
 		{harvest, 1, "connection refused"},
 		{harvest + "--archive Caddyfile", 1, "opening the archive Caddyfile"},
 		{"verify", 2, "--archive"},
@@ -174,7 +192,7 @@ func TestMistakesGetAStatusAndAdvice(t *testing.T) {
 	} {
 		cmd := command(t, strings.Fields(tt.args)...)
 		cmd.Dir = dir
-		if got := finish(t, cmd); got.status != tt.status || !strings.Contains(got.stderr, tt.want) {
+		if got := finish(t, cmd); got.status != tt.status || !strings.Contains(got.stderr, tt.want) || strings.Contains(got.stderr, "hunter2") {
 			t.Errorf("sheaf %s: status %d with %q, want %d with %q", tt.args, got.status, got.stderr, tt.status, tt.want)
 		}
 	}

@@ -106,6 +106,7 @@ func (c *collector) guess(text string) {
 	file, _, _ = strings.Cut(file, "?")
 	name := path.Base(file)
 	named := !strings.HasPrefix(name, ".") && classify(name) != unknownFile
+	isModule := text[0] == '.' && classify(name) == scriptFile
 	switch {
 	case isAbsolute(text):
 		// These name vocabularies, in nearly every script.
@@ -118,7 +119,7 @@ func (c *collector) guess(text string) {
 		}
 	case text[0] == '/' && (named || 'a' <= text[1]|0x20 && text[1]|0x20 <= 'z' && !strings.ContainsAny(file, ":[]()$")),
 		named && !strings.Contains(file, ":"):
-		c.note(reference{text: text, kind: Guess, alsoFromPage: c.inScriptFile && !(text[0] == '.' && classify(name) == scriptFile)})
+		c.note(reference{text: text, kind: Guess, alsoFromPage: c.inScriptFile && !isModule})
 	}
 }
 

@@ -20,6 +20,9 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/links"
 )
 
+// One page of a Sheaf endpoint's list may hold this much by value.
+const usualPageSize = 256 << 20
+
 // isOAIReply knows an endpoint by its complaint about a request with no verb.
 func isOAIReply(r *fetch.Recording) bool {
 	if !format.IsXML(format.Canonical(format.Essence(r.Payload.ContentType))) {
@@ -126,6 +129,9 @@ func (v *visit) mayGuess(u *url.URL) bool {
 func (v *visit) pullOnce(ctx context.Context, t *task, endpoint *pull.Endpoint, thenCrawl bool) error {
 	v.mu.Lock()
 	taken := v.pulling[endpoint.URL()] || v.frontier.Mark(pulledKey(endpoint.URL())) != 0
+	// By value, much would come only to be dropped.
+	selection := v.Selection
+	selection.ByReference = selection.ByReference || !v.Scope.Contains(endpoint.Folder()) || v.MaxBytesPerDomain > 0 && v.MaxBytesPerDomain < usualPageSize
 	if !taken {
 		v.pulling[endpoint.URL()] = true
 		v.leaveServer() // a pull may take hours, and the fetcher keeps the pace
@@ -134,13 +140,19 @@ func (v *visit) pullOnce(ctx context.Context, t *task, endpoint *pull.Endpoint, 
 	if taken {
 		return nil
 	}
-	g := &gate{Crawl: v.Crawl, via: endpoint.URL(), trail: t.Trail.Follow(links.Link{URL: t.url, Kind: scope.Listed}), sites: map[string]site{}}
+	g := &gate{Crawl: v.Crawl, via: endpoint.URL(), site: endpoint.Site(), trail: t.Follow(links.Link{URL: t.url, Kind: scope.Listed}), sites: map[string]site{}}
 	progress := &pullProgress{Observer: v.observer}
-	p := &pull.Pull{Endpoint: endpoint, Selection: v.Selection, Fetcher: v.fetcher, Archive: v.archive, Observer: progress, Gate: g}
+	p := &pull.Pull{Endpoint: endpoint, Selection: selection, Fetcher: v.fetcher, Archive: v.archive, Observer: progress, Gate: g}
 	err := p.Run(ctx)
+	complete := err == nil
+	if errors.Is(err, pull.ErrSpent) {
+		v.observer.Notice(endpoint.URL() + ": " + err.Error())
+		g.LeaveOut(archive.LogEntry{URL: endpoint.URL() + "?verb=ListRecords", Fate: archive.FateLeftOut, Cause: archive.CauseQuota, Reason: err.Error()})
+		err = nil
+	}
 	if progress.Advanced(progress.done, progress.done); thenCrawl && !endsCrawl(ctx, err) {
 		progress.Advanced(0, 0) // they are counted again as they are queued
-		err = errors.Join(err, v.archive.Commit(ctx), p.Holdings(ctx, err == nil, func(u *url.URL) error {
+		err = errors.Join(err, v.archive.Commit(ctx), p.Holdings(ctx, complete, func(u *url.URL) error {
 			v.mu.Lock()
 			defer v.mu.Unlock()
 			v.offer(offer{entry: entry{Via: g.via, Trail: g.trail}, url: u})

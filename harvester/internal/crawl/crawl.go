@@ -70,9 +70,9 @@ type Crawl struct {
 	observer Observer
 	began    time.Time
 	resumed  bool
-	// parsers bounds the documents that are in memory.
-	parsers chan struct{}
-	wake    chan struct{}
+	// parsers and bulky bound the documents that are in memory.
+	parsers, bulky chan struct{}
+	wake           chan struct{}
 
 	// mu guards the rest. It is taken before the archive's own lock.
 	mu       sync.Mutex
@@ -92,7 +92,7 @@ func Resumes(f *frontier.Frontier) int64 { return f.Count(countHarvest, 0) }
 func New(rules Rules, f *frontier.Frontier, fetcher *fetch.Fetcher, w *archive.Writer, observer Observer) *Crawl {
 	c := &Crawl{
 		Rules: rules, frontier: f, fetcher: fetcher, archive: w, observer: observer, resumed: Resumes(f) != 0,
-		parsers: make(chan struct{}, runtime.GOMAXPROCS(0)), wake: make(chan struct{}, 1),
+		parsers: make(chan struct{}, runtime.GOMAXPROCS(0)), bulky: make(chan struct{}, 1), wake: make(chan struct{}, 1),
 		visitors: map[string]int{}, promised: map[string]string{}, pulling: map[string]bool{},
 	}
 	c.Scope.Roots = f

@@ -117,4 +117,6 @@ type task struct {
 	line archive.LogEntry
 	// ended says that it has left the queue.
 	ended bool
+	// bulky says that it has the crawl's place for a long list of links.
+	bulky bool
 }

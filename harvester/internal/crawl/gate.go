@@ -22,6 +22,7 @@ const pageHeadSize = 32 << 10
 type gate struct {
 	*Crawl
 	via   string
+	site  *url.URL
 	trail scope.Trail
 	sites map[string]site // by origin
 	head  [pageHeadSize]byte
@@ -89,6 +90,12 @@ func (g *gate) LeaveOut(line archive.LogEntry) {
 		g.frontier.SetMark(key, markLeftOut)
 	}
 	g.logLeftOut(line)
+}
+
+func (g *gate) Spent() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.overQuota(g.site) != ""
 }
 
 func (g *gate) Stored(u *url.URL, size int64) {

@@ -24,6 +24,9 @@ import (
 // to have an endless calendar.
 const blankCalendarPages = 100
 
+// Only one page with more links than this is in memory past its parser.
+const bulkyLinks = 1000
+
 // A page is what was learnt from a response.
 type page struct {
 	links.Found
@@ -78,7 +81,7 @@ func (c *Crawl) parse(t *task, status int, header http.Header, body io.Reader) p
 		words = letters{fnv.New64a()}
 		d.Text = words
 	}
-	p := page{Found: c.extract(d), status: status, header: header}
+	p := page{Found: c.extract(t, d), status: status, header: header}
 	if words.Hash64 != nil {
 		p.words = words.Sum64()
 	}
@@ -89,10 +92,16 @@ func (c *Crawl) parse(t *task, status int, header http.Header, body io.Reader) p
 	return p
 }
 
-func (c *Crawl) extract(d links.Document) links.Found {
+func (c *Crawl) extract(t *task, d links.Document) links.Found {
 	c.parsers <- struct{}{}
 	defer func() { <-c.parsers }()
-	return links.Extract(d)
+	found := links.Extract(d)
+	// Links are found faster than they are queued, so long lists would pile up.
+	// A seed's may have to wait for a whole pull.
+	if t.bulky = len(found.Links) > bulkyLinks && !t.Seed; t.bulky {
+		c.bulky <- struct{}{}
+	}
+	return found
 }
 
 // letters hashes text without its digits, signs and spaces.
@@ -144,7 +153,7 @@ func (c *Crawl) follow(t *task, p page) {
 	location := links.Location(t.url, p.status, p.header)
 	for _, link := range p.Links {
 		o := found
-		o.url, o.Trail = link.URL, t.Trail.Follow(link)
+		o.url, o.Trail = link.URL, t.Follow(link)
 		switch {
 		case link.Kind == links.Redirect && location != nil && *link.URL == *location:
 			o.CookieSet = t.CookieSet || p.cookieSet

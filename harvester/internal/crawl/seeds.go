@@ -67,6 +67,9 @@ func (c *Crawl) tell(t *task) {
 	switch c.failures.told++; {
 	case t.Seed && t.line.Status == 0 && len(c.failures.seeds) < toldFailures && c.frontier.Count(countReached, 0) == 0:
 		c.failures.seeds = append(c.failures.seeds, fmt.Errorf("%s: %s", t.URL, t.line.Reason))
+		if c.frontier.Len() == 1 {
+			return // the crawl ends with this error
+		}
 		fallthrough
 	case c.failures.told <= toldFailures:
 		c.observer.Notice(fmt.Sprintf("%s: %s: %s", t.line.Fate, t.URL, t.line.Reason))

@@ -172,6 +172,9 @@ func (v *visit) step() (job func(context.Context), due time.Time, settled bool) 
 		if err := work(ctx, t); err != nil && ctx.Err() == nil {
 			v.abort(err)
 		}
+		if t.bulky {
+			<-v.bulky
+		}
 		v.mu.Lock()
 		defer v.mu.Unlock()
 		if v.running, v.alone = slices.DeleteFunc(v.running, func(n int64) bool { return n == item.Number }), false; reserved && !t.ended {

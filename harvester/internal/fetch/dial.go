@@ -62,7 +62,10 @@ func (f *Fetcher) dial(ctx context.Context, address string) (net.Conn, error) {
 func (f *Fetcher) secure(ctx context.Context, c *connection, name string) error {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	secured := tls.Client(c.socket, &tls.Config{ServerName: name, NextProtos: []string{"http/1.1"}, MinVersion: tls.VersionTLS10, InsecureSkipVerify: true})
+	secured := tls.Client(c.socket, &tls.Config{
+		ServerName: name, NextProtos: []string{"http/1.1"}, InsecureSkipVerify: true,
+		MinVersion: tls.VersionTLS10, CipherSuites: everyCipherSuite(), Renegotiation: tls.RenegotiateOnceAsClient,
+	})
 	if err := secured.HandshakeContext(ctx); err != nil {
 		c.close()
 		return fmt.Errorf("setting up TLS: %w", err)
@@ -77,4 +80,12 @@ func (f *Fetcher) secure(ctx context.Context, c *connection, name string) error 
 		c.certificateFault = fmt.Sprintf("%.300s", err)
 	}
 	return nil
+}
+
+// everyCipherSuite has the weak ones too. Go still prefers the strong.
+func everyCipherSuite() (ids []uint16) {
+	for _, suite := range append(tls.CipherSuites(), tls.InsecureCipherSuites()...) {
+		ids = append(ids, suite.ID)
+	}
+	return ids
 }

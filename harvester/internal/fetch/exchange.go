@@ -41,7 +41,17 @@ type exchange struct {
 	headStart, bodyStart int64
 }
 
-func (f *Fetcher) send(ctx context.Context, u *url.URL, header http.Header, record bool) (*exchange, error) {
+// use is what a response is wanted for.
+type use int
+
+const (
+	streamed use = iota
+	// timed is streamed, within MaxTime.
+	timed
+	recorded
+)
+
+func (f *Fetcher) send(ctx context.Context, u *url.URL, header http.Header, use use) (*exchange, error) {
 	d, err := f.destination(ctx, u)
 	if err != nil {
 		return nil, err
@@ -50,10 +60,10 @@ func (f *Fetcher) send(ctx context.Context, u *url.URL, header http.Header, reco
 	if x.turn, err = f.pacer.await(ctx, u.Host, d.server); err != nil {
 		return nil, err
 	}
-	if record {
+	if use == recorded {
 		x.wire = f.Spools.New()
 	}
-	if record && f.MaxTime > 0 {
+	if use != streamed && f.MaxTime > 0 {
 		x.ctx, x.cancel = context.WithTimeoutCause(ctx, f.MaxTime, limitError{ErrTooSlow, f.MaxTime.String(), "--max-fetch-time"})
 	} else {
 		x.ctx, x.cancel = context.WithCancel(ctx)
@@ -151,7 +161,9 @@ func (x *exchange) readHead(req *http.Request) error {
 
 func (x *exchange) Read(p []byte) (int, error) {
 	n, err := x.body.Read(p)
-	x.ended = errors.Is(err, io.EOF)
+	if x.ended = errors.Is(err, io.EOF); err != nil && !x.ended {
+		err = x.explain(err)
+	}
 	return n, err
 }
 

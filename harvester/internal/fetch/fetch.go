@@ -29,7 +29,7 @@ type Request struct {
 // errors, and follows no redirect.
 func (f *Fetcher) Fetch(ctx context.Context, u *url.URL) (r *Recording, err error) {
 	err = f.Retry(ctx, u.String(), func() error {
-		x, err := f.sendPatiently(ctx, u, nil, true)
+		x, err := f.sendPatiently(ctx, u, nil, recorded)
 		if err != nil {
 			return err
 		}
@@ -54,7 +54,7 @@ func (r *Recording) Fault() error {
 
 // Try makes one attempt, and records whatever response comes, even a part of one.
 func (f *Fetcher) Try(ctx context.Context, req Request) (*Recording, error) {
-	x, err := f.send(ctx, req.URL, req.Header, true)
+	x, err := f.send(ctx, req.URL, req.Header, recorded)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func (x *exchange) readBody(limit int64) (size int64, sum [sha256.Size]byte, cut
 	switch {
 	case err != nil:
 		x.health.failed = true
-		return size, sum, x.explain(fmt.Errorf("the response broke off after %d bytes: %w", size, err))
+		return size, sum, fmt.Errorf("the response broke off after %d bytes: %w", size, err)
 	case size > limit:
 		return size, sum, tooLarge(limit)
 	}

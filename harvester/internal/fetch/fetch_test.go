@@ -32,15 +32,16 @@ type fakeNetwork struct {
 	replies []string
 
 	mu       sync.Mutex
+	lookups  int
 	dialled  []string
 	requests []string
 	times    []time.Time
 }
 
 func (n *fakeNetwork) LookupNetIP(_ context.Context, _, host string) ([]netip.Addr, error) {
-	if literal, err := netip.ParseAddr(host); err == nil {
-		return []netip.Addr{literal}, nil
-	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.lookups++
 	names := map[string][]string{"site.test": {"203.0.113.1"}, "localhost": {"127.0.0.1"}, "inside.test": {"10.0.0.1"}, "both.test": {"10.0.0.1", "203.0.113.2"}}
 	var found []netip.Addr
 	for _, address := range names[host] {

@@ -122,10 +122,15 @@ func (f *Fetcher) Close() { f.idle.close() }
 // Do sends a GET whose reply is streamed rather than kept. It follows redirects
 // and waits for a busy server, but leaves other failures to Retry, since only
 // the reader can tell whether a reply is sound.
-func (f *Fetcher) Do(req *http.Request) (*http.Response, error) {
+func (f *Fetcher) Do(req *http.Request) (*http.Response, error) { return f.follow(req, streamed) }
+
+// DoInTime is Do within MaxTime, for a reply that is no list and so must end.
+func (f *Fetcher) DoInTime(req *http.Request) (*http.Response, error) { return f.follow(req, timed) }
+
+func (f *Fetcher) follow(req *http.Request, use use) (*http.Response, error) {
 	target := req.URL
 	for range maxRedirects + 1 {
-		x, err := f.sendPatiently(req.Context(), target, req.Header, false)
+		x, err := f.sendPatiently(req.Context(), target, req.Header, use)
 		if err != nil {
 			return nil, err
 		}
@@ -142,9 +147,9 @@ func (f *Fetcher) Do(req *http.Request) (*http.Response, error) {
 }
 
 // sendPatiently sends the same request again for as long as Retry-After asks.
-func (f *Fetcher) sendPatiently(ctx context.Context, u *url.URL, header http.Header, record bool) (*exchange, error) {
+func (f *Fetcher) sendPatiently(ctx context.Context, u *url.URL, header http.Header, use use) (*exchange, error) {
 	for waited := time.Duration(0); ; {
-		x, err := f.send(ctx, u, header, record)
+		x, err := f.send(ctx, u, header, use)
 		if err != nil {
 			return nil, err
 		}

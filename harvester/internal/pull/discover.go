@@ -35,6 +35,15 @@ func (e *Endpoint) URL() string { return e.client.BaseURL }
 // Site returns the page that announced the endpoint, or else where it answered.
 func (e *Endpoint) Site() *url.URL { return e.site }
 
+// Folder returns the top of the part of Site for which the endpoint speaks.
+func (e *Endpoint) Folder() *url.URL {
+	top := &url.URL{Scheme: e.site.Scheme, Host: e.site.Host, Path: "/"}
+	if own, err := url.Parse(e.authority[0]); err == nil && own.Host == top.Host {
+		return own
+	}
+	return top
+}
+
 // Discover finds the endpoint that seed is, or that the site at seed has.
 func Discover(ctx context.Context, f *fetch.Fetcher, seed *url.URL) (*Endpoint, error) {
 	direct := withoutArguments(seed)
@@ -124,12 +133,6 @@ func isSomethingElse(err error) bool {
 
 // identify does not ask again after an error that isFinal.
 func identify(ctx context.Context, f *fetch.Fetcher, at *url.URL, isFinal func(error) bool) (*Endpoint, error) {
-	// A list may take for ever, but what drips in place of Identify must end.
-	if f.MaxTime > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, f.MaxTime+f.Delay)
-		defer cancel()
-	}
 	tracker := &redirectTracker{fetcher: f}
 	e := &Endpoint{client: &oaipmh.Client{BaseURL: at.String(), HTTP: tracker, Patience: -1}}
 	err := f.Retry(ctx, e.URL(), func() (err error) {
@@ -141,6 +144,7 @@ func identify(ctx context.Context, f *fetch.Fetcher, at *url.URL, isFinal func(e
 	if err != nil {
 		return nil, err
 	}
+	e.client.HTTP = f // a list has no limit of time
 	e.authority, e.site = authority{folderOf(at), folderOf(tracker.answeredBy)}, tracker.answeredBy
 	return e, nil
 }
@@ -152,7 +156,7 @@ type redirectTracker struct {
 }
 
 func (t *redirectTracker) Do(req *http.Request) (*http.Response, error) {
-	resp, err := t.fetcher.Do(req)
+	resp, err := t.fetcher.DoInTime(req)
 	if err == nil {
 		t.answeredBy = resp.Request.URL
 	}
@@ -167,7 +171,7 @@ func readLink(ctx context.Context, f *fetch.Fetcher, seed *url.URL) (page, endpo
 		return nil, nil, err
 	}
 	err = f.Retry(ctx, seed.String(), func() error {
-		resp, err := f.Do(req)
+		resp, err := f.DoInTime(req)
 		if err != nil {
 			return fmt.Errorf("%s: %w", seed, err)
 		}

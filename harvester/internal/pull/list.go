@@ -79,6 +79,9 @@ func (p *Pull) pages(ctx context.Context, q oaipmh.Query, progress archive.Progr
 		if err := p.Archive.SaveProgress(ctx, p.Endpoint.URL(), q.Set, progress); err != nil {
 			return err
 		}
+		if p.Gate.Spent() {
+			return ErrSpent
+		}
 		var info oaipmh.PageInfo
 		err := p.retry(ctx, func() (err error) {
 			p.listed = place.Records

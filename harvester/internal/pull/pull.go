@@ -30,6 +30,9 @@ type Observer interface {
 	Settled(fate archive.Fate, size int64)
 }
 
+// ErrSpent means that a list was left at a page, since the Gate would take no more.
+var ErrSpent = errors.New("a limit has been reached; the next harvest goes on with the endpoint's list")
+
 // A Gate applies the harvest's scope, robots rules and limits to resources.
 type Gate interface {
 	// Prepare comes before any list, while the server is free to be asked.
@@ -39,6 +42,8 @@ type Gate interface {
 	Judge(u *url.URL, header http.Header, body io.Reader) archive.LogEntry
 	// LeaveOut logs and counts such a line, once for a URL.
 	LeaveOut(e archive.LogEntry)
+	// Spent reports whether a limit allows nothing more.
+	Spent() bool
 	// Stored counts a resource against the limits.
 	Stored(u *url.URL, size int64)
 }

@@ -64,7 +64,7 @@ func (s *Scope) AddSeed(u *url.URL) {
 // of a huge platform, so on another domain it takes only that page's folder.
 func (s *Scope) AddRedirect(from, to *url.URL) {
 	switch {
-	case s.inside(Candidate{URL: to}).Inside:
+	case s.Contains(to):
 	case to.Path == "/" && !s.hasSuffix() || weburl.Domain(from.Hostname()) == weburl.Domain(to.Hostname()):
 		s.AddSeed(to)
 	case s.hasSuffix():
@@ -96,7 +96,10 @@ func (s *Scope) AddEndpoint(seed, site *url.URL, isSeed bool) {
 	}
 }
 
+// Contains reports whether a URL is on a site of the harvest.
+func (s *Scope) Contains(u *url.URL) bool { return s.inside(Candidate{URL: u}).Inside }
+
 // Touches reports whether any of a site is in the scope.
 func (s *Scope) Touches(site *url.URL) bool {
-	return len(s.Roots.Prefixes(hostSite(site))) > 0 || s.inside(Candidate{URL: site}).Inside
+	return len(s.Roots.Prefixes(hostSite(site))) > 0 || s.Contains(site)
 }

@@ -58,8 +58,8 @@ func TestListsAsPeopleKeepThem(t *testing.T) {
 
 func TestAPasswordIsNotQuoted(t *testing.T) {
 	count := 0
-	for line := range seeds.Read(strings.NewReader("http://me:hunter2@a.test/\nftp://me:hunter2@a.test/\nhttp://me:hunter2@a b/")) {
-		if count++; line.Fault == nil || strings.Contains(line.Text+line.Fault.Error(), "hunter2") {
+	for line, err := range seeds.Read(strings.NewReader("http://me:hunter2@a.test/\nftp://me:hunter2@a.test/\nhttp://me:hunter2@a b/")) {
+		if count++; err != nil || line.Fault == nil || strings.Contains(line.Text+line.Fault.Error(), "hunter2") {
 			t.Errorf("got %+v", line)
 		}
 	}

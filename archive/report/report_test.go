@@ -1,0 +1,189 @@
+package report_test
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+	"unicode"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/archive/report"
+	"github.com/sheaf-archive/sheaf/internal/testkit"
+)
+
+const hostile = "=1+1\"',\x1b[2J\u009b\u202e\n\t</td><script>document.title='taken'</script><img src=/taken>"
+
+// sample has a first harvest of one page, and a second that was resumed.
+func sample(t *testing.T) *archive.Archive {
+	t.Helper()
+	a, err := archive.Open(t.Context(), t.TempDir())
+	testkit.Must(t, err)
+	t.Cleanup(func() { testkit.Must(t, a.Close()) })
+	run := func(h archive.Harvest, outcome string, lines ...archive.LogEntry) {
+		w, err := a.Begin(t.Context(), h)
+		testkit.Must(t, err)
+		for _, line := range lines {
+			if line.Fate != "" {
+				w.Log(line)
+				continue
+			}
+			head := fmt.Sprintf("HTTP/1.1 %d X\r\n\r\n", line.Status)
+			_, err := w.Add(t.Context(), archive.Capture{URL: line.URL, Time: time.Now(), Log: line, Payload: &archive.Payload{
+				ContentType: line.MIME, Size: int64(len(line.MIME)), SHA256: sha256.Sum256([]byte(line.MIME)),
+				Fetch: &archive.Fetch{Request: []byte("GET / HTTP/1.1\r\n\r\n"), Response: strings.NewReader(head + line.MIME), HeadLength: int64(len(head)), Status: line.Status},
+			}})
+			testkit.Must(t, err)
+		}
+		testkit.Must(t, w.Close(t.Context(), outcome))
+	}
+	const home = "http://b.test/"
+	leftOut := func(path string, cause archive.Cause, robots, pattern string) archive.LogEntry {
+		return archive.LogEntry{URL: home + path, Fate: archive.FateLeftOut, Cause: cause, Reason: "because", Via: home, Hops: "RL", Robots: robots, Pattern: pattern}
+	}
+	run(archive.Harvest{Collection: "old"}, "done", archive.LogEntry{URL: home, Status: 200, MIME: "text/html", Rule: archive.RuleSeed})
+	run(archive.Harvest{Settings: []archive.Setting{{Name: "delay", Value: "1s"}}}, "interrupted",
+		archive.LogEntry{URL: "https://a.example/", Fate: archive.FateRetried, Rule: archive.RuleSeed},
+		archive.LogEntry{URL: "http://a.example/", Status: 301, Rule: archive.RuleSeed, Redirect: home},
+		archive.LogEntry{URL: hostile, Fate: archive.FateFailed, Rule: archive.RuleSeed, Reason: hostile},
+		archive.LogEntry{URL: home, Status: 200, MIME: "text/html", Via: "http://a.example/", Hops: "R"})
+	run(archive.Harvest{Resumes: 2, Settings: []archive.Setting{{Name: "delay", Value: "2s"}}}, "done",
+		archive.LogEntry{URL: home + "1.png", Status: 200, MIME: "image/png", Via: home, Hops: "RE", Rule: "host", Robots: "Disallow: /1"},
+		archive.LogEntry{URL: home + "2.png", Status: 200, MIME: "image/png", Via: home, Hops: "RE", Robots: archive.RobotsAllowed},
+		leftOut("no", archive.CauseRobots, "Disallow: /no", ""), leftOut("large", archive.CauseTooLarge, "", ""), leftOut("slow", archive.CauseTooSlow, "", ""),
+		leftOut("late", archive.CauseQuota, "", ""), leftOut("t1", archive.CauseTrap, "", hostile), leftOut("t2", archive.CauseTrap, "", hostile))
+	return a
+}
+
+func write(t *testing.T, a *archive.Archive, r report.Request) string {
+	t.Helper()
+	var out bytes.Buffer
+	testkit.Must(t, report.Write(t.Context(), &out, a, r))
+	return out.String()
+}
+
+func TestReportsCount(t *testing.T) {
+	a := sample(t)
+	for name, want := range map[string]string{
+		"crawl":       ",2,done,2,1,2,11,4,3,2,1,5,1,27\n",
+		"hosts":       "host,captured,bytes,failed,left_out\nb.test,3,27,0,6\na.example,1,0,0,0\n,0,0,1,0\n",
+		"tld":         "\ntest,1,3,27\nexample,1,1,0\n",
+		"mime":        "\nimage/png,2,18\napplication/octet-stream,1,0\ntext/html,1,9\n",
+		"status":      "\n200,3,27\n301,1,0\n",
+		"robots":      "via\nhttp://b.test/1.png,new,Disallow: /1,http://b.test/\nhttp://b.test/no,left-out,Disallow: /no,http://b.test/\n",
+		"too-large":   "via\nhttp://b.test/large,left-out,because,http://b.test/\n",
+		"too-slow":    "via\nhttp://b.test/slow,left-out,0,because,http://b.test/\n",
+		"outstanding": "example\nb.test,1,because,http://b.test/late\n",
+		"traps":       ",2,because,http://b.test/t1\n",
+		"duplicates":  fmt.Sprintf("digest\nhttp://b.test/2.png,http://b.test/1.png,9,sha256:%x\n", sha256.Sum256([]byte("image/png"))),
+		"settings":    "value\n1,delay,1s\n2,delay,2s\n",
+	} {
+		if got := write(t, a, report.Request{Name: name, Format: report.CSV}); !strings.HasSuffix(got, want) {
+			t.Errorf("%s:\n%s\nwant it to end:\n%s", name, got, want)
+		}
+	}
+	if got := write(t, a, report.Request{Name: "seeds", Format: report.CSV}); !strings.Contains(got, "reason\nhttp://a.example/,301,new,http://b.test/,200,unchanged,\n") {
+		t.Errorf("seeds:\n%s", got)
+	}
+	for _, earlier := range []report.Request{{Harvest: 1}, {Collection: "old"}} {
+		if got := write(t, a, earlier); !strings.Contains(got, "collection        old\n") {
+			t.Errorf("%+v:\n%s", earlier, got)
+		}
+	}
+}
+
+func TestCrawledTextStaysText(t *testing.T) {
+	a := sample(t)
+	for _, kind := range report.Kinds() {
+		for _, format := range []report.Format{report.Text, report.CSV, report.JSON, report.HTML} {
+			if kind.Name == report.All && format == report.CSV {
+				continue
+			}
+			got := write(t, a, report.Request{Name: kind.Name, Format: format})
+			if strings.ContainsFunc(got, func(c rune) bool { return !unicode.IsGraphic(c) && c != '\n' }) || format == report.JSON && !json.Valid([]byte(got)) {
+				t.Errorf("%s as %s: %q", kind.Name, format, got)
+			}
+		}
+	}
+	rows, err := csv.NewReader(strings.NewReader(write(t, a, report.Request{Name: "failed", Format: report.CSV}))).ReadAll()
+	if err != nil || len(rows) != 2 || !strings.HasPrefix(rows[1][0], `'=1+1"',\x1b`) {
+		t.Errorf("as CSV: %q, %v", rows, err)
+	}
+	var all struct{ Failed []struct{ URL string } }
+	if err := json.Unmarshal([]byte(write(t, a, report.Request{Name: report.All, Format: report.JSON})), &all); err != nil || all.Failed[0].URL != hostile {
+		t.Errorf("as JSON: %q, %v", all, err)
+	}
+}
+
+func TestThePageInABrowser(t *testing.T) {
+	if testing.Short() {
+		t.Skip("starts a browser")
+	}
+	page := write(t, sample(t), report.Request{Format: report.HTML})
+	var otherRequests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/" && r.URL.Path != "/favicon.ico" {
+			otherRequests.Add(1)
+		}
+		fmt.Fprint(w, page)
+	}))
+	defer server.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(testkit.Program(t, "chromium", "Debian's chromium")), chromedp.WSURLReadTimeout(time.Minute), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
+	defer cancel()
+	ctx, cancel = chromedp.NewContext(ctx)
+	defer cancel()
+
+	type sight struct {
+		Title, Failed            string
+		Sections, Injected       int
+		Longest, Second, Overrun float64
+	}
+	testkit.Must(t, chromedp.Do(ctx, chromedp.EmulateViewport(375, 700), chromedp.Navigate(server.URL)))
+	got, err := chromedp.Run(ctx, chromedp.Evaluate[sight](`({
+		Title: document.title, Failed: document.querySelector("#failed td").textContent,
+		Sections: document.querySelectorAll("section").length, Injected: document.querySelectorAll("script, img").length,
+		Longest: document.querySelectorAll("#status rect")[0].getBoundingClientRect().width,
+		Second: document.querySelectorAll("#status rect")[1].getBoundingClientRect().width,
+		Overrun: document.documentElement.scrollWidth - innerWidth})`))
+	testkit.Must(t, err)
+	if got.Title != "Harvest 2 · default" || got.Sections != len(report.Kinds())-2 || got.Injected > 0 || otherRequests.Load() > 0 || !strings.Contains(got.Failed, "<script>") {
+		t.Errorf("the browser saw %+v, and made %d other requests", got, otherRequests.Load())
+	}
+	if ratio := got.Longest / got.Second; !(ratio > 2.9 && ratio < 3.1) || got.Overrun > 0 {
+		t.Errorf("on a phone, bars for 3 and 1 and the page's width: %+v", got)
+	}
+}
+
+func TestWhy(t *testing.T) {
+	a := sample(t)
+	for typed, wanted := range map[string][]string{
+		"HTTP://b.test/1.png#x": {"new, HTTP 200, image/png, 9 B", "rule: host", "robot: Disallow: /1", "(RE):\n  embedded in http://b.test/\n  a redirect from http://a.example/, a seed\n"},
+		"b.test":                {"In harvest 2:", "unchanged", "In harvest 1, on "},
+		"a.example":             {"http://a.example/\n", "Redirects to: http://b.test/", "It is a seed."},
+		"b.test/t1":             {"left-out: because", `Suspected trap: =1+1"',\x1b`},
+		"b.test/unknown":        {"no captured page links to it"},
+	} {
+		var out strings.Builder
+		err := report.Why(t.Context(), &out, a, typed, 0)
+		for _, want := range wanted {
+			if !strings.Contains(out.String()+fmt.Sprint(err), want) {
+				t.Errorf("%s: no %q in:\n%s%v", typed, want, &out, err)
+			}
+		}
+	}
+}

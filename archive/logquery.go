@@ -29,6 +29,8 @@ const (
 	// ViewOutstanding has what was waiting when a quota or the harvest ran out.
 	ViewOutstanding
 	ViewSeeds
+	// ViewSeedsReached has those for which a server gave a status.
+	ViewSeedsReached
 	ViewTraps
 	// ViewRevisits has the captures whose bytes were held already.
 	ViewRevisits
@@ -38,6 +40,7 @@ const (
 
 const (
 	isFinal    = "fate NOT IN ('consulted', 'retried')"
+	isSeed     = "fate != 'retried' AND rule = '" + RuleSeed + "'"
 	isCaptured = "fate IN ('new', 'changed', 'unchanged', 'truncated')"
 )
 
@@ -48,7 +51,7 @@ func (v View) condition() string {
 		ViewDisallowed: isFinal + " AND robots NOT IN ('', '" + RobotsAllowed + "')",
 		ViewTooLarge:   "cause = 'too-large'", ViewTooSlow: "cause = 'too-slow'",
 		ViewOutstanding: "(fate = 'outstanding' OR cause = 'quota')",
-		ViewSeeds:       "fate != 'retried' AND rule = '" + RuleSeed + "'", ViewTraps: "pattern != ''",
+		ViewSeeds:       isSeed, ViewSeedsReached: isSeed + " AND status != 0", ViewTraps: "pattern != ''",
 		ViewRevisits: isCaptured + " AND original != ''", ViewDuplicates: isCaptured + " AND original NOT IN ('', url)",
 	}[v]
 }
@@ -96,8 +99,8 @@ const (
 // Total sums up some lines of the log.
 type Total struct {
 	Key string
-	// URLs counts all the lines, and the next three some of them.
-	URLs, Captured, Failed, LeftOut int64
+	// URLs counts all the lines, and the next four some of them.
+	URLs, Captured, Missing, Failed, LeftOut int64
 	// Bytes is the size of the payloads that arrived and were kept.
 	Bytes int64
 	// Example is the first URL among them, and Reason that URL's.
@@ -109,10 +112,10 @@ type Total struct {
 func (a *Archive) Totals(ctx context.Context, harvest int64, v View, by Grouping) iter.Seq2[Total, error] {
 	key := strings.Fields("'' host mime status fate cause pattern")[by]
 	// Beside one min(), SQLite takes bare columns from the row that has it.
-	query := fmt.Sprintf(`SELECT %s AS key, count(*) AS urls, sum(%s) AS captured, sum(fate IN ('failed', 'missing')), sum(fate IN ('left-out', 'outstanding')),
+	query := fmt.Sprintf(`SELECT %s AS key, count(*) AS urls, sum(%s) AS captured, sum(fate = 'missing'), sum(fate = 'failed'), sum(fate IN ('left-out', 'outstanding')),
 		sum(iif(digest = '', 0, size)), url, reason, min(rowid) FROM log WHERE harvest = ? AND %s GROUP BY key ORDER BY captured DESC, urls DESC, key`, key, isCaptured, v.condition())
 	return queryEach(ctx, a.index, func(rows *sql.Rows, t *Total) error {
-		return rows.Scan(&t.Key, &t.URLs, &t.Captured, &t.Failed, &t.LeftOut, &t.Bytes, &t.Example, &t.Reason, new(int64))
+		return rows.Scan(&t.Key, &t.URLs, &t.Captured, &t.Missing, &t.Failed, &t.LeftOut, &t.Bytes, &t.Example, &t.Reason, new(int64))
 	}, query, harvest)
 }
 

@@ -136,7 +136,7 @@ func TestAStoppedCrawlSaysWhatIsOutstandingAndGoesOn(t *testing.T) {
 				}
 				<-r.Context().Done()
 			}})
-			if err := w.try(ctx, options); (err == nil) != (options.MaxTime > 0) || w.summary.Outstanding < 3 {
+			if err := w.try(ctx, options); (err == nil) != (options.MaxTime > 0) || w.summary.Outstanding != 3 {
 				t.Fatalf("got %v and %+v", err, w.summary)
 			}
 			w.wantFate("/3", archive.FateOutstanding)
@@ -148,7 +148,9 @@ func TestAStoppedCrawlSaysWhatIsOutstandingAndGoesOn(t *testing.T) {
 			w.wantAsked("/2 /3")
 			w.wantFate("/1", archive.FateNew)
 			w.wantFate("/3", archive.FateNew)
-			w.wantFate("/4", archive.FateLeftOut)
+			if w.wantFate("/4", archive.FateLeftOut); w.log(archive.ViewOutstanding) != nil {
+				t.Errorf("still outstanding: %+v", w.log(archive.ViewOutstanding))
+			}
 			if w.crawl(harvester.Options{}); w.summary.Harvest != 3 || len(w.notices) > 0 {
 				t.Errorf("after a finished crawl: %+v, %q", w.summary, w.notices)
 			}

@@ -112,7 +112,6 @@ func (h *harvest) crawl(ctx context.Context) error {
 	case ctx.Err() != nil:
 		err = interruption{ctx.Err()}
 	}
-	h.progress.Outstanding = h.queue.Len()
 	return err
 }
 

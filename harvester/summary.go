@@ -15,7 +15,7 @@ type Summary struct {
 	Failed  int `json:"failed"`
 	LeftOut int `json:"left_out"`
 	// Outstanding URLs were still queued when the run was stopped.
-	Outstanding int64 `json:"outstanding"`
+	Outstanding int `json:"outstanding"`
 
 	// Bytes is the size of the resources that arrived and were stored or found
 	// unchanged. Received is all that crossed the wire.

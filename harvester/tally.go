@@ -83,6 +83,8 @@ func (t *tally) Settled(fate archive.Fate, size int64) {
 			p.Truncated++
 		case archive.FateLeftOut:
 			p.LeftOut++
+		case archive.FateOutstanding:
+			p.Outstanding++
 		default:
 			p.Failed++
 		}

@@ -11,6 +11,8 @@ import (
 	"text/tabwriter"
 	"unicode"
 	"unicode/utf16"
+
+	"github.com/sheaf-archive/sheaf/internal/printable"
 )
 
 // A bufio.Writer keeps its first error for Flush, so the writes here are unchecked.
@@ -49,7 +51,9 @@ func writeText(ctx context.Context, w *bufio.Writer, tables []table) error {
 	return nil
 }
 
-func label(column string) string { return strings.ReplaceAll(column, "_", " ") }
+func label(column string) string {
+	return strings.NewReplacer("_", " ", "url", "URL", "mime", "MIME type", "tld", "TLD").Replace(column)
+}
 
 func writeCSV(ctx context.Context, w *bufio.Writer, t table) error {
 	out := csv.NewWriter(w)
@@ -62,7 +66,7 @@ func writeCSV(ctx context.Context, w *bufio.Writer, t table) error {
 		fields := make([]string, len(row))
 		for i, c := range row {
 			if fields[i] = strconv.FormatInt(c.number, 10); !c.IsNumber() {
-				fields[i] = defused(c.String())
+				fields[i] = defused(printable.Line(c.text))
 			}
 		}
 		if err := out.Write(fields); err != nil {

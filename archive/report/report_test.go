@@ -76,8 +76,8 @@ func write(t *testing.T, a *archive.Archive, r report.Request) string {
 func TestReportsCount(t *testing.T) {
 	a := sample(t)
 	for name, want := range map[string]string{
-		"crawl":       ",2,done,2,1,2,11,4,3,2,1,5,1,27\n",
-		"hosts":       "host,captured,bytes,failed,left_out\nb.test,3,27,0,6\na.example,1,0,0,0\n,0,0,1,0\n",
+		"crawl":       ",2,done,2,1,2,11,4,3,2,0,1,5,1,27\n",
+		"hosts":       "host,captured,bytes,missing,failed,left_out\nb.test,3,27,0,0,6\na.example,1,0,0,0,0\n,0,0,0,1,0\n",
 		"tld":         "\ntest,1,3,27\nexample,1,1,0\n",
 		"mime":        "\nimage/png,2,18\napplication/octet-stream,1,0\ntext/html,1,9\n",
 		"status":      "\n200,3,27\n301,1,0\n",

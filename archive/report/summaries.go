@@ -15,7 +15,7 @@ import (
 func (s *source) crawl() table {
 	return table{
 		Name: "crawl", About: "The harvest in figures", single: true,
-		Columns: strings.Fields("harvest collection started ended runs outcome seeds seeds_reached hosts urls captured unique_documents revisits failed left_out outstanding bytes"),
+		Columns: strings.Fields("harvest collection started ended runs outcome seeds seeds_reached hosts urls captured unique_documents revisits missing failed left_out outstanding bytes"),
 		rows: func(ctx context.Context) rows {
 			row, err := s.figures(ctx)
 			return listed([][]cell{row}, err)
@@ -25,26 +25,22 @@ func (s *source) crawl() table {
 
 func (s *source) figures(ctx context.Context) ([]cell, error) {
 	unique, err := s.archive.DistinctPayloads(ctx, s.id)
-	sum := func(v archive.View, by archive.Grouping, counts func(archive.Total) bool) (all archive.Total, groups int) {
-		for t, readErr := range s.archive.Totals(ctx, s.id, v, by) {
-			if err = cmp.Or(err, readErr); counts == nil || counts(t) {
-				groups++
-				all.URLs, all.Captured, all.Failed, all.LeftOut, all.Bytes = all.URLs+t.URLs, all.Captured+t.Captured, all.Failed+t.Failed, all.LeftOut+t.LeftOut, all.Bytes+t.Bytes
-			}
+	sum := func(v archive.View) (only archive.Total) {
+		for t, readErr := range s.archive.Totals(ctx, s.id, v, archive.ByNothing) {
+			only, err = t, cmp.Or(err, readErr)
 		}
-		return all, groups
+		return only
 	}
-	all, _ := sum(archive.ViewFates, archive.ByNothing, nil)
-	seeds, _ := sum(archive.ViewSeeds, archive.ByNothing, nil)
-	reached, _ := sum(archive.ViewSeeds, archive.ByStatus, func(t archive.Total) bool { return t.Key != "0" })
-	revisits, _ := sum(archive.ViewRevisits, archive.ByNothing, nil)
-	outstanding, _ := sum(archive.ViewOutstanding, archive.ByNothing, nil)
-	_, hosts := sum(archive.ViewCaptured, archive.ByHost, nil)
+	all, seeds, reached := sum(archive.ViewFates), sum(archive.ViewSeeds), sum(archive.ViewSeedsReached)
+	revisits, outstanding, hosts := sum(archive.ViewRevisits), sum(archive.ViewOutstanding), 0
+	for _, readErr := range s.archive.Totals(ctx, s.id, archive.ViewCaptured, archive.ByHost) {
+		hosts, err = hosts+1, cmp.Or(err, readErr)
+	}
 	first, last := s.runs[0], s.runs[len(s.runs)-1]
 	return []cell{
 		number(s.id), text(first.Collection), moment(first.Started), moment(last.Ended), number(len(s.runs)), text(outcome(last)),
 		number(seeds.URLs), number(reached.URLs), number(hosts), number(all.URLs), number(all.Captured), number(unique), number(revisits.URLs),
-		number(all.Failed), number(all.LeftOut - outstanding.URLs), number(outstanding.URLs), size(all.Bytes),
+		number(all.Missing), number(all.Failed), number(all.LeftOut - outstanding.URLs), number(outstanding.URLs), size(all.Bytes),
 	}, err
 }
 

@@ -29,6 +29,7 @@ const (
 	textCell cellKind = iota
 	numberCell
 	sizeCell
+	timeCell
 )
 
 type cell struct {
@@ -45,11 +46,11 @@ func moment(t time.Time) cell {
 	if t.IsZero() {
 		return cell{}
 	}
-	return text(t.UTC().Format("2006-01-02T15:04:05.000Z"))
+	return cell{kind: timeCell, text: t.UTC().Format("2006-01-02T15:04:05.000Z"), number: t.Unix()}
 }
 
 // IsNumber is for the page's template.
-func (c cell) IsNumber() bool { return c.kind != textCell }
+func (c cell) IsNumber() bool { return c.kind == numberCell || c.kind == sizeCell }
 
 // String is the cell for a person.
 func (c cell) String() string {
@@ -58,6 +59,8 @@ func (c cell) String() string {
 		return bytesize.Format(c.number)
 	case numberCell:
 		return strconv.FormatInt(c.number, 10)
+	case timeCell:
+		return time.Unix(c.number, 0).UTC().Format("2006-01-02 15:04:05 UTC")
 	default:
 		return printable.Line(c.text)
 	}

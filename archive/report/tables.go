@@ -14,7 +14,7 @@ func (s *source) tables() []table {
 		s.crawl(),
 		s.totals("fates", "What became of the URLs", archive.ViewFates, archive.ByFate, "fate urls bytes"),
 		s.seeds(),
-		s.totals("hosts", "Captures and bytes of each host", archive.ViewFates, archive.ByHost, "host captured bytes failed left_out"),
+		s.totals("hosts", "Captures and bytes of each host", archive.ViewFates, archive.ByHost, "host captured bytes missing failed left_out"),
 		s.suffixes(),
 		s.totals("mime", "Captures by media type", archive.ViewCaptured, archive.ByMIME, "mime urls bytes"),
 		s.totals("status", "Responses by HTTP status", archive.ViewResponses, archive.ByStatus, "status urls bytes"),
@@ -101,6 +101,8 @@ func totalCell(t archive.Total, column string) cell {
 		return number(t.URLs)
 	case "captured":
 		return number(t.Captured)
+	case "missing":
+		return number(t.Missing)
 	case "failed":
 		return number(t.Failed)
 	case "left_out":

@@ -100,7 +100,7 @@ func fateOf(line archive.LogEntry) string {
 	if line.Status != 0 {
 		parts = append(parts, fmt.Sprint("HTTP ", line.Status))
 	}
-	if line.Digest != "" {
+	if line.Digest != "" && line.Size > 0 {
 		parts = append(parts, line.MIME, bytesize.Format(line.Size))
 	}
 	return strings.TrimSuffix(strings.Join(parts, ", ")+": "+line.Reason, ": ")

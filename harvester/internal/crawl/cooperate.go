@@ -62,7 +62,6 @@ func (v *visit) pullSeed(ctx context.Context, t *task) error {
 	switch {
 	case err == nil:
 		t.line.Fate, t.line.Status, t.line.Reason = archive.FateConsulted, http.StatusOK, "pulled from "+endpoint.URL()
-		v.archive.Retract(t.URL)
 		v.archive.Log(t.line)
 		v.done(t)
 		return nil

@@ -191,10 +191,17 @@ func (c *Crawl) logOutstanding(ctx context.Context, cause error) error {
 		return err
 	}
 	for encoded := range c.frontier.Entries() {
-		line := decode(encoded).logEntry()
+		e := decode(encoded)
+		if e.Guessed || e.Again {
+			continue
+		}
+		line := e.logEntry()
 		line.Fate, line.Reason = archive.FateOutstanding, "it was still queued when the harvest stopped"
-		c.archive.Retract(line.URL)
+		if c.resumed {
+			c.archive.Retract(line.URL)
+		}
 		c.archive.Log(line)
+		c.observer.Settled(line.Fate, 0)
 		if err := c.archive.Checkpoint(ctx); err != nil {
 			return err
 		}

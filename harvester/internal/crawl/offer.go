@@ -152,9 +152,6 @@ func (c *Crawl) done(t *task) {
 
 // settle ends a task that has no capture.
 func (c *Crawl) settle(t *task) {
-	if c.resumed {
-		c.archive.Retract(t.URL)
-	}
 	c.archive.Log(t.line)
 	c.observer.Settled(t.line.Fate, 0)
 	c.tell(t)

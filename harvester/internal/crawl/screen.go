@@ -15,7 +15,9 @@ import (
 
 func (c *Crawl) newTask(item frontier.Item) *task {
 	t := &task{entry: decode(item.Entry), item: item}
-	t.line = t.logEntry()
+	if t.line = t.logEntry(); c.resumed && !t.Again {
+		c.archive.Retract(t.URL) // an earlier run may have logged it as outstanding
+	}
 	if u, err := url.Parse(t.URL); err == nil && u.Host != "" {
 		t.url = u
 		t.key, _ = keyOf(u)

@@ -84,7 +84,9 @@ func (c *Crawl) Failure() error {
 	if c.frontier.Count(countReached, 0) > 0 || len(c.failures.pull) > 0 {
 		return errors.Join(c.failures.pull...)
 	}
-	if len(c.failures.seeds) == 0 {
+	if c.frontier.Count(countSettled, 0) == 0 {
+		return errors.New("there is no usable seed; give a URL or a host name on each line, or in one column")
+	} else if len(c.failures.seeds) == 0 {
 		return errors.New("no seed was reached; see sheaf report seeds")
 	}
 	return fmt.Errorf("no seed was reached: %w", errors.Join(c.failures.seeds...))

@@ -29,9 +29,6 @@ func (c *Crawl) store(ctx context.Context, u *url.URL, r *fetch.Recording, held 
 	if fault := payload.Fetch.CertificateFault; fault != "" {
 		line.Reason = also(line.Reason, "bad certificate: "+fault)
 	}
-	if c.resumed {
-		c.archive.Retract(u.String())
-	}
 	fate, err := c.archive.Add(ctx, archive.Capture{URL: u.String(), Time: r.Time, Log: line, Payload: &payload, Release: r.Close})
 	if err == nil {
 		c.observer.Settled(fate, payload.Size)
@@ -100,7 +97,6 @@ func (v *visit) logHeld(ctx context.Context, t *task, held *archive.Held) (err e
 	} else {
 		line.Fate, line.Reason = archive.FateUnchanged, "its endpoint reports no change"
 	}
-	v.archive.Retract(t.URL)
 	v.archive.Log(*line)
 	v.observer.Settled(line.Fate, line.Size)
 	return nil

@@ -17,7 +17,7 @@ import (
 // Summary is the closing line of a harvest.
 func Summary(s harvester.Summary) string {
 	var others strings.Builder
-	for i, n := range []int{s.Missing, s.Truncated, s.LeftOut, int(s.Outstanding)} {
+	for i, n := range []int{s.Missing, s.Truncated, s.LeftOut, s.Outstanding} {
 		if n > 0 {
 			fmt.Fprintf(&others, ", %d %s", n, []string{"not found", "truncated", "left out", "outstanding"}[i])
 		}

@@ -11,7 +11,7 @@ func TestResolve(t *testing.T) {
 	base, _ := Parse("http://site.test/a/b?q")
 	for reference, want := range map[string]string{
 		"":                        "http://site.test/a/b?q",
-		"../c\n.html#top":        "http://site.test/c.html",
+		"../c\n.html#top":         "http://site.test/c.html",
 		`\\Other.test:80\x`:       "http://other.test/x",
 		"//bücher.test":           "http://xn--bcher-kva.test/",
 		"http://0x7f.1/":          "http://127.0.0.1/",

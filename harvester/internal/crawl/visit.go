@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"slices"
 	"time"
+
+	"github.com/sheaf-archive/sheaf/archive"
 )
 
 const (
@@ -146,7 +148,9 @@ func (v *visit) step() (job func(context.Context), due time.Time, settled bool) 
 		return nil, now, false
 	}
 	t := v.newTask(item)
-	if v.screen(t); t.line.Fate != "" {
+	if v.screen(t); t.line.Cause == archive.CauseQuota && len(v.running) > 0 {
+		return nil, now, false // one of those may yet give its share back
+	} else if t.line.Fate != "" {
 		if t.Guessed {
 			v.remove(t)
 		} else {

@@ -84,6 +84,10 @@ func TestKillsLoseNothingAndStoreNothingTwice(t *testing.T) {
 			t.Errorf("the last run: %+v", last)
 		}
 		wantArchived(t, archive, proxy.URL, site)
+		logged := succeed(t, command(t, "report", "log", "--archive", archive, "--format", "csv"))
+		if got := strings.Count(logged, ",new,"); got != len(site) || strings.Contains(logged, ",unchanged,") {
+			t.Errorf("%v: the log has %d new URLs, want %d and none unchanged:\n%.2000s", flags, got, len(site), logged)
+		}
 		if counts := testkit.CountTypes(t, archive); counts["metadata"] != len(site) || counts["revisit"] > 0 {
 			t.Errorf("records: %v, want each of %d files once", counts, len(site))
 		}

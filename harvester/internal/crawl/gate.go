@@ -92,6 +92,21 @@ func (g *gate) LeaveOut(line archive.LogEntry) {
 	g.logLeftOut(line)
 }
 
+func (g *gate) Recall(ctx context.Context, address string) (bool, error) {
+	u, err := url.Parse(address)
+	if !g.resumed || err != nil {
+		return false, err
+	}
+	if logged, err := g.archive.LoggedCapture(ctx, address); logged || err != nil {
+		return logged, err
+	}
+	held, err := g.archive.Latest(ctx, address)
+	if !g.isOurs(held) {
+		return false, err
+	}
+	return true, g.logHeld(ctx, &task{url: u, line: archive.LogEntry{URL: address, Via: g.via, Hops: g.trail.Hops}}, held)
+}
+
 func (g *gate) Spent() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()

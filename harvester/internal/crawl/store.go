@@ -81,10 +81,10 @@ func (v *visit) reread(ctx context.Context, t *task, held *archive.Held) error {
 	return v.conclude(ctx, t, p)
 }
 
-func (v *visit) logHeld(ctx context.Context, t *task, held *archive.Held) (err error) {
+func (c *Crawl) logHeld(ctx context.Context, t *task, held *archive.Held) (err error) {
 	line := &t.line
 	line.MIME, line.Digest = format.Essence(held.Header.Get("Content-Type")), fmt.Sprintf("sha256:%x", held.SHA256)
-	if v.isOurs(held) {
+	if c.isOurs(held) {
 		if line.Fate, err = held.Fate(ctx); err != nil {
 			return err
 		}
@@ -97,7 +97,7 @@ func (v *visit) logHeld(ctx context.Context, t *task, held *archive.Held) (err e
 	} else {
 		line.Fate, line.Reason = archive.FateUnchanged, "its endpoint reports no change"
 	}
-	v.archive.Log(*line)
-	v.observer.Settled(line.Fate, line.Size)
+	c.archive.Log(*line)
+	c.observer.Settled(line.Fate, line.Size)
 	return nil
 }

@@ -42,6 +42,9 @@ type Gate interface {
 	Judge(u *url.URL, header http.Header, body io.Reader) archive.LogEntry
 	// LeaveOut logs and counts such a line, once for a URL.
 	LeaveOut(e archive.LogEntry)
+	// Recall reports whether an earlier run of this harvest has dealt with a
+	// URL, and logs it if that run could not.
+	Recall(ctx context.Context, url string) (bool, error)
 	// Spent reports whether a limit allows nothing more.
 	Spent() bool
 	// Stored counts a resource against the limits.

@@ -38,7 +38,13 @@ func (p *Pull) isHeld(ctx context.Context, h oaipmh.Header, fingerprint string, 
 		return false, err
 	}
 	p.Archive.Seen(p.Endpoint.URL(), h.Identifier)
-	if held.SeenBy != p.Archive.ID() {
+	recalled := held.SeenBy == p.Archive.ID()
+	if !recalled {
+		if recalled, err = p.Gate.Recall(ctx, held.URL); err != nil {
+			return false, err
+		}
+	}
+	if !recalled {
 		p.Archive.Log(archive.LogEntry{URL: held.URL, Fate: archive.FateUnchanged, Reason: "the endpoint gives the version that is held", Via: p.Endpoint.URL()})
 		p.Observer.Settled(archive.FateUnchanged, 0)
 	}

@@ -63,11 +63,15 @@ func newSite(ctx caddy.Context, h *Handler, config Config, server *caddyhttp.Ser
 	if err != nil {
 		return nil, err
 	}
+	metrics, err := registerMetrics(ctx.GetMetricsRegistry())
+	if err != nil {
+		return nil, err
+	}
 	s := &site{config: config, handler: h, server: server, caddy: ctx, rulesByFormat: byFormat, log: ctx.Slogger(), tried: make(chan struct{}), liftBudget: func() {}}
 	s.life, s.cancel = context.WithCancel(context.Background())
 	s.process, s.claim.serial = joinProcess()
 	s.claim.config = events
-	s.runner = (&plugins.Runner{Rules: rules, Budget: s.process.budget}).Share()
+	s.runner = (&plugins.Runner{Rules: rules, Budget: s.process.budget, Observer: metrics}).Share()
 	return s, nil
 }
 

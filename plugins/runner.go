@@ -14,10 +14,19 @@ import (
 type Runner struct {
 	Rules  []Rule
 	Budget *Budget
-	// Cache is optional.
-	Cache *Cache
+	// Cache and Observer are optional.
+	Cache    *Cache
+	Observer Observer
 
 	queues []queue
+}
+
+// An Observer is told of a Runner's work, from many goroutines at once.
+type Observer interface {
+	// Ran follows each run that its caller stayed for. waited is for the budget.
+	Ran(plugin string, waited, took time.Duration, err error)
+	// Cached follows each result that came from the cache.
+	Cached(plugin string)
 }
 
 // Share returns a copy of r whose work, however much there is, takes turns at
@@ -46,6 +55,8 @@ func (r *Runner) Describe(ctx context.Context, resource Resource) ([]Result, err
 			lane := cmp.Or(rule.Lane, "\x00"+rule.Name)
 			lanes[lane] = append(lanes[lane], i)
 			resource.common.peers = append(resource.common.peers, rule.Plugin)
+		} else if r.Observer != nil {
+			r.Observer.Cached(rule.Name)
 		}
 	}
 	var running sync.WaitGroup
@@ -67,12 +78,17 @@ var errCallerLeft = errors.New("nobody waits for this result")
 
 func (r *Runner) run(ctx context.Context, rule Rule, resource Resource) Result {
 	result := Result{Name: rule.Name, Version: rule.Plugin.Version()}
-	if release, err := r.Budget.acquireThrough(ctx, r.queues, max(1, rule.Weight)); err == nil {
+	asked := time.Now()
+	release, err := r.Budget.acquireThrough(ctx, r.queues, max(1, rule.Weight))
+	began := time.Now()
+	if err == nil {
 		result.Output, result.Err = rule.call(ctx, resource)
 		release()
 	}
 	if result.Generated = time.Now(); ctx.Err() != nil {
 		result.Err = errCallerLeft
+	} else if r.Observer != nil {
+		r.Observer.Ran(rule.Name, began.Sub(asked), result.Generated.Sub(began), result.Err)
 	}
 	return result
 }

@@ -66,7 +66,7 @@ func writeCSV(ctx context.Context, w *bufio.Writer, t table) error {
 		fields := make([]string, len(row))
 		for i, c := range row {
 			if fields[i] = strconv.FormatInt(c.number, 10); !c.IsNumber() {
-				fields[i] = defused(printable.Line(c.text))
+				fields[i] = printable.Cell(printable.Line(c.text))
 			}
 		}
 		if err := out.Write(fields); err != nil {
@@ -74,14 +74,6 @@ func writeCSV(ctx context.Context, w *bufio.Writer, t table) error {
 		}
 	}
 	return nil
-}
-
-// defused keeps a spreadsheet from taking text for a formula.
-func defused(field string) string {
-	if strings.IndexAny(strings.TrimSpace(field), "=+-@＝＋－＠") == 0 {
-		return "'" + field
-	}
-	return field
 }
 
 // writeJSON gives a table as an array of objects, and several as an object of those.

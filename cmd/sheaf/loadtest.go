@@ -5,64 +5,93 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sheaf-archive/sheaf/harvester"
-	"github.com/sheaf-archive/sheaf/loadtest/simweb"
+	"github.com/sheaf-archive/sheaf/internal/bytesize"
+	"github.com/sheaf-archive/sheaf/loadtest"
+	"github.com/sheaf-archive/sheaf/loadtest/papersite"
 )
 
 func loadtestCommand() *cobra.Command {
-	command := &cobra.Command{Use: "loadtest", Short: "Measure on loopback", Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error { return c.Help() }}
-	command.AddCommand(webCommand())
+	command := &cobra.Command{
+		Use: "loadtest", Short: "Measure what harvests cost a server and its visitors",
+		Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error { return c.Help() },
+	}
+	command.AddCommand(siteCommand(), experimentCommand(), compareCommand(), webCommand())
 	return command
 }
 
-func webCommand() *cobra.Command {
-	var config simweb.Config
+func siteCommand() *cobra.Command {
+	var options papersite.Options
 	command := &cobra.Command{
-		Use:   "web SEEDFILE",
-		Short: "Serve a simulated web to crawl",
-		Long: `Serve a simulated web on loopback, and write its front pages to a new file.
-At Ctrl-C it tells what was fetched. The exit status is 1 if a crawler was impolite.`,
-		Example: "  sheaf loadtest web seeds.txt --hosts 100 --urls 2000",
-		Args:    cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, files []string) error {
-			return work(func(ctx context.Context) error { return serveWeb(ctx, config, files[0]) })
+		Use:   "site DIR",
+		Short: "Write the paper's test site",
+		Long:  "Write the site of Table 1 in Smith and Nelson's evaluation of CRATE: 1,084 files, 78 MB.",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, dirs []string) error {
+			if err := options.Validate(); err != nil {
+				return err
+			}
+			return work(func(ctx context.Context) error {
+				totals, err := papersite.Write(ctx, dirs[0], options)
+				if err == nil {
+					fmt.Printf("Wrote %d files, %s, to %s\n", totals.Files, bytesize.Format(totals.Bytes), dirs[0])
+				}
+				return err
+			})
+		},
+	}
+	command.Flags().IntVar(&options.Scale, "scale", 1, "make it `N` times as large")
+	command.Flags().Uint64Var(&options.Seed, "seed", 1, "the same `N` gives the same site")
+	return command
+}
+
+func experimentCommand() *cobra.Command {
+	options := loadtest.Options{Progress: os.Stderr}
+	command := &cobra.Command{
+		Use:   "run --out DIR",
+		Short: "Repeat the paper's experiment, and write a report",
+		Long: `Start a server on loopback, find its capacity, and time each kind of harvest
+beside 0%, 50% and 100% of that many visitors. DIR gets report.html, results.csv
+and results.json. The machine should be doing nothing else.`,
+		Example: `  sheaf loadtest run --out quick --quick
+  sheaf loadtest run --out mine --site /var/www --config /etc/caddy/Caddyfile --rate 200
+  sheaf loadtest run --out sweep --rows wget,all --budget 1,2,4 --repeat 5`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			options.Rows = trimmed(options.Rows)
+			err := work(func(ctx context.Context) error { return loadtest.Run(ctx, options, os.Stdout) })
+			if errors.Is(err, loadtest.ErrOptions) {
+				return errors.Unwrap(err)
+			}
+			return err
 		},
 	}
 	flags := command.Flags()
-	flags.IntVar(&config.Hosts, "hosts", 100, "have `N` hosts")
-	flags.IntVar(&config.URLs, "urls", 2000, "have `N` URLs in all")
-	flags.Uint64Var(&config.Seed, "seed", 1, "the same `N` gives the same web")
-	flags.DurationVar(&config.Latency, "latency", 0, "the longest that a server takes to answer")
-	flags.DurationVar(&config.Delay, "delay", harvester.DefaultDelay, "the pause that servers expect between requests")
-	flags.IntVar(&config.Connections, "connections", 1, "servers expect at most `N` requests at once")
+	flags.SortFlags = false
+	flags.StringVar(&options.Out, "out", "", "`DIR` for the report and the results")
+	flags.BoolVar(&options.Quick, "quick", false, "measure briefly, and end within two minutes")
+	flags.StringVar(&options.Site, "site", "", "serve this `DIR`, which is only read (default the paper's site)")
+	flags.StringVar(&options.Caddyfile, "config", "", "take the oai_pmh options from this `Caddyfile` (default all built-in plugins)")
+	flags.StringSliceVar(&options.Rows, "rows", nil, "only these rows or groups of rows, `a,b`, beside the baseline")
+	flags.IntSliceVar(&options.Budgets, "budget", nil, "run the rows with plugins under each of these budgets, `N,N`")
+	flags.IntVar(&options.Rate, "rate", 0, "take `N` requests a second as the full load (default the server's capacity)")
+	flags.IntVar(&options.Repeat, "repeat", 0, "run each row `N` times (default 3, or 1 with --quick)")
+	flags.Uint64Var(&options.Seed, "seed", 1, "the same `N` gives the same site, requests and order")
+	flags.DurationVar(&options.Timeout, "timeout", 10*time.Minute, "fail a row if one harvest takes longer")
 	return command
 }
 
-func serveWeb(ctx context.Context, config simweb.Config, seedFile string) (err error) {
-	web, err := simweb.Start(ctx, config)
-	if err != nil {
-		return err
+func compareCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "compare A B",
+		Short: "Set two runs side by side",
+		Long:  "Set two runs side by side. Name each by its --out folder or its results.json.",
+		Args:  cobra.ExactArgs(2),
+		RunE: func(_ *cobra.Command, runs []string) error {
+			return work(func(context.Context) error { return loadtest.Compare(os.Stdout, runs[0], runs[1]) })
+		},
 	}
-	defer func() { err = errors.Join(err, web.Close()) }()
-	file, err := os.OpenFile(seedFile, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if err != nil {
-		return fmt.Errorf("%w; name a new file for the seeds", err)
-	}
-	_, err = fmt.Fprintln(file, strings.Join(slices.Collect(web.Seeds()), "\n"))
-	if err := errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	fmt.Printf("sheaf harvest --seeds %q --dns %s --allow-private --delay %s --connections %d --archive DIR\n", seedFile, web.NameServer(), config.Delay, config.Connections)
-	<-ctx.Done()
-	tally := web.Tally()
-	fmt.Printf("%d of %d URLs were fetched, with %d repeats, in %d requests\n", tally.Fetched, config.URLs, tally.Repeats, tally.Requests)
-	if tally.Breaches > 0 {
-		return fmt.Errorf("%d breaches of politeness, among them:\n%s", tally.Breaches, strings.Join(web.Breaches(), "\n"))
-	}
-	return nil
 }

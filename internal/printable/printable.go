@@ -25,3 +25,11 @@ func spell(text, kept string) string {
 	}
 	return out.String()
 }
+
+// Cell keeps a spreadsheet from taking text for a formula.
+func Cell(field string) string {
+	if strings.IndexAny(strings.TrimSpace(field), "=+-@＝＋－＠") == 0 {
+		return "'" + field
+	}
+	return field
+}

@@ -23,6 +23,7 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/logging"
 
 	"github.com/sheaf-archive/sheaf/caddymodule"
+	"github.com/sheaf-archive/sheaf/internal/placeholders"
 )
 
 // Options are the handler's, with Root required, and where to listen.
@@ -65,7 +66,7 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 	if err := os.MkdirAll(o.State, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot keep the site's state: %w; name another folder with --state", err)
 	}
-	o.Root, o.State, o.HideUnlisted = literal(o.Root), literal(o.State), true
+	o.Root, o.State, o.HideUnlisted = placeholders.Escape(o.Root), placeholders.Escape(o.State), true
 	if err := caddy.Run(o.caddyConfig()); err != nil {
 		return nil, err
 	}
@@ -94,9 +95,6 @@ func localURL(address string) string {
 	}
 	return strings.TrimSuffix("http://"+net.JoinHostPort(host, port), ":80")
 }
-
-// literal keeps Caddy from reading braces in a path as placeholders.
-func literal(path string) string { return strings.NewReplacer("{", `\{`, "}", `\}`).Replace(path) }
 
 func (o Options) caddyConfig() *caddy.Config {
 	handlers := []json.RawMessage{

@@ -52,8 +52,8 @@ func textAt(e *etree.Element, path string) string {
 func dublinCore(url string, reading inventory.Reading, results []plugins.Result) crate.DublinCore {
 	dc := crate.DublinCore{Identifier: []string{url}, Format: []string{format.Essence(reading.ContentType)}}
 	for _, result := range results {
-		if result.XML != nil {
-			for _, e := range result.XML.ChildElements() {
+		if root := result.Element(); root != nil {
+			for _, e := range root.ChildElements() {
 				dc.Add(e.Tag, e.Text())
 			}
 		}
@@ -74,7 +74,7 @@ func premis(url string, reading inventory.Reading, results []plugins.Result) cra
 		Digests: []crate.Digest{{Algorithm: "SHA-256", Value: hex.EncodeToString(reading.SHA256[:])}},
 	}
 	for _, result := range results {
-		switch e := result.XML; {
+		switch e := result.Element(); {
 		case result.Err != nil:
 		case e == nil:
 			algorithm := map[string]string{"md5": "MD5", "sha1": "SHA-1", "sha512": "SHA-512"}[result.Name]
@@ -116,7 +116,7 @@ func crateItem(url string, reading inventory.Reading, results []plugins.Result) 
 		Fixity: &crate.Fixity{Length: reading.Size, SHA256: reading.SHA256},
 	}
 	for _, result := range results {
-		described := crate.PluginResult{Name: result.Name, Version: result.Version, Generated: result.Generated, Text: result.Text, XML: result.XML}
+		described := crate.PluginResult{Name: result.Name, Version: result.Version, Generated: result.Generated, Text: result.Text, Markup: result.XML}
 		if result.Err != nil {
 			described.Error = cmp.Or(result.Err.Error(), "it failed without saying why")
 		}

@@ -80,12 +80,13 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 	case below && rest == "":
 		return h.site.serveEndpoint(w, r)
 	}
-	if h.HideUnlisted && !isProbe(r) {
+	visitor := !isProbe(r)
+	if w = h.site.watching(w, visitor); visitor && h.HideUnlisted {
 		if err := h.site.refuseUnlisted(r); err != nil {
 			return err
 		}
 	}
-	return next.ServeHTTP(h.site.announcing(w), r)
+	return next.ServeHTTP(w, r)
 }
 
 var (

@@ -17,6 +17,7 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/governor"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 )
 
@@ -38,15 +39,16 @@ func isProbe(r *http.Request) bool {
 // anonymous stranger would. Going to the routes directly keeps them out of the
 // access log, and keeps an error page from passing for a file.
 type prober struct {
-	server  *caddyhttp.Server
-	routes  caddyhttp.Handler
-	address *address
-	buffers sync.Pool
+	server   *caddyhttp.Server
+	routes   caddyhttp.Handler
+	address  *address
+	governor *governor.Governor
+	buffers  sync.Pool
 }
 
-func newProber(server *caddyhttp.Server, a *address) *prober {
+func newProber(server *caddyhttp.Server, a *address, g *governor.Governor) *prober {
 	unhandled := caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error { return nil })
-	return &prober{server: server, routes: server.Routes.Compile(unhandled), address: a}
+	return &prober{server: server, routes: server.Routes.Compile(unhandled), address: a, governor: g}
 }
 
 // Ask implements inventory.Site.
@@ -63,10 +65,12 @@ type probeAnswer struct {
 // send runs the routes in a goroutine of their own, because nothing can
 // interrupt one that has opened a FIFO or a dead network mount.
 func (p *prober) send(ctx context.Context, path string, body func(inventory.Head) io.Writer) (probeAnswer, error) {
+	giveWay := func() { p.governor.GiveWay(ctx) }
+	giveWay()
 	// Not derived from ctx, which may carry a harvester's request.
 	probeCtx, cancel := context.WithCancel(context.WithValue(context.Background(), probeKey{}, true))
 	defer cancel()
-	w := &probeWriter{header: http.Header{"Server": {"Caddy"}}, open: body, buffers: &p.buffers}
+	w := &probeWriter{header: http.Header{"Server": {"Caddy"}}, open: body, buffers: &p.buffers, giveWay: giveWay}
 	defer w.detach()
 	r := caddyhttp.PrepareRequest(p.request(probeCtx, path), caddy.NewReplacer(), w, p.server) //nolint:contextcheck // see above
 

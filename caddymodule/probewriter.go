@@ -19,6 +19,7 @@ var errBodyUnwanted = errors.New("the probe needs no more of this answer")
 type probeWriter struct {
 	header     http.Header
 	buffers    *sync.Pool
+	giveWay    func()
 	progressed atomic.Bool
 
 	mu   sync.Mutex
@@ -45,6 +46,7 @@ func (w *probeWriter) setStatus(status int) {
 }
 
 func (w *probeWriter) Write(p []byte) (int, error) {
+	w.giveWay()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.progressed.Store(true)

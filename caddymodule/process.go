@@ -12,6 +12,7 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyevents"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/governor"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 	"github.com/sheaf-archive/sheaf/plugins"
 )
@@ -37,6 +38,7 @@ type process struct {
 	budget   *plugins.Budget
 	harvests *semaphore.Weighted
 	spooled  *semaphore.Weighted
+	governor governor.Governor
 
 	provisioned atomic.Uint64
 }

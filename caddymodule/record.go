@@ -34,7 +34,7 @@ func (r *repository) needsContent(e inventory.Entry, prefix string) bool {
 // when the bytes are no longer held, which may be when the record is closed.
 func (r *repository) prepare(ctx context.Context, listed inventory.Entry, prefix string, release func()) (record oaipmh.Record, err error) {
 	reading, err := r.inventory.Read(ctx, listed, r.needsContent(listed, prefix))
-	held := &inlineItem{content: reading.Content, release: release}
+	held := &inlineItem{content: reading.Content, release: release, giveWay: func() { r.site.process.governor.GiveWay(ctx) }}
 	defer func() {
 		if held.item == nil {
 			_ = held.Close() // it cannot fail
@@ -87,13 +87,15 @@ func (unreadable) ReadAt([]byte, int64) (int, error) { return 0, errNotSpooled }
 
 // inlineItem is a CRATE whose resource waits in a spool.
 type inlineItem struct {
-	item    *crate.Item
-	content *spool.Spool
-	release func()
+	item             *crate.Item
+	content          *spool.Spool
+	release, giveWay func()
 }
 
 func (i *inlineItem) WriteTo(w io.Writer) (int64, error) {
-	return i.item.WriteInline(w, i.content.Reader())
+	content := i.content.Reader()
+	content.BeforeWrite = i.giveWay
+	return i.item.WriteInline(w, content)
 }
 
 func (i *inlineItem) Close() error {

@@ -71,7 +71,7 @@ func newSite(ctx caddy.Context, h *Handler, config Config, server *caddyhttp.Ser
 	s.life, s.cancel = context.WithCancel(context.Background())
 	s.process, s.claim.serial = joinProcess()
 	s.claim.config = events
-	s.runner = (&plugins.Runner{Rules: rules, Budget: s.process.budget, Observer: metrics}).Share()
+	s.runner = (&plugins.Runner{Rules: rules, Budget: s.process.budget, Observer: metrics, GiveWay: s.process.governor.GiveWay}).Share()
 	return s, nil
 }
 
@@ -111,7 +111,7 @@ func (s *site) httpPort() int {
 func (s *site) comeUp(ctx context.Context, a *address) {
 	tried := sync.OnceFunc(func() { close(s.tried) })
 	defer tried()
-	probes := newProber(s.server, a)
+	probes := newProber(s.server, a, &s.process.governor)
 	root, err := s.findRoot(ctx, probes)
 	if err != nil {
 		s.giveUp(err)

@@ -6,37 +6,51 @@ import (
 	"net/http"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/governor"
 )
 
-// announcing returns w with the discovery link added to HTML.
-func (s *site) announcing(w http.ResponseWriter) http.ResponseWriter {
-	a := s.address.Load()
-	if a == nil {
-		return w
+// watching returns w with the discovery link added to HTML. It tells the
+// governor of a visitor's arrival, and of the beginning of the answer.
+func (s *site) watching(w http.ResponseWriter, visitor bool) http.ResponseWriter {
+	watched := &announcer{ResponseWriterWrapper: caddyhttp.ResponseWriterWrapper{ResponseWriter: w}}
+	if a := s.address.Load(); a != nil {
+		watched.link = a.link
 	}
-	return &announcer{ResponseWriterWrapper: caddyhttp.ResponseWriterWrapper{ResponseWriter: w}, link: a.link}
+	if visitor {
+		watched.governor, watched.arrived = &s.process.governor, time.Now()
+		watched.governor.Arrived()
+	}
+	return watched
 }
 
+// An announcer's link and governor are dropped once the header has gone out.
 type announcer struct {
 	caddyhttp.ResponseWriterWrapper
-	link string // empty once the header has gone out
+	link     string
+	governor *governor.Governor
+	arrived  time.Time
 }
 
 func (a *announcer) announce() {
-	if a.link == "" {
-		return
+	if a.governor != nil {
+		a.governor.Answered(time.Since(a.arrived))
 	}
-	contentType := a.Header().Get("Content-Type")
-	for _, html := range []string{"text/html", "application/xhtml+xml"} {
-		if len(contentType) >= len(html) && strings.EqualFold(contentType[:len(html)], html) {
-			a.Header().Add("Link", a.link)
-		}
+	if a.link != "" && isHTML(a.Header().Get("Content-Type")) {
+		a.Header().Add("Link", a.link)
 	}
-	a.link = ""
+	a.link, a.governor = "", nil
+}
+
+func isHTML(contentType string) bool {
+	begins := func(prefix string) bool {
+		return len(contentType) >= len(prefix) && strings.EqualFold(contentType[:len(prefix)], prefix)
+	}
+	return begins("text/html") || begins("application/xhtml+xml")
 }
 
 func (a *announcer) WriteHeader(status int) {

@@ -86,4 +86,7 @@ type PluginResult struct {
 	Text  string
 	XML   *etree.Element
 	Error string
+	// Markup is written in place of XML, unchecked, so it must be one
+	// well-formed element. It spares a writer who has it the parsing.
+	Markup []byte
 }

@@ -8,6 +8,8 @@ import (
 	"strconv"
 
 	"github.com/beevik/etree"
+
+	"github.com/sheaf-archive/sheaf/internal/xmltext"
 )
 
 // Headers is the head of the HTTP response that a resource came with.
@@ -18,9 +20,9 @@ type Headers struct {
 
 // XML returns h as an http_header record, whose schema is at schemaURL.
 func (h Headers) XML(schemaURL string) []byte {
-	e := h.element()
-	locateSchema(e, Namespace, schemaURL)
-	return serialize(e)
+	var m markup
+	h.writeTo(&m, ` xmlns:xsi="`+namespaceXSI+`" xsi:schemaLocation="`+Namespace+" "+xmltext.Escape(schemaURL)+`"`)
+	return m
 }
 
 // ParseHeaders reads an http_header record.
@@ -32,17 +34,16 @@ func ParseHeaders(document []byte) (Headers, error) {
 	return headersFrom(e)
 }
 
-func (h Headers) element() *etree.Element {
-	e := newElement("httpHeaders")
-	e.CreateAttr("status", strconv.Itoa(h.Status))
+func (h Headers) writeTo(m *markup, attributes string) {
+	m.raw("<httpHeaders"+ourNamespace+` status="`, strconv.Itoa(h.Status), `"`, attributes, ">")
 	for _, name := range slices.Sorted(maps.Keys(h.Fields)) {
 		for _, value := range h.Fields[name] {
-			field := e.CreateElement("field")
-			field.CreateAttr("name", name)
-			field.SetText(value)
+			m.raw(`<field name="`, xmltext.Escape(name), `">`)
+			m.text(value)
+			m.raw("</field>")
 		}
 	}
-	return e
+	m.raw("</httpHeaders>")
 }
 
 func headersFrom(e *etree.Element) (Headers, error) {

@@ -1,11 +1,16 @@
 package crate
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/beevik/etree"
+)
 
 // StateIDXML returns the description by which Identify names a server's state.
 // When the id changes, the server has lost its memory of what it deleted.
 func StateIDXML(id, schemaURL string) []byte {
-	e := newElement("stateId")
+	e := etree.NewElement("stateId")
+	e.CreateAttr("xmlns", Namespace)
 	locateSchema(e, Namespace, schemaURL)
 	e.SetText(id)
 	return serialize(e)

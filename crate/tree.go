@@ -7,27 +7,16 @@ import (
 	"github.com/beevik/etree"
 )
 
-// newElement returns an element that declares our namespace as its default.
-func newElement(name string) *etree.Element {
-	e := etree.NewElement(name)
-	e.CreateAttr("xmlns", Namespace)
-	return e
-}
-
 func locateSchema(e *etree.Element, namespace, location string) {
 	e.CreateAttr("xmlns:xsi", namespaceXSI)
 	e.CreateAttr("xsi:schemaLocation", namespace+" "+location)
 }
 
-// writeTree replaces whatever XML forbids with U+FFFD. The canonical forms
+// serialize replaces whatever XML forbids with U+FFFD. The canonical forms
 // keep carriage returns and tabs from being lost to a parser.
-func writeTree(to *bytes.Buffer, e *etree.Element) {
-	e.WriteTo(to, &etree.WriteSettings{CanonicalText: true, CanonicalAttrVal: true})
-}
-
 func serialize(e *etree.Element) []byte {
 	var out bytes.Buffer
-	writeTree(&out, e)
+	e.WriteTo(&out, &etree.WriteSettings{CanonicalText: true, CanonicalAttrVal: true})
 	return out.Bytes()
 }
 

@@ -1,14 +1,11 @@
 package crate
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/hex"
 	"io"
 	"strconv"
 	"time"
-
-	"github.com/beevik/etree"
 
 	"github.com/sheaf-archive/sheaf/internal/xmltext"
 )
@@ -17,6 +14,7 @@ const (
 	didlOpen = `<didl:DIDL xmlns:didl="` + NamespaceDIDL + `" xmlns:xsi="` + namespaceXSI +
 		`" xsi:schemaLocation="` + NamespaceDIDL + " " + SchemaDIDL + `"><didl:Item>` + "\n"
 	didlClose       = "</didl:Resource></didl:Component></didl:Item></didl:DIDL>"
+	ourNamespace    = ` xmlns="` + Namespace + `"`
 	descriptorOpen  = `<didl:Descriptor><didl:Statement mimeType="application/xml">`
 	descriptorClose = "</didl:Statement></didl:Descriptor>\n"
 )
@@ -40,56 +38,69 @@ func (item *Item) WriteInline(w io.Writer, content io.Reader) (int64, error) {
 	return out.written, out.err
 }
 
-// head returns everything up to the inside of the Resource element.
-func (item *Item) head(resourceAttribute string) []byte {
-	head := bytes.NewBuffer(make([]byte, 0, 2048))
-	head.WriteString(didlOpen)
-	for _, statement := range item.statements() {
-		head.WriteString(descriptorOpen)
-		writeTree(head, statement)
-		head.WriteString(descriptorClose)
+// head returns everything up to the inside of the Resource element. It builds
+// no tree, which would cost more than all else in a small record.
+func (item *Item) head(resourceAttribute string) markup {
+	size := 1536
+	for _, result := range item.Plugins {
+		size += 256 + len(result.Text) + len(result.Markup)
 	}
-	mimeType := xmltext.Escape(cmp.Or(item.MIMEType, "application/octet-stream"))
-	head.WriteString(`<didl:Component><didl:Resource mimeType="` + mimeType + `" ` + resourceAttribute + ">")
-	return head.Bytes()
-}
-
-func (item *Item) statements() []*etree.Element {
-	identifier := etree.NewElement("dii:Identifier")
-	identifier.CreateAttr("xmlns:dii", namespaceDII)
-	identifier.SetText(item.Identifier)
-	statements := []*etree.Element{identifier}
+	m := make(markup, 0, size)
+	m.raw(didlOpen, descriptorOpen, `<dii:Identifier xmlns:dii="`+namespaceDII+`">`)
+	m.text(item.Identifier)
+	m.raw("</dii:Identifier>", descriptorClose)
 	if item.Headers != nil {
-		statements = append(statements, item.Headers.element())
+		m.raw(descriptorOpen)
+		item.Headers.writeTo(&m, "")
+		m.raw(descriptorClose)
 	}
-	if item.Fixity != nil {
-		statements = append(statements, item.Fixity.element())
+	if f := item.Fixity; f != nil {
+		m.raw(descriptorOpen, "<fixity"+ourNamespace+">")
+		m.element("length", strconv.FormatInt(f.Length, 10))
+		m.element("sha256", hex.EncodeToString(f.SHA256[:]))
+		m.raw("</fixity>", descriptorClose)
 	}
 	for _, result := range item.Plugins {
-		statements = append(statements, result.element())
+		m.raw(descriptorOpen)
+		result.writeTo(&m)
+		m.raw(descriptorClose)
 	}
-	return statements
+	mimeType := xmltext.Escape(cmp.Or(item.MIMEType, "application/octet-stream"))
+	m.raw(`<didl:Component><didl:Resource mimeType="`, mimeType, `" `, resourceAttribute, ">")
+	return m
 }
 
-func (f Fixity) element() *etree.Element {
-	e := newElement("fixity")
-	e.CreateElement("length").SetText(strconv.FormatInt(f.Length, 10))
-	e.CreateElement("sha256").SetText(hex.EncodeToString(f.SHA256[:]))
-	return e
-}
-
-func (r PluginResult) element() *etree.Element {
-	e := newElement("crateplugin")
-	e.CreateAttr("generated", r.Generated.UTC().Format(time.RFC3339))
-	e.CreateElement("name").SetText(r.Name)
-	e.CreateElement("version").SetText(r.Version)
+func (r PluginResult) writeTo(m *markup) {
+	m.raw("<crateplugin"+ourNamespace+` generated="`, r.Generated.UTC().Format(time.RFC3339), `">`)
+	m.element("name", r.Name)
+	m.element("version", r.Version)
+	if r.Markup == nil && r.XML != nil {
+		r.Markup = serialize(r.XML)
+	}
 	switch {
 	case r.Error != "":
-		e.CreateElement("error").SetText(r.Error)
-	case r.XML != nil:
-		e.CreateElement("content").AddChild(r.XML.Copy())
+		m.element("error", r.Error)
+	case r.Markup != nil:
+		*m = append(append(append(*m, "<content>"...), r.Markup...), "</content>"...)
 	default:
-		e.CreateElement("content").SetText(r.Text)
+		m.element("content", r.Text)
 	}
-	return e
+	m.raw("</crateplugin>")
+}
+
+// markup is XML as it is being written.
+type markup []byte
+
+func (m *markup) raw(parts ...string) {
+	for _, part := range parts {
+		*m = append(*m, part...)
+	}
+}
+
+func (m *markup) text(s string) { *m = xmltext.AppendText(*m, s) }
+
+func (m *markup) element(name, text string) {
+	m.raw("<", name, ">")
+	m.text(text)
+	m.raw("</", name, ">")
 }

@@ -105,7 +105,7 @@ func (e *experiment) shuffled(random *rand.Rand) []row {
 	random.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
 	if e.pace.limit > 0 {
 		// If time runs out, a verdict should still be possible.
-		essential := []string{results.Default, results.All, results.Baseline}
+		essential := essentialRows()
 		slices.SortStableFunc(rows, func(a, b row) int { return slices.Index(essential, b.Name) - slices.Index(essential, a.Name) })
 	}
 	return rows

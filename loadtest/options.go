@@ -32,8 +32,9 @@ type Options struct {
 	// Budgets each get a run of every row that has plugins. Default: the
 	// Caddyfile's, or else the server's.
 	Budgets []int
-	// Quick measures briefly, leaves out the rows with a process for each file,
-	// and stops in time to end within two minutes.
+	// Quick measures briefly, and stops in time to end within two minutes. Unless
+	// Rows name them, most rows get no visitors, and those with a process for
+	// each file are left out.
 	Quick bool
 	// Timeout fails a row if one harvest takes longer. Default: 10 minutes.
 	Timeout time.Duration

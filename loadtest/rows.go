@@ -21,6 +21,13 @@ type row struct {
 	prefix string
 	// needs is a program that must be installed.
 	needs string
+	// idleOnly spares a quick run the samples with visitors, which take longest.
+	idleOnly bool
+}
+
+// essentialRows give a verdict, and are run under load even in a quick run.
+func essentialRows() []string {
+	return []string{results.PlainCaddy, results.Crawl, results.Bare, results.Default, results.All, results.Baseline}
 }
 
 func newRow(group results.Group, name, paper, about string) row {
@@ -132,6 +139,7 @@ func chooseRows(o Options, plugins pluginSet, budgets []int) (chosen []row, err 
 	}
 	for _, r := range rows {
 		named := slices.Contains(o.Rows, r.Name)
+		r.idleOnly = o.Quick && !named && !slices.Contains(essentialRows(), r.Name)
 		byDefault := len(o.Rows) == 0 && (!o.Quick || r.Group != results.Processes)
 		switch wanted := named || byDefault || slices.Contains(o.Rows, string(r.Group)) || r.Name == results.Baseline; {
 		case named && !isInstalled(r.needs):

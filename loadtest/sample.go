@@ -37,7 +37,7 @@ func (e *experiment) runRow(ctx context.Context, r row, round int, random *rand.
 	loads := results.Loads()
 	random.Shuffle(len(loads), func(i, j int) { loads[i], loads[j] = loads[j], loads[i] })
 	for _, load := range loads {
-		if harvest == nil && load == results.Idle {
+		if harvest == nil && load == results.Idle || r.idleOnly && load != results.Idle {
 			continue
 		}
 		sample := results.Sample{Key: r.Key, Load: load, Round: round}

@@ -1,16 +1,15 @@
 package plugins
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"log/slog"
 	"time"
 
-	"github.com/beevik/etree"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/sheaf-archive/sheaf/plugins/internal/diskcache"
@@ -82,7 +81,8 @@ func (c *Cache) fill(ctx context.Context, rule Rule, r *Resource, run func() Res
 	}
 }
 
-// A stored result is its time, one of these, and its output.
+// A stored result is its time, one of these, its output, and a checksum of all
+// that. XML goes into records unparsed, so damage must show here.
 const (
 	storedText = 't'
 	storedXML  = 'x'
@@ -91,24 +91,24 @@ const (
 func encodeResult(r Result) []byte {
 	stored := binary.BigEndian.AppendUint64(nil, uint64(r.Generated.UnixNano()))
 	if r.XML == nil {
-		return append(append(stored, storedText), r.Text...)
+		stored = append(append(stored, storedText), r.Text...)
+	} else {
+		stored = append(append(stored, storedXML), r.XML...)
 	}
-	out := bytes.NewBuffer(append(stored, storedXML))
-	r.XML.WriteTo(out, &etree.WriteSettings{CanonicalText: true, CanonicalAttrVal: true})
-	return out.Bytes()
+	return binary.BigEndian.AppendUint32(stored, crc32.ChecksumIEEE(stored))
 }
 
 func decodeResult(stored []byte) (r Result, ok bool) {
-	if len(stored) < 9 {
+	const timeSize = 8
+	end := len(stored) - crc32.Size
+	if end <= timeSize || crc32.ChecksumIEEE(stored[:end]) != binary.BigEndian.Uint32(stored[end:]) {
 		return r, false
 	}
 	r.Generated = time.Unix(0, int64(binary.BigEndian.Uint64(stored)))
-	if stored[8] == storedText {
-		r.Text = string(stored[9:])
-		return r, true
+	if output := stored[timeSize+1 : end : end]; stored[timeSize] == storedText {
+		r.Text = string(output)
+	} else {
+		r.XML = output
 	}
-	document := etree.NewDocument()
-	err := document.ReadFromBytes(stored[9:])
-	r.XML = document.Root()
-	return r, err == nil && r.XML != nil
+	return r, true
 }

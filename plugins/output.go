@@ -1,6 +1,7 @@
 package plugins
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
@@ -16,18 +17,24 @@ var ErrTooMuchOutput = errors.New("the output is longer than 1 MiB")
 
 var xmlName = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
 
-// tidy makes sure that no output can break the document around it.
-func (o *Output) tidy() error {
+// result makes sure that no output can break the document around it.
+func (o Output) result() Result {
 	size := len(o.Text)
 	if o.XML != nil {
 		if err := tidyElement(o.XML, 0, &size); err != nil {
-			return err
+			return Result{Err: err}
 		}
 	}
-	if size > MaxOutput {
-		return ErrTooMuchOutput
+	switch {
+	case size > MaxOutput:
+		return Result{Err: ErrTooMuchOutput}
+	case o.XML == nil:
+		return Result{Text: o.Text}
 	}
-	return nil
+	// The canonical forms keep carriage returns and tabs from being lost to a parser.
+	xml := bytes.NewBuffer(make([]byte, 0, size+size/2))
+	o.XML.WriteTo(xml, &etree.WriteSettings{CanonicalText: true, CanonicalAttrVal: true})
+	return Result{XML: xml.Bytes()}
 }
 
 func tidyElement(e *etree.Element, depth int, size *int) error {

@@ -33,15 +33,26 @@ type Output struct {
 	XML  *etree.Element
 }
 
-// Result is one plugin's output or failure for one resource. Its XML may be
-// shared with other results, and must not be changed.
+// Result is one plugin's output or failure for one resource.
 type Result struct {
 	Name    string
 	Version string
 	// Generated is when the plugin ran, which for a cached result is long ago.
 	Generated time.Time
-	Output
-	Err error
+	// The output is Text, or XML if that is not nil: one well-formed element,
+	// which may be shared with other results and must not be changed.
+	Text string
+	XML  []byte
+	Err  error
+}
+
+// Element parses the result's XML. It returns nil if there is none.
+func (r Result) Element() *etree.Element {
+	document := etree.NewDocument()
+	if r.XML == nil || document.ReadFromBytes(r.XML) != nil {
+		return nil
+	}
+	return document.Root()
 }
 
 // DefaultTimeout is how long a plugin may work on one resource.
@@ -55,8 +66,8 @@ type Rule struct {
 	// Settings is any text that changes whenever the plugin is set up to give
 	// other output.
 	Settings string
-	// Timeout does not count waiting for the budget. The default is
-	// DefaultTimeout.
+	// Timeout does not count waiting for the budget, or giving way. The default
+	// is DefaultTimeout.
 	Timeout time.Duration
 	// Weight is the share of the budget that one run takes. The default is 1.
 	Weight int

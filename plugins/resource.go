@@ -4,9 +4,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"io"
-	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // Resource is the bytes to describe. It has no name, since equal files must
@@ -58,15 +58,17 @@ func Once[T any](r *Resource, compute func() (T, error)) (T, error) {
 	return value, err
 }
 
-// A plugin gives up its core after each this many bytes that it reads: a
-// fraction of a millisecond's work, where Go would leave it running for ten.
-const yieldEvery = 32 << 10
+// A plugin gives way after each this many bytes that it reads: a fraction of a
+// millisecond's work.
+const giveWayEvery = 32 << 10
 
 // pacedReader is how a Runner keeps hold of a plugin that it cannot interrupt.
 type pacedReader struct {
 	ctx     context.Context
 	content io.ReaderAt
+	giveWay func(context.Context) time.Duration
 	read    atomic.Int64
+	rested  atomic.Int64 // a time.Duration
 }
 
 func (r *pacedReader) ReadAt(p []byte, offset int64) (total int, err error) {
@@ -75,10 +77,10 @@ func (r *pacedReader) ReadAt(p []byte, offset int64) (total int, err error) {
 			return total, err
 		}
 		var n int
-		n, err = r.content.ReadAt(p[total:min(len(p), total+yieldEvery)], offset+int64(total))
+		n, err = r.content.ReadAt(p[total:min(len(p), total+giveWayEvery)], offset+int64(total))
 		total += n
-		if read := r.read.Add(int64(n)); read/yieldEvery != (read-int64(n))/yieldEvery {
-			runtime.Gosched()
+		if read := r.read.Add(int64(n)); r.giveWay != nil && read/giveWayEvery != (read-int64(n))/giveWayEvery {
+			r.rested.Add(int64(r.giveWay(r.ctx)))
 		}
 	}
 	return total, err

@@ -17,13 +17,17 @@ type Runner struct {
 	// Cache and Observer are optional.
 	Cache    *Cache
 	Observer Observer
+	// GiveWay, if not nil, is called before each run and often during it. It may
+	// pause the work, and returns for how long it did.
+	GiveWay func(context.Context) time.Duration
 
 	queues []queue
 }
 
 // An Observer is told of a Runner's work, from many goroutines at once.
 type Observer interface {
-	// Ran follows each run that its caller stayed for. waited is for the budget.
+	// Ran follows each run that its caller stayed for. waited is for the budget
+	// and in GiveWay.
 	Ran(plugin string, waited, took time.Duration, err error)
 	// Cached follows each result that came from the cache.
 	Cached(plugin string)
@@ -76,19 +80,20 @@ func (r *Runner) Describe(ctx context.Context, resource Resource) ([]Result, err
 // errCallerLeft marks a result that says nothing about the resource.
 var errCallerLeft = errors.New("nobody waits for this result")
 
-func (r *Runner) run(ctx context.Context, rule Rule, resource Resource) Result {
-	result := Result{Name: rule.Name, Version: rule.Plugin.Version()}
+func (r *Runner) run(ctx context.Context, rule Rule, resource Resource) (result Result) {
+	var took time.Duration
 	asked := time.Now()
-	release, err := r.Budget.acquireThrough(ctx, r.queues, max(1, rule.Weight))
-	began := time.Now()
-	if err == nil {
-		result.Output, result.Err = rule.call(ctx, resource)
+	if release, err := r.Budget.acquireThrough(ctx, r.queues, max(1, rule.Weight)); err == nil {
+		if r.GiveWay != nil {
+			r.GiveWay(ctx)
+		}
+		result, took = r.call(ctx, rule, resource)
 		release()
 	}
-	if result.Generated = time.Now(); ctx.Err() != nil {
+	if result.Name, result.Version, result.Generated = rule.Name, rule.Plugin.Version(), time.Now(); ctx.Err() != nil {
 		result.Err = errCallerLeft
 	} else if r.Observer != nil {
-		r.Observer.Ran(rule.Name, began.Sub(asked), result.Generated.Sub(began), result.Err)
+		r.Observer.Ran(rule.Name, result.Generated.Sub(asked)-took, took, result.Err)
 	}
 	return result
 }
@@ -99,39 +104,41 @@ const gracePeriod = time.Second
 
 // call gives up on a plugin that overstays. Its goroutine cannot be killed, but
 // ends at its next read.
-func (rule Rule) call(ctx context.Context, resource Resource) (Output, error) {
-	timeout := cmp.Or(rule.Timeout, DefaultTimeout)
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+func (r *Runner) call(ctx context.Context, rule Rule, resource Resource) (Result, time.Duration) {
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	resource.Content = &pacedReader{ctx: ctx, content: resource.Content}
+	reader, began := &pacedReader{ctx: ctx, content: resource.Content, giveWay: r.GiveWay}, time.Now()
+	resource.Content = reader
+	worked := func() time.Duration { return max(0, time.Since(began)-time.Duration(reader.rested.Load())) }
 
 	finished := make(chan Result, 1)
-	go func() {
-		var result Result
-		defer func() {
-			if cause := recover(); cause != nil {
-				result.Err = fmt.Errorf("the plugin crashed: %v", cause)
-			}
-			finished <- result
-		}()
-		if result.Output, result.Err = rule.Plugin.Describe(ctx, &resource); result.Err == nil {
-			result.Err = result.tidy()
+	go func() { finished <- describe(ctx, rule.Plugin, &resource) }()
+	timeout := cmp.Or(rule.Timeout, DefaultTimeout)
+	for left := timeout; left > 0 && ctx.Err() == nil; left = timeout - worked() {
+		select {
+		case result := <-finished:
+			return result, worked()
+		case <-time.After(left):
+		case <-ctx.Done():
+		}
+	}
+	cancel()
+	select {
+	case <-finished:
+	case <-time.After(gracePeriod):
+	}
+	return Result{Err: fmt.Errorf("gave up after %s", timeout)}, worked()
+}
+
+func describe(ctx context.Context, plugin Plugin, resource *Resource) (result Result) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			result = Result{Err: fmt.Errorf("the plugin crashed: %v", cause)}
 		}
 	}()
-	var result Result
-	select {
-	case result = <-finished:
-	case <-ctx.Done():
-		select {
-		case <-finished:
-		case <-time.After(gracePeriod):
-		}
+	output, err := plugin.Describe(ctx, resource)
+	if err != nil {
+		return Result{Err: err}
 	}
-	switch {
-	case ctx.Err() != nil:
-		return Output{}, fmt.Errorf("gave up after %s", timeout)
-	case result.Err != nil:
-		return Output{}, result.Err
-	}
-	return result.Output, nil
+	return output.result()
 }

@@ -1,7 +1,6 @@
 package plugins_test
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -180,6 +179,39 @@ func TestARecordsPluginsRunSideBySideInOrderAndEndWithTheirCaller(t *testing.T) 
 	})
 }
 
+// timer is an Observer of one run.
+type timer struct{ waited, took time.Duration }
+
+func (t *timer) Ran(_ string, waited, took time.Duration, _ error) { t.waited, t.took = waited, took }
+func (*timer) Cached(string)                                       {}
+
+func TestGivingWayCostsAPluginNoneOfItsTime(t *testing.T) {
+	const piece, pause = 32 << 10, 900 * time.Millisecond
+	for pieces, want := range map[int]string{9: "<nil>", 11: "gave up after 1s"} {
+		synctest.Test(t, func(t *testing.T) {
+			var observed timer
+			runner := plugins.Runner{
+				Budget: plugins.NewBudget(), Observer: &observed,
+				GiveWay: func(context.Context) time.Duration { time.Sleep(pause / 10); return pause / 10 },
+				Rules: []plugins.Rule{{Timeout: time.Second, Plugin: does(func(_ context.Context, r *plugins.Resource) (_ string, err error) {
+					for i := 0; i < pieces && err == nil; i++ {
+						time.Sleep(100 * time.Millisecond)
+						_, err = r.Content.ReadAt(make([]byte, piece), int64(i*piece))
+					}
+					return "", err
+				})}},
+			}
+			results, err := runner.Describe(t.Context(), resource(strings.Repeat("x", pieces*piece)))
+			if testkit.Must(t, err); fmt.Sprint(results[0].Err) != want {
+				t.Errorf("%d steps of 100 ms, with a pause after each: %v, want %s", pieces, results[0].Err, want)
+			}
+			if want := (timer{waited: pause, took: 900 * time.Millisecond}); pieces == 9 && observed != want {
+				t.Errorf("observed %+v, want %+v", observed, want)
+			}
+		})
+	}
+}
+
 // says is a plugin with a fixed output.
 type says plugins.Output
 
@@ -201,11 +233,7 @@ func TestNoOutputCanBreakTheRecord(t *testing.T) {
 	} {
 		results, err := (&plugins.Runner{Budget: plugins.NewBudget(), Rules: []plugins.Rule{{Plugin: output}}}).Describe(t.Context(), resource(""))
 		testkit.Must(t, err)
-		got := bytes.NewBufferString(fmt.Sprint(results[0].Err))
-		if results[0].XML != nil {
-			results[0].XML.WriteTo(got, &etree.WriteSettings{})
-		}
-		if !strings.Contains(got.String(), want) {
+		if got := fmt.Sprint(results[0].Err, string(results[0].XML)); !strings.Contains(got, want) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

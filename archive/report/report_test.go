@@ -2,25 +2,22 @@ package report_test
 
 import (
 	"bytes"
-	"context"
 	"crypto/sha256"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 	"unicode"
 
-	"github.com/chromedp/chromedp"
-
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/report"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
+	"github.com/sheaf-archive/sheaf/internal/testkit/browsertest"
 )
 
 const hostile = "=1+1\"',\x1b[2J\u009b\u202e\n\t</td><script>document.title='taken'</script><img src=/taken>"
@@ -138,29 +135,19 @@ func TestThePageInABrowser(t *testing.T) {
 		}
 		fmt.Fprint(w, page)
 	}))
-	defer server.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-	defer cancel()
-	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(testkit.Program(t, "chromium", "Debian's chromium")), chromedp.WSURLReadTimeout(time.Minute), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
-	defer cancel()
-	ctx, cancel = chromedp.NewContext(ctx)
-	defer cancel()
+	t.Cleanup(server.Close)
 
 	type sight struct {
 		Title, Failed            string
 		Sections, Injected       int
 		Longest, Second, Overrun float64
 	}
-	testkit.Must(t, chromedp.Do(ctx, chromedp.EmulateViewport(375, 700), chromedp.Navigate(server.URL)))
-	got, err := chromedp.Run(ctx, chromedp.Evaluate[sight](`({
+	got := browsertest.Evaluate[sight](browsertest.OnAPhone(t, server.URL), t, `({
 		Title: document.title, Failed: document.querySelector("#failed td").textContent,
 		Sections: document.querySelectorAll("section").length, Injected: document.querySelectorAll("script, img").length,
 		Longest: document.querySelectorAll("#status rect")[0].getBoundingClientRect().width,
 		Second: document.querySelectorAll("#status rect")[1].getBoundingClientRect().width,
-		Overrun: document.documentElement.scrollWidth - innerWidth})`))
-	testkit.Must(t, err)
+		Overrun: document.documentElement.scrollWidth - innerWidth})`)
 	if got.Title != "Harvest 2 · default" || got.Sections != len(report.Kinds())-2 || got.Injected > 0 || otherRequests.Load() > 0 || !strings.Contains(got.Failed, "<script>") {
 		t.Errorf("the browser saw %+v, and made %d other requests", got, otherRequests.Load())
 	}

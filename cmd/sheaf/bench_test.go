@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -19,34 +20,42 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/testkit"
+	"github.com/sheaf-archive/sheaf/loadtest/papersite"
 )
 
 // runCaddy serves root from a process of its own, with options for oai_pmh.
 func runCaddy(b *testing.B, root, options string) (url string, process *exec.Cmd) {
 	b.Helper()
+	url, process = startCaddy(b, root, "oai_pmh {\n"+options+"\n}")
+	testkit.AwaitEndpoint(b, url)
+	return url, process
+}
+
+// startCaddy returns once the port is open.
+func startCaddy(b *testing.B, root, directives string) (url string, process *exec.Cmd) {
+	b.Helper()
 	address := testkit.FreeAddress(b)
-	dir := testkit.Files{"Caddyfile": fmt.Sprintf("{\nadmin off\nauto_https off\n}\nhttp://%s {\nbind 127.0.0.1\nroot * %s\nfile_server\noai_pmh {\n%s\n}\n}", address, root, options)}.Write(b, b.TempDir())
+	dir := testkit.Files{"Caddyfile": fmt.Sprintf("{\nadmin off\nauto_https off\n}\nhttp://%s {\nbind 127.0.0.1\nroot * %s\nfile_server\n%s\n}", address, root, directives)}.Write(b, b.TempDir())
 	process = command(b, "run", "--config", filepath.Join(dir, "Caddyfile"))
 	testkit.Must(b, process.Start())
 	b.Cleanup(func() { _ = process.Wait() }) // the end of b's context has killed it
-	testkit.AwaitEndpoint(b, "http://"+address)
+	testkit.Eventually(b, func() string {
+		connection, err := new(net.Dialer).DialContext(b.Context(), "tcp", address)
+		if err != nil {
+			return err.Error()
+		}
+		testkit.Must(b, connection.Close())
+		return ""
+	})
 	return "http://" + address, process
 }
 
-// papersMix writes as many files of each type as Table 1 of Smith and Nelson's
-// evaluation of CRATE, each of that type's average size: 1,084 files, 78 MB.
-func papersMix(b *testing.B) string {
+func papersSite(b *testing.B) string {
 	b.Helper()
-	files := testkit.Files{}
-	for extension, of := range map[string]struct{ count, size int }{
-		"mp3": {11, 124165}, "png": {51, 10016}, "pdf": {144, 232579}, "ppt": {50, 744652}, "txt": {14, 7488}, "wmv": {11, 58922},
-		"html": {493, 2511}, "jpeg": {51, 6052}, "doc": {47, 32789}, "svg": {14, 24374}, "gif": {198, 6044},
-	} {
-		for i := range of.count {
-			files[fmt.Sprintf("group%d/dir%d/%d.%s", i%12, i/12%4, i, extension)] = testkit.Noise(byte(i), of.size)
-		}
-	}
-	return files.Write(b, b.TempDir())
+	dir := filepath.Join(b.TempDir(), "site")
+	_, err := papersite.Write(b.Context(), dir, papersite.Options{Seed: 1})
+	testkit.Must(b, err)
+	return dir
 }
 
 // drain downloads url as fast as a client can, and keeps only its end.
@@ -90,7 +99,7 @@ func timed(total *time.Duration, do func()) {
 }
 
 func BenchmarkListRecordsAgainstAStaticFile(b *testing.B) {
-	root := papersMix(b)
+	root := papersSite(b)
 	url, _ := runCaddy(b, root, "plugin none\nexclude /static.bin")
 	size := drainList(b, url+"/oai", "oai_crate")
 	testkit.Files{"static.bin": testkit.Noise(0, int(size))}.Write(b, root)
@@ -153,7 +162,7 @@ func BenchmarkMemoryForA2GBFile(b *testing.B) {
 }
 
 func BenchmarkRequestsForAnUnchangedSite(b *testing.B) {
-	url, _ := runCaddy(b, papersMix(b), "")
+	url, _ := runCaddy(b, papersSite(b), "")
 	archive := b.TempDir()
 	time.Sleep(time.Second) // past the second in which the files were written
 	harvestInto(b, url, archive)

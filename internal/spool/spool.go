@@ -154,18 +154,34 @@ func (s *Spool) Reader() Reader {
 // Reader reads a Spool from its start.
 type Reader struct {
 	*io.SectionReader
+	// BeforeWrite, if not nil, is called before each piece that WriteTo writes.
+	BeforeWrite func()
+
 	spool *Spool
 }
 
+type announcedWriter struct {
+	io.Writer
+	before func()
+}
+
+func (w announcedWriter) Write(p []byte) (int, error) {
+	if w.before != nil {
+		w.before()
+	}
+	return w.Writer.Write(p)
+}
+
 // WriteTo copies nothing while the spool is in memory.
-func (r Reader) WriteTo(w io.Writer) (written int64, err error) {
+func (r Reader) WriteTo(to io.Writer) (written int64, err error) {
+	w := announcedWriter{to, r.BeforeWrite}
 	s := r.spool
 	s.mu.RLock()
 	if start, _ := r.Seek(0, io.SeekCurrent); start > 0 || s.chunks == nil {
 		s.mu.RUnlock()
 		buffer := s.pool.take()
 		defer s.pool.give(buffer)
-		return io.CopyBuffer(struct{ io.Writer }{w}, r.SectionReader, buffer[:])
+		return io.CopyBuffer(w, r.SectionReader, buffer[:])
 	}
 	defer s.mu.RUnlock()
 	for i := 0; i < len(s.chunks) && err == nil; i++ {

@@ -61,6 +61,11 @@ func (s *Scanner) Next() (Kind, []byte, error) {
 	case end > 0:
 		return Text, s.take(window[:end]), nil
 	}
+	// Most tags are whole in the buffer, and have no > in a value.
+	if tag := window[:bytes.IndexByte(window, '>')+1]; len(tag) > 2 && tag[1] != '!' && tag[1] != '?' &&
+		bytes.IndexByte(tag, '\'') < 0 && bytes.Count(tag, []byte{'"'})%2 == 0 {
+		return kindOf(tag), s.take(tag), nil
+	}
 	return s.tag()
 }
 

@@ -4,6 +4,7 @@ package xmltext
 import (
 	"encoding/xml"
 	"strings"
+	"unicode/utf8"
 )
 
 // Escape returns s as character data or as a quoted attribute's value. Invalid
@@ -19,4 +20,26 @@ func Escape(s string) string {
 
 func needsCare(r rune) bool {
 	return r < ' ' || r > '~' || r == '<' || r == '>' || r == '&' || r == '"' || r == '\''
+}
+
+// AppendText appends s as character data. Unlike Escape, it leaves quotes, tabs
+// and line feeds as they are.
+func AppendText(to []byte, s string) []byte {
+	for _, r := range s {
+		switch {
+		case r == '<':
+			to = append(to, "&lt;"...)
+		case r == '>':
+			to = append(to, "&gt;"...)
+		case r == '&':
+			to = append(to, "&amp;"...)
+		case r == '\r': // which a parser would drop
+			to = append(to, "&#xD;"...)
+		case r < ' ' && r != '\t' && r != '\n', r == 0xFFFE, r == 0xFFFF:
+			to = utf8.AppendRune(to, utf8.RuneError)
+		default:
+			to = utf8.AppendRune(to, r)
+		}
+	}
+	return to
 }

@@ -162,7 +162,7 @@ func TestTheSiteOfTableOne(t *testing.T) {
 			})
 			testkit.Must(t, err)
 			for _, r := range described {
-				if r.Err != nil || r.Name == "validate" && r.XML.FindElement("valid[text()='true']") == nil || r.Name == "properties" && r.XML.FindElement("title") == nil {
+				if r.Err != nil || r.Name == "validate" && r.Element().FindElement("valid[text()='true']") == nil || r.Name == "properties" && r.Element().FindElement("title") == nil {
 					t.Errorf("%s of %s: %v", r.Name, name, r.Err)
 				}
 			}

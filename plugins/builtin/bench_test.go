@@ -10,45 +10,32 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/testkit"
+	"github.com/sheaf-archive/sheaf/loadtest/papersite"
 	"github.com/sheaf-archive/sheaf/plugins"
 	"github.com/sheaf-archive/sheaf/plugins/builtin"
 	"github.com/sheaf-archive/sheaf/plugins/command"
 )
 
-// papersMix returns as many files of each type as Table 1 of Smith and Nelson's
-// paper, as copies of the shared samples and pages made of their text.
-func papersMix(b *testing.B) (mix []testkit.Sample) {
+func samplesIn(b *testing.B, dir string) (site []testkit.Sample) {
 	b.Helper()
-	byName := map[string]testkit.Sample{}
-	for _, sample := range testkit.Samples(b) {
-		byName[sample.Name] = sample
-	}
-	page := "<!doctype html><html><head><title>A page</title></head><body><p>" + strings.ReplaceAll(byName["lorem.txt"].Content[:2400], "\n\n", "<p>") + "</body></html>"
-	byName["page.html"] = testkit.Sample{Name: "page.html", MIME: "text/html", Content: page, Path: testkit.Files{"page.html": page}.Write(b, b.TempDir()) + "/page.html"}
-	for name, count := range map[string]int{
-		"page.html": 493, "pattern-animated.gif": 198, "google-doc-document.pdf": 48, "lorem-lo-pdfa.pdf": 48, "pdflatex-4-pages.pdf": 48, "placeholder.png": 51,
-		"pattern-exif.jpg": 51, "slides.ppt": 50, "lorem-lo.doc": 47, "lorem.txt": 14, "shapes.svg": 14, "tone-id3v23.mp3": 11, "pattern.wmv": 11,
-	} {
-		for range count {
-			mix = append(mix, byName[name])
-		}
-	}
-	return mix
-}
-
-func realSite(b *testing.B) (site []testkit.Sample) {
-	b.Helper()
-	dir := testkit.PythonDocs(b)
 	for name, content := range testkit.ReadFiles(b, dir) {
 		site = append(site, testkit.Sample{Name: name, MIME: mime.TypeByExtension(filepath.Ext(name)), Content: content, Path: filepath.Join(dir, name)})
 	}
 	return site
 }
 
+func papersSite(b *testing.B) []testkit.Sample {
+	b.Helper()
+	dir := filepath.Join(b.TempDir(), "site")
+	_, err := papersite.Write(b.Context(), dir, papersite.Options{Seed: 1})
+	testkit.Must(b, err)
+	return samplesIn(b, dir)
+}
+
 func onBothSites(b *testing.B, benchmark func(*testing.B, []testkit.Sample)) {
 	b.Helper()
-	b.Run("paper", func(b *testing.B) { benchmark(b, papersMix(b)) })
-	b.Run("python", func(b *testing.B) { benchmark(b, realSite(b)) })
+	b.Run("paper", func(b *testing.B) { benchmark(b, papersSite(b)) })
+	b.Run("python", func(b *testing.B) { benchmark(b, samplesIn(b, testkit.PythonDocs(b))) })
 }
 
 // describeAll does one thing at a time, and takes each file's SHA-256 as a server must.
@@ -126,7 +113,7 @@ func BenchmarkPronomAgainstSHA256(b *testing.B) {
 
 func BenchmarkResidentExifTool(b *testing.B) {
 	var photos []testkit.Sample
-	for _, sample := range papersMix(b) {
+	for _, sample := range papersSite(b) {
 		if sample.MIME == "image/jpeg" {
 			photos = append(photos, sample)
 		}

@@ -55,7 +55,7 @@ func TestDublinCoreOfPages(t *testing.T) {
 		{"no charset", "<title>caf\xe9</title><p>x", html, "title=café; " + rest},
 		{"converted, with its old label", "<meta charset=iso-8859-1><title>café</title>", html, "title=café; " + rest},
 		{"UTF-16", "\xff\xfe<\x00t\x00i\x00t\x00l\x00e\x00>\x00\xe9\x00", html, "title=é; " + rest},
-		{"a control character", "<title>a\x03b</title>", html, "title=a\x03b; " + rest},
+		{"a control character", "<title>a\x03b</title>", html, "title=a\uFFFDb; " + rest},
 		{"empty", "", html, rest},
 	} {
 		if got := describe(t, "dc", tt.page, tt.served).String(); got != tt.want {

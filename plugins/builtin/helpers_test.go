@@ -54,7 +54,7 @@ func (s said) at(path string) string {
 		return "error: " + s.Err.Error()
 	}
 	var texts []string
-	for _, e := range s.XML.FindElements(path) {
+	for _, e := range s.Element().FindElements(path) {
 		texts = append(texts, e.Text())
 	}
 	return strings.Join(texts, "|")
@@ -66,14 +66,14 @@ func (s said) String() string {
 		return fmt.Sprint(s.Text, s.Err)
 	}
 	var parts []string
-	for _, e := range s.XML.ChildElements() {
+	for _, e := range s.Element().ChildElements() {
 		parts = append(parts, e.Tag+"="+e.Text())
 	}
 	return strings.Join(parts, "; ")
 }
 
 func (s said) document() string {
-	root := s.XML.Copy()
+	root := s.Element()
 	root.CreateAttr("xmlns", "urn:sheaf:crate:1")
 	text, _ := etree.NewDocumentWithRoot(root).WriteToString() // to memory
 	return text

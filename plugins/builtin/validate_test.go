@@ -45,7 +45,7 @@ func TestSoundFilesPassAndCutOrDamagedCopiesDoNot(t *testing.T) {
 			broken["halved"], broken["cut near the end"], broken["cut near the start"] = content[:middle], content[:len(content)-4], content[:20]
 		}
 		for how, content := range broken {
-			if got := describe(t, "validate", content, sample.MIME); got.at("valid") != "false" || got.XML.FindElement("problem[@offset]") == nil {
+			if got := describe(t, "validate", content, sample.MIME); got.at("valid") != "false" || got.Element().FindElement("problem[@offset]") == nil {
 				t.Errorf("%s, %s: %s", sample.Name, how, got)
 			}
 		}
@@ -110,7 +110,7 @@ func TestVerdictsGiveReasonAndOffset(t *testing.T) {
 		got := describe(t, "validate", tt.content, tt.mime)
 		if got.at("valid") != "false" {
 			t.Errorf("%.40q: %s", tt.content, got)
-		} else if p := got.XML.FindElement("problem"); !strings.Contains(got.at("wellFormed")+" "+p.SelectAttrValue("offset", "")+" "+p.Text(), tt.want) {
+		} else if p := got.Element().FindElement("problem"); !strings.Contains(got.at("wellFormed")+" "+p.SelectAttrValue("offset", "")+" "+p.Text(), tt.want) {
 			t.Errorf("%.40q: got %s at %s, want %s", tt.content, got, p.SelectAttrValue("offset", ""), tt.want)
 		}
 	}

@@ -54,9 +54,10 @@ func (r *Root) Admit(file string) (File, error) {
 		return File{}, fmt.Errorf("the root %s is not a folder that can be read: %w", r.Dir, errors.Join(err, fs.ErrInvalid))
 	}
 	var (
-		above  []fs.FileInfo
-		at     = r.Dir
-		linked bool
+		above   []fs.FileInfo
+		at      = r.Dir
+		linked  bool
+		private fs.FileInfo
 	)
 	for name := range strings.FieldsFuncSeq(file, func(c rune) bool { return c == '/' }) {
 		above, at = append(above, info), at+string(filepath.Separator)+name
@@ -67,7 +68,10 @@ func (r *Root) Admit(file string) (File, error) {
 		if err != nil {
 			return File{}, classify(err)
 		}
-		if info.IsDir() && (r.isPrivate(info) || slices.ContainsFunc(above, sameAs(info))) {
+		if info.IsDir() && private == nil {
+			private, _ = os.Stat(r.Private) // if it is not there, no folder is it
+		}
+		if info.IsDir() && (os.SameFile(info, private) || slices.ContainsFunc(above, sameAs(info))) {
 			return File{}, ErrLeftOut
 		}
 	}
@@ -107,11 +111,6 @@ func within(dir, resolved string) (string, bool) {
 	}
 	relative, err := filepath.Rel(resolvedDir, resolved)
 	return filepath.ToSlash(relative), err == nil && filepath.IsLocal(relative)
-}
-
-func (r *Root) isPrivate(dir fs.FileInfo) bool {
-	private, err := os.Stat(r.Private)
-	return err == nil && os.SameFile(dir, private)
 }
 
 func sameAs(a fs.FileInfo) func(fs.FileInfo) bool {

@@ -82,8 +82,8 @@ func (r run) underLoad(load int) table {
 		t.Columns = []string{"Row", "Seconds", "In plugins", "Cores", "Peak memory", "Served/s", "Errors", "p50 ms", "p90 ms", "p99 ms", "Within 16 ms"}
 	}
 	for _, row := range r.measured() {
-		if load != results.Idle || row.Group != results.NoHarvest {
-			t.Lines = append(t.Lines, r.lineFor(row, cellsUnder(load, r.Cell(row.Key, load))...))
+		if cell := r.Cell(row.Key, load); len(cell) > 0 || r.Failure(row.Key) != "" {
+			t.Lines = append(t.Lines, r.lineFor(row, cellsUnder(load, cell)...))
 		}
 	}
 	return t

@@ -39,7 +39,8 @@ func (r run) sparesVisitors(row results.Row) bool {
 // candidates are the rows of whole, uncached harvests by value, richest and then fastest first.
 func (r run) candidates() []results.Row {
 	rows := slices.DeleteFunc(r.measured(), func(row results.Row) bool {
-		return row.Group != results.PluginAlone && !slices.Contains([]string{results.All, results.AllButPronom, results.Default, results.Bare}, row.Name)
+		unvisited := r.halfLoadP99(row.Key).N == 0 && r.Failure(row.Key) == ""
+		return unvisited || row.Group != results.PluginAlone && !slices.Contains([]string{results.All, results.AllButPronom, results.Default, results.Bare}, row.Name)
 	})
 	slices.SortStableFunc(rows, func(a, b results.Row) int {
 		return cmp.Or(r.richness(b)-r.richness(a), cmp.Compare(r.idleTime(a.Key).Mean, r.idleTime(b.Key).Mean))

@@ -65,7 +65,7 @@ func (r *Results) WriteCSV(w io.Writer) error {
 
 	var header []string
 	for _, c := range r.columns(Sample{}, plugins) {
-		header = append(header, c.name)
+		header = append(header, printable.Cell(c.name))
 	}
 	lines := [][]string{header}
 	for _, s := range r.Samples {

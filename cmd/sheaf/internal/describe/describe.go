@@ -14,8 +14,6 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/beevik/etree"
-
 	"github.com/sheaf-archive/sheaf/internal/format"
 	"github.com/sheaf-archive/sheaf/internal/printable"
 	"github.com/sheaf-archive/sheaf/plugins"
@@ -63,9 +61,7 @@ func content(result plugins.Result) string {
 	case result.XML == nil:
 		return result.Text
 	}
-	var xml strings.Builder
-	result.XML.WriteTo(&xml, &etree.WriteSettings{CanonicalText: true})
-	return xml.String()
+	return string(result.XML)
 }
 
 // Plugins prints a table of the built-in plugins.

@@ -1,0 +1,36 @@
+// Package browsertest opens pages in Debian's Chromium, which can reach only loopback.
+package browsertest
+
+import (
+	"context"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/sheaf-archive/sheaf/internal/testkit"
+)
+
+// OnAPhone returns the context of a narrow tab that has loaded url.
+func OnAPhone(tb testing.TB, url string) context.Context {
+	tb.Helper()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(tb.Context()), 2*time.Minute)
+	tb.Cleanup(cancel)
+	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(testkit.Program(tb, "chromium", "Debian's chromium")), chromedp.WSURLReadTimeout(time.Minute), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
+	tb.Cleanup(cancel)
+	ctx, cancel = chromedp.NewContext(ctx)
+	tb.Cleanup(cancel)
+	testkit.Must(tb, chromedp.Do(ctx, chromedp.EmulateViewport(375, 700), chromedp.Navigate(url)))
+	return ctx
+}
+
+// Evaluate returns the value of a script in a tab.
+func Evaluate[T any](tab context.Context, tb testing.TB, script string) T {
+	tb.Helper()
+	value, err := chromedp.Run(tab, chromedp.Evaluate[T](script))
+	testkit.Must(tb, err)
+	return value
+}

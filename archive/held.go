@@ -66,15 +66,28 @@ func (h *Held) RecordedHeader() http.Header {
 	}
 	defer stored.file.Close()
 	record, _ := io.ReadAll(stored.Body) // a part will not parse
-	_, didl, _ := bytes.Cut(record, []byte("<metadata>"))
-	item, err := crate.Read(bytes.NewReader(didl[:max(0, bytes.LastIndex(didl, []byte("</metadata>")))]), io.Discard)
-	if err != nil || item.Headers == nil {
+	headers := headersIn(record)
+	if headers == nil {
 		return h.Header
 	}
-	header := http.Header{}
-	maps.Copy(header, item.Headers.Fields)
-	maps.Copy(header, h.Header)
-	return header
+	maps.Copy(headers.Fields, h.Header)
+	return headers.Fields
+}
+
+func headersIn(record []byte) *crate.Headers {
+	// As Sheaf writes them, they can be parsed without the plugins' output.
+	const closing = "</httpHeaders>"
+	if start, end := bytes.Index(record, []byte("<httpHeaders ")), bytes.Index(record, []byte(closing)); 0 <= start && start < end {
+		if headers, err := crate.ParseHeaders(record[start : end+len(closing)]); err == nil {
+			return &headers
+		}
+	}
+	_, didl, _ := bytes.Cut(record, []byte("<metadata>"))
+	item, err := crate.Read(bytes.NewReader(didl[:max(0, bytes.LastIndex(didl, []byte("</metadata>")))]), io.Discard)
+	if err != nil {
+		return nil
+	}
+	return item.Headers
 }
 
 // Fate compares the latest capture with the one before it.

@@ -11,7 +11,7 @@ import (
 )
 
 // How many records are prepared while one is being sent.
-const readAhead = 4
+const readAhead = 16
 
 type prepared struct {
 	record oaipmh.Record

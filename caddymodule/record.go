@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"path"
+	"slices"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 	"github.com/sheaf-archive/sheaf/crate"
@@ -26,8 +27,8 @@ func (r *repository) runnerFor(prefix string) *plugins.Runner {
 }
 
 func (r *repository) needsContent(e inventory.Entry, prefix string) bool {
-	described := e.Size <= maxSpooled && len(r.runnerFor(prefix).For(e.ContentType)) > 0
-	return !e.Deleted && (described || r.goesInline(e, prefix))
+	applies := func(rule plugins.Rule) bool { return rule.Types.Match(e.ContentType) }
+	return !e.Deleted && (r.goesInline(e, prefix) || e.Size <= maxSpooled && slices.ContainsFunc(r.site.rulesByFormat[prefix], applies))
 }
 
 // prepare asks the site for an entry and describes the answer. It calls release

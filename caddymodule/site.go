@@ -213,7 +213,7 @@ type describedSite struct {
 
 // Describers implements inventory.Site. The plugins' order does not count.
 func (d describedSite) Describers(contentType string) (sum uint64) {
-	for _, rule := range d.runner.For(contentType) {
+	for rule := range d.runner.For(contentType) {
 		hash := fnv.New64a()
 		_, _ = hash.Write([]byte(rule.Identity())) // a hash cannot fail
 		sum += hash.Sum64()

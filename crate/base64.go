@@ -86,10 +86,38 @@ type base64Decoder struct {
 	symbols   []byte // not yet decoded
 	reference []byte // an unfinished character reference
 	padded    bool
+	wrapped   bool
 	decoded   []byte
 }
 
+// write decodes the middle of unwrapped text where it lies.
 func (d *base64Decoder) write(text []byte) error {
+	first := min(len(text), (4-len(d.symbols))%4)
+	if err := d.writeAny(text[:first]); err != nil {
+		return err
+	}
+	text = text[first:]
+	if whole := (len(text) - 1) &^ 3; whole > 0 && len(d.symbols)+len(d.reference) == 0 && !d.padded && !d.wrapped {
+		// Anything but symbols makes it fail, or give fewer bytes.
+		decoded, err := d.decode(text[:whole])
+		if d.wrapped = err != nil || len(decoded) != whole/4*3; !d.wrapped {
+			if _, err := d.to.Write(decoded); err != nil {
+				return err
+			}
+			text = text[whole:]
+		}
+	}
+	return d.writeAny(text)
+}
+
+func (d *base64Decoder) decode(symbols []byte) ([]byte, error) {
+	// The vector code may write a little past the end of its result.
+	d.decoded = slices.Grow(d.decoded[:0], len(symbols)+32)[:len(symbols)+32]
+	n, err := base64.StdEncoding.Decode(d.decoded, symbols)
+	return d.decoded[:n], err
+}
+
+func (d *base64Decoder) writeAny(text []byte) error {
 	if err := d.collect(text); err != nil {
 		return err
 	}
@@ -100,24 +128,17 @@ func (d *base64Decoder) write(text []byte) error {
 	if d.padded {
 		return fmt.Errorf("%w: it goes on after its padding", ErrBadBase64)
 	}
-	// The vector code may write a little past the end of its result.
-	d.decoded = slices.Grow(d.decoded[:0], whole+32)[:whole+32]
-	n, err := base64.StdEncoding.Decode(d.decoded, d.symbols[:whole])
+	decoded, err := d.decode(d.symbols[:whole])
 	if err != nil {
 		return fmt.Errorf("%w: it holds a character that does not belong there", ErrBadBase64)
 	}
 	d.padded = d.symbols[whole-1] == '='
 	d.symbols = append(d.symbols[:0], d.symbols[whole:]...)
-	_, err = d.to.Write(d.decoded[:n])
+	_, err = d.to.Write(decoded)
 	return err
 }
 
 func (d *base64Decoder) collect(text []byte) error {
-	wrapped := slices.ContainsFunc([]byte("\n\r\t &"), func(c byte) bool { return bytes.IndexByte(text, c) >= 0 })
-	if !wrapped && len(d.reference) == 0 {
-		d.symbols = append(d.symbols, text...)
-		return nil
-	}
 	for _, c := range text {
 		switch {
 		case c == '&' || len(d.reference) > 0:

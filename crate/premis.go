@@ -80,9 +80,13 @@ func ParsePREMIS(document []byte) (p PREMIS, err error) {
 		case "fixity":
 			p.Digests = append(p.Digests, Digest{childText(e, "messageDigestAlgorithm"), childText(e, "messageDigest")})
 		case "format":
+			var puid string
+			if key := e.FindElement("formatRegistry[formatRegistryName='PRONOM']/formatRegistryKey"); key != nil {
+				puid = key.Text()
+			}
 			p.Formats = append(p.Formats, FileFormat{
 				Name: childText(e, "formatDesignation/formatName"), Version: childText(e, "formatDesignation/formatVersion"),
-				PUID: childText(e, "formatRegistry[formatRegistryName='PRONOM']/formatRegistryKey"), Note: childText(e, "formatNote"),
+				PUID: puid, Note: childText(e, "formatNote"),
 			})
 		case "creatingApplication":
 			p.Applications = append(p.Applications, Application{childText(e, "creatingApplicationName"), childText(e, "dateCreatedByApplication")})

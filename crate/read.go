@@ -43,7 +43,8 @@ func (r *Record) XML(url string) []byte {
 
 // Read reads an oai_didl, oai_crate or oai_crate_ref record. It decodes an
 // inline resource to content as it arrives, so content may have been written
-// to even if there is an error.
+// to even if there is an error. A caller with many records can save a buffer for
+// each by passing a bufio.Reader of 32 KiB or more.
 func Read(r io.Reader, content io.Writer) (*Record, error) {
 	skeleton, err := splitOffResource(r, content)
 	if err != nil {
@@ -72,7 +73,7 @@ func Read(r io.Reader, content io.Writer) (*Record, error) {
 func splitOffResource(r io.Reader, content io.Writer) ([]byte, error) {
 	var (
 		pieces   = xmlscan.New(bufio.NewReaderSize(r, 32<<10))
-		skeleton []byte
+		skeleton = make([]byte, 0, 4<<10)
 		path     []string
 		found    bool
 	)
@@ -158,8 +159,12 @@ func fixityFrom(e *etree.Element) (f Fixity, err error) {
 func pluginResultFrom(e *etree.Element) PluginResult {
 	r := PluginResult{Name: childText(e, "name"), Version: childText(e, "version"), Error: childText(e, "error")}
 	r.Generated, _ = time.Parse(time.RFC3339, e.SelectAttrValue("generated", "")) // zero if absent
-	if r.XML = e.FindElement("content/*"); r.XML == nil {
-		r.Text = childText(e, "content")
+	if content := e.SelectElement("content"); content != nil {
+		if children := content.ChildElements(); len(children) > 0 {
+			r.XML = children[0]
+		} else {
+			r.Text = content.Text()
+		}
 	}
 	return r
 }

@@ -3,6 +3,7 @@ package crate
 import (
 	"bytes"
 	"fmt"
+	"strings"
 
 	"github.com/beevik/etree"
 )
@@ -37,8 +38,19 @@ func is(e *etree.Element, namespace, name string) bool {
 }
 
 func childText(e *etree.Element, path string) string {
-	if child := e.FindElement(path); child != nil {
+	if child := descend(e, path); child != nil {
 		return child.Text()
 	}
 	return ""
+}
+
+// descend follows the first child of each name in a path. FindElement would
+// compile the path at every call.
+func descend(e *etree.Element, path string) *etree.Element {
+	for name := range strings.SplitSeq(path, "/") {
+		if e != nil {
+			e = e.SelectElement(name)
+		}
+	}
+	return e
 }

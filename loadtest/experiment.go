@@ -112,10 +112,10 @@ func (e *experiment) shuffled(random *rand.Rand) []row {
 }
 
 func progressOf(samples []results.Sample) string {
-	line := samples[0].Key.String() + ":"
+	line := samples[0].String() + ":"
 	for _, s := range slices.SortedFunc(slices.Values(samples), func(a, b results.Sample) int { return cmp.Compare(a.Load, b.Load) }) {
 		if s.Failure != "" {
-			return samples[0].Key.String() + " failed: " + s.Failure
+			return samples[0].String() + " failed: " + s.Failure
 		}
 		if line += fmt.Sprintf("  at %d%%", s.Load); s.Harvests > 0 {
 			line += fmt.Sprintf(" %.3f s", s.HarvestSeconds)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 
 	"github.com/beevik/etree"
 )
@@ -15,7 +14,16 @@ const MaxOutput = 1 << 20
 // ErrTooMuchOutput means that a plugin went over MaxOutput.
 var ErrTooMuchOutput = errors.New("the output is longer than 1 MiB")
 
-var xmlName = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
+// isName takes the ASCII part of what XML allows.
+func isName(name string) bool {
+	for i, c := range []byte(name) {
+		letter := c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c == '_'
+		if later := c >= '0' && c <= '9' || c == '.' || c == '-'; !letter && (i == 0 || !later) {
+			return false
+		}
+	}
+	return name != ""
+}
 
 // result makes sure that no output can break the document around it.
 func (o Output) result() Result {
@@ -66,7 +74,7 @@ func tidyElement(e *etree.Element, depth int, size *int) error {
 }
 
 func checkName(prefix, local, namespace string) error {
-	if !xmlName.MatchString(local) || prefix != "" && (!xmlName.MatchString(prefix) || namespace == "") {
+	if !isName(local) || prefix != "" && (!isName(prefix) || namespace == "") {
 		return fmt.Errorf("the output has the XML name %q, which is malformed or has an undeclared prefix", prefix+":"+local)
 	}
 	return nil

@@ -5,9 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/sheaf-archive/sheaf/internal/format"
 )
 
 // A Runner applies rules to resources. It may be shared between goroutines.
@@ -42,15 +45,22 @@ func (r *Runner) Share() *Runner {
 	return &share
 }
 
-// For returns the rules that apply to a served type.
-func (r *Runner) For(contentType string) []Rule {
-	return slices.DeleteFunc(slices.Clone(r.Rules), func(rule Rule) bool { return !rule.Types.Match(contentType) })
+// For yields the rules that apply to a served type.
+func (r *Runner) For(contentType string) iter.Seq[Rule] {
+	return func(yield func(Rule) bool) {
+		essence := format.Essence(contentType)
+		for _, rule := range r.Rules {
+			if rule.Types.matchEssence(essence) && !yield(rule) {
+				return
+			}
+		}
+	}
 }
 
 // Describe runs the rules that apply side by side, and returns their results in
 // the rules' order. It fails only if ctx ends.
 func (r *Runner) Describe(ctx context.Context, resource Resource) ([]Result, error) {
-	rules := r.For(resource.ContentType)
+	rules := slices.AppendSeq(make([]Rule, 0, len(r.Rules)), r.For(resource.ContentType))
 	results, lanes := make([]Result, len(rules)), map[string][]int{}
 	resource.common = &common{}
 	for i, rule := range rules {

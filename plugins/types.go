@@ -27,9 +27,21 @@ func (t Types) Validate() error {
 
 // Match ignores letter case and the parameters of contentType.
 func (t Types) Match(contentType string) bool {
-	essence := format.Essence(contentType)
+	return t.matchEssence(format.Essence(contentType))
+}
+
+func (t Types) matchEssence(essence string) bool {
 	return len(t) == 0 || slices.ContainsFunc(t, func(pattern string) bool {
+		// Most patterns fail at their first or last letter, and this is asked often.
+		if differ(pattern, essence, 0, 0) || differ(pattern, essence, len(pattern)-1, len(essence)-1) {
+			return false
+		}
 		matched, _ := path.Match(strings.ToLower(pattern), essence) // a malformed pattern matches nothing
 		return matched
 	})
+}
+
+// differ reports whether a pattern has a plain letter at i that text lacks at j.
+func differ(pattern, text string, i, j int) bool {
+	return pattern != "" && pattern[i] >= 'a' && pattern[i] <= 'z' && pattern[i] != text[j]
 }

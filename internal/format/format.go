@@ -46,7 +46,7 @@ const (
 const Binary = "binary"
 
 // Text is judged by this much of its beginning.
-const headSize = 64 << 10
+const headSize, shortHeadSize = 64 << 10, 8 << 10
 
 // Format is what a file turned out to be.
 type Format struct {
@@ -58,7 +58,16 @@ type Format struct {
 
 // Identify reads the beginning of content, and the directory of a container.
 func Identify(content *io.SectionReader) (Format, error) {
-	head := make([]byte, min(content.Size(), headSize))
+	// Most binary formats show at once. Text must be text for longer.
+	found, err := identifyBy(content, shortHeadSize)
+	if err != nil || content.Size() <= shortHeadSize || found.Encoding == Binary && found.MIME != Unknown {
+		return found, err
+	}
+	return identifyBy(content, headSize)
+}
+
+func identifyBy(content *io.SectionReader, size int64) (Format, error) {
+	head := make([]byte, min(content.Size(), size))
 	if _, err := content.ReadAt(head, 0); err != nil && !errors.Is(err, io.EOF) {
 		return Format{}, err
 	}

@@ -35,7 +35,7 @@ func (d *Drain) Zlib(ctx context.Context, w io.Writer, compressed io.Reader, lim
 // for long, so it yields and looks at ctx as it goes.
 func (d *Drain) Copy(ctx context.Context, w io.Writer, r io.Reader, limit int64) (size int64, err error) {
 	if d.buffer == nil {
-		d.buffer = make([]byte, 32<<10)
+		d.buffer = make([]byte, 8<<10)
 	}
 	for size < limit && ctx.Err() == nil {
 		n, readErr := r.Read(d.buffer)

@@ -68,8 +68,10 @@ func (r *Registry) bySignature(content *io.SectionReader) (matches []Match, err 
 	}
 	defer r.buffers.Put(buffer)
 	size := int(min(content.Size(), headSize+tailSize))
-	*buffer = slices.Grow((*buffer)[:0], size)[:size]
-	data, head, skipped := *buffer, min(size, headSize), content.Size()-int64(size)
+	if len(*buffer) < size { // doubled, or each larger file would cost a new one
+		*buffer = make([]byte, min(2*size, headSize+tailSize))
+	}
+	data, head, skipped := (*buffer)[:size], min(size, headSize), content.Size()-int64(size)
 	_, headErr := io.ReadFull(io.NewSectionReader(content, 0, int64(head)), data[:head])
 	_, tailErr := io.ReadFull(io.NewSectionReader(content, int64(head)+skipped, tailSize), data[head:])
 	if err := cmp.Or(headErr, tailErr); err != nil {

@@ -40,10 +40,10 @@ func isPlain(reference string) bool {
 	return true
 }
 
-// isPlainHost leaves addresses, international names and odd ports to the full parser.
+// isPlainHost leaves international names, and odd addresses and ports, to the full parser.
 func isPlainHost(u *url.URL) bool {
 	name, port, hasPort := strings.Cut(u.Host, ":")
 	top := name[strings.LastIndexByte(name, '.')+1:]
-	return top != "" && top[0] >= 'a' && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789.-") == "" && !strings.Contains(name, "xn--") &&
+	return top != "" && (top[0] >= 'a' || IsAddress(name)) && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789.-") == "" && !strings.Contains(name, "xn--") &&
 		(!hasPort || port == u.Port() && port != "" && port[0] != '0' && (len(port) == 4 || len(port) == 5 && port <= "65535"))
 }

@@ -96,27 +96,7 @@ func TestTheSiteOfTableOne(t *testing.T) {
 	dir, files := write(t, papersite.Options{Seed: 1})
 	names := slices.Sorted(maps.Keys(files))
 
-	t.Run("numbers and sizes", func(t *testing.T) {
-		counts, sizes, inFolder, total := map[string]int{}, map[string]int{}, map[string]int{}, 0
-		for name, content := range files {
-			counts[path.Ext(name)]++
-			inFolder[path.Dir(name)+path.Ext(name)]++
-			sizes[path.Ext(name)], total = sizes[path.Ext(name)]+len(content), total+len(content)
-		}
-		for extension, want := range tableOne() {
-			if wantNear(t, extension, sizes[extension]/want.count, want.size); counts[extension] != want.count {
-				t.Errorf("%d files of %s, want %d", counts[extension], extension, want.count)
-			}
-		}
-		wantNear(t, "the site", total, 77_979_284)
-		for i := range 48 {
-			group := fmt.Sprint("group", i/4+1)
-			folder := fmt.Sprint(group, "/dir", i%4+1)
-			if inFolder[group+".html"] != 1 || inFolder[group+".pdf"] < 3 || inFolder[folder+".html"] != 10 || inFolder[folder+".gif"] < 3 || inFolder[folder+".pdf"] > 1 {
-				t.Errorf("%s or its group is not as in Table 1", folder)
-			}
-		}
-	})
+	t.Run("numbers and sizes", func(t *testing.T) { wantNumbersAndSizes(t, files) })
 	t.Run("unique and linked", func(t *testing.T) { wantUniqueAndLinked(t, files) })
 	t.Run("incompressible", func(t *testing.T) {
 		var zipped bytes.Buffer
@@ -152,22 +132,7 @@ func TestTheSiteOfTableOne(t *testing.T) {
 			}
 		}
 	})
-	t.Run("plugins", func(t *testing.T) {
-		rules, err := builtin.Rules(builtin.Options{}, "all")
-		testkit.Must(t, err)
-		runner := plugins.Runner{Rules: rules, Budget: plugins.NewBudget()}
-		for name, content := range files {
-			described, err := runner.Describe(t.Context(), plugins.Resource{
-				Content: strings.NewReader(content), Size: int64(len(content)), ContentType: tableOne()[path.Ext(name)].mime, Extension: path.Ext(name),
-			})
-			testkit.Must(t, err)
-			for _, r := range described {
-				if r.Err != nil || r.Name == "validate" && r.Element().FindElement("valid[text()='true']") == nil || r.Name == "properties" && r.Element().FindElement("title") == nil {
-					t.Errorf("%s of %s: %v", r.Name, name, r.Err)
-				}
-			}
-		}
-	})
+	t.Run("plugins", func(t *testing.T) { wantValidAndDescribed(t, files) })
 	t.Run("seeded and scaled", func(t *testing.T) {
 		_, same := write(t, papersite.Options{Seed: 1})
 		_, other := write(t, papersite.Options{Seed: 2, Scale: 2})
@@ -191,5 +156,46 @@ func TestAFolderInUseIsLeftAlone(t *testing.T) {
 	dir := testkit.Files{"index.html": "mine"}.Write(t, t.TempDir())
 	if _, err := papersite.Write(t.Context(), dir, papersite.Options{}); err == nil || testkit.ReadFile(t, dir, "index.html") != "mine" {
 		t.Errorf("got %v", err)
+	}
+}
+
+func wantNumbersAndSizes(t *testing.T, files testkit.Files) {
+	t.Helper()
+	counts, sizes, inFolder, total := map[string]int{}, map[string]int{}, map[string]int{}, 0
+	for name, content := range files {
+		counts[path.Ext(name)]++
+		inFolder[path.Dir(name)+path.Ext(name)]++
+		sizes[path.Ext(name)], total = sizes[path.Ext(name)]+len(content), total+len(content)
+	}
+	for extension, want := range tableOne() {
+		if wantNear(t, extension, sizes[extension]/want.count, want.size); counts[extension] != want.count {
+			t.Errorf("%d files of %s, want %d", counts[extension], extension, want.count)
+		}
+	}
+	wantNear(t, "the site", total, 77_979_284)
+	for i := range 48 {
+		group := fmt.Sprint("group", i/4+1)
+		folder := fmt.Sprint(group, "/dir", i%4+1)
+		if inFolder[group+".html"] != 1 || inFolder[group+".pdf"] < 3 || inFolder[folder+".html"] != 10 || inFolder[folder+".gif"] < 3 || inFolder[folder+".pdf"] > 1 {
+			t.Errorf("%s or its group is not as in Table 1", folder)
+		}
+	}
+}
+
+func wantValidAndDescribed(t *testing.T, files testkit.Files) {
+	t.Helper()
+	rules, err := builtin.Rules(builtin.Options{}, "all")
+	testkit.Must(t, err)
+	runner := plugins.Runner{Rules: rules, Budget: plugins.NewBudget()}
+	for name, content := range files {
+		described, err := runner.Describe(t.Context(), plugins.Resource{
+			Content: strings.NewReader(content), Size: int64(len(content)), ContentType: tableOne()[path.Ext(name)].mime, Extension: path.Ext(name),
+		})
+		testkit.Must(t, err)
+		for _, r := range described {
+			if r.Err != nil || r.Name == "validate" && r.Element().FindElement("valid[text()='true']") == nil || r.Name == "properties" && r.Element().FindElement("title") == nil {
+				t.Errorf("%s of %s: %v", r.Name, name, r.Err)
+			}
+		}
 	}
 }

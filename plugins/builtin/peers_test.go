@@ -72,7 +72,7 @@ func TestImageTagsAgreeWithExifTool(t *testing.T) {
 
 func TestPropertiesAgreeWithPdfinfoAndExifTool(t *testing.T) {
 	for _, sample := range testkit.Samples(t) {
-		if len(runnerOf(t, "properties").For(sample.MIME)) == 0 {
+		if !runnerOf(t, "properties").Rules[0].Types.Match(sample.MIME) {
 			continue
 		}
 		ours := describe(t, "properties", sample.Content, sample.MIME)

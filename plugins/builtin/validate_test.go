@@ -32,7 +32,7 @@ func TestSoundFilesPassAndCutOrDamagedCopiesDoNot(t *testing.T) {
 	validate := runnerOf(t, "validate")
 	soundFiles(t, func(t *testing.T, sample testkit.Sample) {
 		t.Helper()
-		if len(validate.For(sample.MIME)) == 0 {
+		if !validate.Rules[0].Types.Match(sample.MIME) {
 			return
 		}
 		if got := describe(t, "validate", sample.Content, sample.MIME); got.at("valid") != "true" || got.at("wellFormed") != "true" || got.at("checked") == "" {

@@ -6,6 +6,7 @@
 package pull
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -66,6 +67,7 @@ type Pull struct {
 	// again. It is 0 unless everything is being checked.
 	recheckBefore    int64
 	references       referenceQueue
+	buffer           *bufio.Reader // for one record after another
 	listed, listSize int
 	// lastChance is set while the owed records are asked for.
 	lastChance bool
@@ -76,7 +78,7 @@ type Pull struct {
 // Run returns an error if a list could not be read to its end. Single records
 // that fail go to the Observer and the log, and are asked for by later pulls.
 func (p *Pull) Run(ctx context.Context) error {
-	p.leftOut = map[string]bool{}
+	p.leftOut, p.buffer = map[string]bool{}, bufio.NewReaderSize(nil, 32<<10)
 	defer p.references.reset()
 	if err := p.chooseFormat(ctx); err != nil {
 		return err

@@ -28,7 +28,8 @@ func (p *Pull) receive(ctx context.Context, r *oaipmh.Received) error {
 		return p.deletion(ctx, r.Header)
 	}
 	if carriesResources(p.format) && p.Endpoint.authority.admit(r.Identifier) != nil {
-		return p.receiveItem(ctx, r, r.Metadata, nil)
+		p.buffer.Reset(r.Metadata)
+		return p.receiveItem(ctx, r, p.buffer, nil)
 	}
 	// This may have to be kept whole, as it came.
 	raw := p.Fetcher.Spools.New()
@@ -105,10 +106,11 @@ func (p *Pull) receiveItem(ctx context.Context, r *oaipmh.Received, didl io.Read
 }
 
 // targetOf returns the URL under which a record's resource may be stored, or nil.
-func (p *Pull) targetOf(identifier string, record *crate.Record) *url.URL {
-	target := p.Endpoint.authority.admit(record.Ref)
+func (p *Pull) targetOf(identifier string, record *crate.Record) (target *url.URL) {
 	if record.Inline {
 		target = p.Endpoint.authority.admit(identifier, record.Identifier)
+	} else {
+		target = p.Endpoint.authority.admit(record.Ref)
 	}
 	if target == nil && (record.Inline || record.Ref != "") && !p.warned {
 		p.warned = true

@@ -70,7 +70,7 @@ func Wget(address, scratch string, toWARC bool) Harvest {
 func Sheaf(program, address, scratch string) Harvest {
 	return func(ctx context.Context) (Outcome, error) {
 		_, stdout, took, err := run(ctx, scratch, program, "harvest", "http://"+address+"/", "--archive", "archive",
-			"--delay", "0", "--robots", "ignore", "--max-file-size", "0", "--connect-to", "*="+address, "--json")
+			"--delay", "0", "--connections", "4", "--robots", "ignore", "--max-file-size", "0", "--connect-to", "*="+address, "--json")
 		var summary harvester.Summary
 		if err == nil {
 			err = json.Unmarshal(stdout, &summary)

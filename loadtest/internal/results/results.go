@@ -11,7 +11,9 @@ const formatVersion = 1
 
 // The loads under which each row is run, in percent of the capacity.
 const (
-	Idle, HalfLoad, FullLoad = 0, 50, 100
+	Idle     = 0
+	HalfLoad = 50
+	FullLoad = 100
 )
 
 // Loads returns them in order.

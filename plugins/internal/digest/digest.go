@@ -42,6 +42,6 @@ func readOnce(r *plugins.Resource, wanted []plugins.Plugin) (sums, error) {
 			writers = append(writers, all[p.Hash])
 		}
 	}
-	_, err := io.CopyBuffer(io.MultiWriter(writers...), r.Open(), make([]byte, min(r.Size+1, 32<<10)))
+	_, err := io.CopyBuffer(io.MultiWriter(writers...), r.Open(), make([]byte, min(r.Size+1, 8<<10)))
 	return all, err
 }

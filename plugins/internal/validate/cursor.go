@@ -13,7 +13,7 @@ type cursor struct {
 
 func (c *check) cursor() cursor {
 	source := c.Open()
-	return cursor{bufio.NewReaderSize(source, int(min(c.Size, 32<<10))), source}
+	return cursor{bufio.NewReaderSize(source, int(min(c.Size, 8<<10))), source}
 }
 
 func (c cursor) offset() int64 {

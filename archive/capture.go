@@ -34,8 +34,8 @@ type Capture struct {
 	// Payload is nil for a deletion, or for metadata with no resource.
 	Payload *Payload
 
-	// Metadata is the XML of the OAI-PMH record that Item identifies. Both
-	// are set, or neither.
+	// Metadata is the XML of the OAI-PMH record or ResourceSync entry that Item
+	// identifies. Both are set, or neither.
 	Metadata Content
 	Item     *Item
 

@@ -7,8 +7,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 
@@ -35,6 +37,9 @@ func findAddress(h *Handler, config Config, server *caddyhttp.Server, httpPort i
 		if tcp, ok := a.local.(*net.TCPAddr); ok {
 			port = tcp.Port
 		}
+	} else if len(server.Listen) > 0 { // in a dry run
+		planned, _ := caddy.ParseNetworkAddress(server.Listen[0])
+		port = int(planned.StartPort)
 	}
 	a.secure = len(server.TLSConnPolicies) > 0 && port != httpPort
 
@@ -75,14 +80,17 @@ func (a *address) withPort(host string, port int) string {
 
 // urlOf returns the identifier of a path under the root.
 func (a *address) urlOf(path string) string {
-	return a.baseURL + (&url.URL{Path: "/" + path}).EscapedPath()
+	return a.baseURL + inventory.Target(path).RequestURI()
 }
 
 // pathOf is the inverse of urlOf, for any spelling of the escapes.
 func (a *address) pathOf(identifier string) (string, bool) {
 	escaped, found := strings.CutPrefix(identifier, a.baseURL+"/")
-	path, err := url.PathUnescape(escaped)
-	return path, found && err == nil
+	target, err := url.ParseRequestURI("/" + escaped)
+	if !found || err != nil {
+		return "", false
+	}
+	return inventory.PathOf(target), true
 }
 
 func (a *address) schemaURL() string { return a.endpoint + schemaPath }

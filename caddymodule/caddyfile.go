@@ -32,13 +32,25 @@ func (h *Handler) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 	if d.NextArg() {
 		return d.Errf("oai_pmh takes no argument such as %q; put options in a block, one on a line, like: path /oai", d.Val())
 	}
-	return parseBlock(d, func() error { return h.Check() }, nil, []option{
+	directive := d.Token()
+	err := parseBlock(d, func() error { return h.Check() }, nil, []option{
 		{name: "path", example: "/oai", set: one(&h.Path, text)},
 		{name: "root", example: "/var/www", set: one(&h.Root, text)},
 		{name: "state", example: "/var/lib/sheaf/example", set: one(&h.State, text)},
 		{name: "base_url", example: "https://example.org", set: one(&h.BaseURL, text)},
 		{name: "name", example: `"Example town"`, set: one(&h.Name, text)},
 		{name: "admin_email", example: "webmaster@example.org", set: one(&h.AdminEmail, text)},
+		{name: "publisher", example: `"Example town council"`, set: one(&h.Publisher, text)},
+		{name: "rights", example: `"Copyright Example town"`, set: one(&h.Rights, text)},
+		{name: "license", example: "https://creativecommons.org/licenses/by/4.0/", set: one(&h.License, text)},
+		{name: "licence", example: "https://creativecommons.org/licenses/by/4.0/", set: one(&h.License, text)},
+		{name: "origin", example: "http://127.0.0.1:80", set: one(&h.Origin, text)},
+		{name: "sitemap_file", example: "/var/www/sitemap.xml", set: many(&h.SitemapFiles), repeats: true},
+		{name: "sitemap_url", example: "/sitemap.xml", set: many(&h.SitemapURLs), repeats: true},
+		{name: "walk", example: "off", set: one(&h.WalkOff, isOff(""))},
+		{name: "page_rate", example: "20", set: one(&h.PageRate, positive)},
+		{name: "max_harvests", example: "2", set: one(&h.MaxHarvests, positive)},
+		{name: "max_bandwidth", example: "5MB", set: one(&h.MaxBandwidth, perSecond)},
 		{name: "page_size", example: "1000", set: one(&h.PageSize, positive)},
 		{name: "max_inline_size", example: "64MB", set: one(&h.MaxInlineSize, bytesize.Parse)},
 		{name: "exclude", example: "/drafts/** *.log", set: many(&h.Exclude), repeats: true},
@@ -47,13 +59,17 @@ func (h *Handler) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 		{name: "hide_unlisted", set: flag(&h.HideUnlisted)},
 		{name: "rescan", example: "5m", set: one(&h.Rescan, duration)},
 		{name: "budget", example: "2", set: one(&h.Budget, positive)},
-		{name: "cache", example: "off", set: one(&h.CacheOff, isOff)},
+		{name: "cache", example: "off", set: one(&h.CacheOff, isOff("; for a size, use cache_size"))},
 		{name: "cache_size", example: "256MB", set: one(&h.CacheSize, bytesize.Parse)},
 		{name: "plugin", example: "sha256", repeats: true, block: h.parsePluginBlock, set: func(args []string) error {
 			h.Plugins = append(h.Plugins, PluginConfig{})
 			return one(&h.Plugins[len(h.Plugins)-1].Name, text)(args)
 		}},
 	})
+	if whole := h.checkWhole(); err == nil && whole != nil {
+		return at(directive, whole)
+	}
+	return err
 }
 
 func (h *Handler) parsePluginBlock(d *caddyfile.Dispenser) error {

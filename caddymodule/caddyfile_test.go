@@ -31,6 +31,11 @@ func TestWrongLinesAreNamedWithTheirMending(t *testing.T) {
 	for line, want := range map[string]string{
 		"pagesize 5":                             `Caddyfile:4: unknown option "pagesize"; did you mean "page_size"?`,
 		"colour blue":                            `Caddyfile:4: unknown option "colour"; use one of: path, root,`,
+		"walk off":                               "Caddyfile:2: with walk off nothing would be listed",
+		"sitemap_url sitemap.xml":                `Caddyfile:4: sitemap_url "sitemap.xml" is not a URL; write it like /sitemap.xml`,
+		"origin 127.0.0.1:80":                    "Caddyfile:4: origin is not the address of a server",
+		"max_harvests 9":                         "Caddyfile:4: max_harvests 9 is out of range; use 1 to 8",
+		"max_bandwidth 5":                        "Caddyfile:4: max_bandwidth is too small",
 		"page_size":                              "Caddyfile:4: page_size has the wrong number of values; write it like: page_size 1000",
 		"page_size 0":                            `Caddyfile:4: page_size: "0" is not a whole number above 0`,
 		"page_size 1000000":                      "Caddyfile:4: page_size 1000000 is out of range; use 1 to 100000",

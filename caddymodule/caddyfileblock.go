@@ -10,6 +10,7 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
 
+	"github.com/sheaf-archive/sheaf/internal/bytesize"
 	"github.com/sheaf-archive/sheaf/internal/suggest"
 )
 
@@ -101,12 +102,16 @@ func flag(field *bool) func([]string) error {
 
 func text(value string) (string, error) { return value, nil }
 
-func isOff(value string) (bool, error) {
-	if value != "on" && value != "off" {
-		return false, fmt.Errorf("%q is neither on nor off; for a size, use cache_size", value)
+func isOff(advice string) func(string) (bool, error) {
+	return func(value string) (bool, error) {
+		if value != "on" && value != "off" {
+			return false, fmt.Errorf("%q is neither on nor off%s", value, advice)
+		}
+		return value == "off", nil
 	}
-	return value == "off", nil
 }
+
+func perSecond(value string) (int64, error) { return bytesize.Parse(strings.TrimSuffix(value, "/s")) }
 
 func positive(value string) (int, error) {
 	n, err := strconv.Atoi(value)

@@ -23,7 +23,7 @@ const (
 )
 
 // Config is the handler's JSON configuration. Every field is optional. Root,
-// State and BaseURL may hold global placeholders such as {env.SITE}.
+// State, BaseURL, Origin and the sitemaps may hold global placeholders such as {env.SITE}.
 type Config struct {
 	// Path of the endpoint. Default: /oai.
 	Path string `json:"path,omitempty"`
@@ -45,6 +45,36 @@ type Config struct {
 
 	// AdminEmail is shown to harvesters. Default: nobody@example.invalid.
 	AdminEmail string `json:"admin_email,omitempty"`
+
+	// Publisher, Rights and License are shown in Identify, and in the oai_dc of
+	// each resource that states none of its own. License is best a URL.
+	Publisher string `json:"publisher,omitempty"`
+	Rights    string `json:"rights,omitempty"`
+	License   string `json:"license,omitempty"`
+
+	// Origin is the URL of another server that is asked for every resource, in
+	// place of this one's routes. Root must then be given, unless WalkOff is.
+	Origin string `json:"origin,omitempty"`
+
+	// SitemapFiles and SitemapURLs name sitemaps whose URLs are listed too, files
+	// or not. A URL may be just a path on the site.
+	SitemapFiles []string `json:"sitemap_files,omitempty"`
+	SitemapURLs  []string `json:"sitemap_urls,omitempty"`
+
+	// WalkOff lists only what the sitemaps name.
+	WalkOff bool `json:"walk_off,omitempty"`
+
+	// PageRate is the most requests a second with which pages that have no file
+	// are checked for changes. Default: 20.
+	PageRate int `json:"page_rate,omitempty"`
+
+	// MaxHarvests is how many requests for records the site answers at once.
+	// Default: 8, which is also the most for all sites together.
+	MaxHarvests int `json:"max_harvests,omitempty"`
+
+	// MaxBandwidth, in bytes a second, is shared by all of the endpoint's
+	// replies. Default: no cap.
+	MaxBandwidth int64 `json:"max_bandwidth,omitempty"`
 
 	// PageSize is the most records in one response. Default: 1000.
 	PageSize int `json:"page_size,omitempty"`
@@ -92,17 +122,26 @@ func (c Config) withDefaults() (Config, error) {
 		return c, err
 	}
 	repl := caddy.NewReplacer()
-	for _, field := range []*string{&c.Root, &c.State, &c.BaseURL} {
+	c.SitemapFiles, c.SitemapURLs = slices.Clone(c.SitemapFiles), slices.Clone(c.SitemapURLs)
+	fields := []*string{&c.Root, &c.State, &c.BaseURL, &c.Origin}
+	for _, list := range [][]string{c.SitemapFiles, c.SitemapURLs} {
+		for i := range list {
+			fields = append(fields, &list[i])
+		}
+	}
+	for _, field := range fields {
 		expanded, err := repl.ReplaceOrErr(*field, true, true)
 		if err != nil {
 			return c, fmt.Errorf("%q must be the same for every request, so it can hold only placeholders such as {env.NAME} that are set: %w", *field, err)
 		}
 		*field = expanded
 	}
-	if err := checkBaseURL(c.BaseURL); err != nil {
+	if err := cmp.Or(c.checkAddresses(), c.checkWhole()); err != nil {
 		return c, err
 	}
 	c.BaseURL = strings.TrimRight(c.BaseURL, "/")
+	c.PageRate = cmp.Or(c.PageRate, 20)
+	c.MaxHarvests = cmp.Or(c.MaxHarvests, maxHarvests)
 	c.Path = cmp.Or(c.Path, defaultPath)
 	c.AdminEmail = cmp.Or(c.AdminEmail, defaultAdminEmail)
 	c.PageSize = cmp.Or(c.PageSize, 1000)
@@ -126,8 +165,12 @@ func (c Config) Check() error {
 		return fmt.Errorf("page_size %d is out of range; use 1 to %d", c.PageSize, maxPageSize)
 	case c.CacheSize != 0 && c.CacheSize < 1_000_000:
 		return errors.New("cache_size is too small; use at least 1MB, or write: cache off")
-	case c.MaxInlineSize < 0 || c.Budget < 0 || c.Rescan < 0:
-		return errors.New("max_inline_size, budget and rescan cannot be negative; leave one out to get its default")
+	case c.MaxHarvests < 0 || c.MaxHarvests > maxHarvests:
+		return fmt.Errorf("max_harvests %d is out of range; use 1 to %d", c.MaxHarvests, maxHarvests)
+	case c.MaxBandwidth != 0 && c.MaxBandwidth < 1000:
+		return errors.New("max_bandwidth is too small; it is in bytes a second, so write it like 5MB")
+	case c.MaxInlineSize < 0 || c.Budget < 0 || c.Rescan < 0 || c.PageRate < 0:
+		return errors.New("max_inline_size, budget, rescan and page_rate cannot be negative; leave one out to get its default")
 	}
 	for _, glob := range slices.Concat(c.Exclude, c.Include) {
 		if err := docroot.ValidateGlob(glob); err != nil {
@@ -139,19 +182,36 @@ func (c Config) Check() error {
 			return err
 		}
 	}
-	if strings.Contains(c.BaseURL, "{") {
-		return nil // checked once it is expanded
-	}
-	return checkBaseURL(c.BaseURL)
+	return c.checkAddresses()
 }
 
-func checkBaseURL(text string) error {
-	if text == "" {
-		return nil
+// checkWhole finds what only the last line of a block can decide.
+func (c Config) checkWhole() error {
+	if c.WalkOff && !c.hasSitemaps() {
+		return errors.New("with walk off nothing would be listed; add sitemap_file or sitemap_url")
 	}
-	u, err := url.Parse(text)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(text, "?#* ") {
-		return fmt.Errorf("base_url %q is not the address of a site; write it like https://example.org", text)
+	return nil
+}
+
+func (c Config) hasSitemaps() bool { return len(c.SitemapFiles)+len(c.SitemapURLs) > 0 }
+
+// checkAddresses passes over those with placeholders, until they are expanded.
+func (c Config) checkAddresses() error {
+	isWrong := func(text, forbidden string) bool {
+		u, err := url.Parse(text)
+		return text != "" && !strings.Contains(text, "{") &&
+			(err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(text, forbidden))
+	}
+	switch {
+	case isWrong(c.BaseURL, "?#* "):
+		return fmt.Errorf("base_url %q is not the address of a site; write it like https://example.org", c.BaseURL)
+	case isWrong(c.Origin, "?#* "):
+		return errors.New("origin is not the address of a server; write it like http://127.0.0.1:80, with no password")
+	}
+	for _, address := range c.SitemapURLs {
+		if !strings.HasPrefix(address, "/") && isWrong(address, " ") {
+			return fmt.Errorf("sitemap_url %q is not a URL; write it like /sitemap.xml or https://example.org/sitemap.xml", address)
+		}
 	}
 	return nil
 }

@@ -68,6 +68,20 @@ func dublinCore(url string, reading inventory.Reading, results []plugins.Result)
 	return dc
 }
 
+// stating adds the site's statements where a resource makes none of its own.
+func (c Config) stating(dc crate.DublinCore) crate.DublinCore {
+	given := func(values ...string) []string {
+		return slices.DeleteFunc(values, func(value string) bool { return value == "" })
+	}
+	if dc.Publisher == nil {
+		dc.Publisher = given(c.Publisher)
+	}
+	if dc.Rights == nil {
+		dc.Rights = given(c.Rights, c.License)
+	}
+	return dc
+}
+
 func premis(url string, reading inventory.Reading, results []plugins.Result) crate.PREMIS {
 	p := crate.PREMIS{
 		Identifier: url, OriginalName: reading.Path, Size: reading.Size,
@@ -113,7 +127,7 @@ func publicHeaders(head inventory.Head) *crate.Headers {
 func crateItem(url string, reading inventory.Reading, results []plugins.Result) *crate.Item {
 	item := &crate.Item{
 		Identifier: url, MIMEType: format.Essence(reading.ContentType), Headers: publicHeaders(reading.Head),
-		Fixity: &crate.Fixity{Length: reading.Size, SHA256: reading.SHA256},
+		Fixity: &crate.Fixity{Length: reading.Size, SHA256: reading.SHA256}, Volatile: reading.Volatile,
 	}
 	for _, result := range results {
 		described := crate.PluginResult{Name: result.Name, Version: result.Version, Generated: result.Generated, Text: result.Text, Markup: result.XML}

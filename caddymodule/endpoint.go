@@ -5,42 +5,79 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/lists"
 	"github.com/sheaf-archive/sheaf/crate"
+	"github.com/sheaf-archive/sheaf/internal/boltfile"
+	"github.com/sheaf-archive/sheaf/internal/sitemap"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 
 const (
 	// Below the endpoint.
 	schemaPath = "/crate.xsd"
+	statusPath = "/status"
 	// How long a request waits for changes that have been noticed, or for a
 	// scan, before it is answered without them.
 	catchUpTime = 2 * time.Second
 )
 
-func serveSchema(w http.ResponseWriter, r *http.Request) error {
-	if isProbe(r) {
-		return caddyhttp.Error(http.StatusNotFound, nil)
+// A door answers one of the handler's own paths. Its error is for the log.
+type door func(*repository, http.ResponseWriter, *http.Request) error
+
+// doorOf returns nil for a path that is the site's.
+func (s *site) doorOf(path string) door {
+	rest, below := strings.CutPrefix(path, s.config.Path)
+	switch {
+	case path == sitemap.WellKnown:
+		return func(r *repository, w http.ResponseWriter, _ *http.Request) error {
+			return r.lists().WriteDescription(asXML(w))
+		}
+	case !below:
+		return nil
 	}
-	w.Header().Set("Content-Type", "text/xml; charset=utf-8")
-	_, err := io.WriteString(w, crate.Schema())
-	return err
+	switch rest {
+	case "":
+		return (*repository).serveOAI
+	case statusPath:
+		return (*repository).serveStatus
+	case schemaPath:
+		return func(_ *repository, w http.ResponseWriter, _ *http.Request) error {
+			_, err := io.WriteString(asXML(w), crate.Schema())
+			return err
+		}
+	case lists.Capabilities:
+		return func(r *repository, w http.ResponseWriter, _ *http.Request) error {
+			return r.lists().WriteCapabilities(asXML(w))
+		}
+	case lists.Sitemap, lists.Resources, lists.Changes:
+		return func(r *repository, w http.ResponseWriter, request *http.Request) error {
+			return r.serveList(w, request, rest)
+		}
+	}
+	return nil
 }
 
-func (s *site) serveEndpoint(w http.ResponseWriter, r *http.Request) error {
-	// A file or template must not lead a probe back in. The sub-requests of
-	// templates drop the context, but carry this header.
-	if isProbe(r) || r.Header.Get("Caddy-Templates-Include") != "" {
-		return caddyhttp.Error(http.StatusNotFound, nil)
-	}
+func asXML(w http.ResponseWriter) http.ResponseWriter {
+	w.Header().Set("Content-Type", "text/xml; charset=utf-8")
+	return w
+}
+
+func (s *site) serveOwn(open door, w http.ResponseWriter, r *http.Request) error {
 	patience, cancel := context.WithTimeout(r.Context(), catchUpTime)
 	defer cancel()
+	out := s.meter(w, r)
+	defer out.finish()
+	// A stale list from a cache could make a harvester miss changes.
+	w.Header().Set("Cache-Control", "no-store")
 	held, err := s.holdForRequest(patience)
 	if err != nil {
-		s.sayNotRunning(w)
+		s.sayNotRunning(out)
 		return nil
 	}
 	defer func() {
@@ -50,14 +87,59 @@ func (s *site) serveEndpoint(w http.ResponseWriter, r *http.Request) error {
 	}()
 	held.CatchUp(patience)
 
-	a := s.address.Load()
-	repo := &repository{site: s, address: a, inventory: held.Inventory, runner: s.runner.Share()}
-	if !s.config.CacheOff {
-		repo.runner.Cache = held.cache.Load()
-	}
+	repo := s.repositoryOf(r.Context(), held)
 	defer repo.leave()
-	(&oaipmh.Handler{Repository: repo, BaseURL: a.endpoint, Now: held.Now, Logger: s.log}).ServeHTTP(w, r)
+	repo.outcome = out
+	if err := open(repo, out, r); err != nil && r.Context().Err() == nil {
+		s.log.Error("a request failed", "path", r.URL.Path, "error", advised(err))
+		if out.status != 0 {
+			panic(http.ErrAbortHandler) // so that no part passes for the whole
+		}
+		s.sayNotRunning(out)
+	}
 	return nil
+}
+
+func advised(err error) error {
+	if errors.Is(err, boltfile.ErrDamaged) {
+		return errors.Join(err, errors.New(inventory.MendDamage))
+	}
+	return err
+}
+
+func (r *repository) serveOAI(w http.ResponseWriter, request *http.Request) error {
+	handler := &oaipmh.Handler{Repository: r, BaseURL: r.address.endpoint, Now: r.now, Logger: r.site.log, Observer: r.outcome}
+	w.Header().Add("Vary", "Accept")
+	// Some programs also accept HTML, but only browsers XHTML.
+	if accept := request.Header.Get("Accept"); strings.Contains(accept, "text/html") && strings.Contains(accept, "application/xhtml+xml") {
+		if request.Method == http.MethodGet && request.URL.RawQuery == "" {
+			http.Redirect(w, request, r.address.endpoint+statusPath, http.StatusSeeOther)
+			return nil
+		}
+		handler.Comment = "This is OAI-PMH, for the programs of web archives. The page for people is " + r.address.endpoint + statusPath
+	}
+	handler.ServeHTTP(w, request)
+	return nil
+}
+
+func (r *repository) lists() lists.Site {
+	return lists.Site{BaseURL: r.address.baseURL, Endpoint: r.address.endpoint, URLOf: r.address.urlOf, GiveWay: r.giveWay}
+}
+
+func (r *repository) serveList(w http.ResponseWriter, request *http.Request, name string) error {
+	if err := r.needWhole(); err != nil {
+		w.Header().Set("Retry-After", "5")
+		http.Error(w, firstScanNotice, http.StatusServiceUnavailable)
+		return nil //nolint:nilerr // it has been answered
+	}
+	list, err := r.lists().Open(r.inventory, name, request.URL.Query().Get(lists.PartArgument))
+	if errors.Is(err, inventory.ErrBadPosition) {
+		http.Error(w, "There is no such part; take their URLs from "+r.address.endpoint+name, http.StatusNotFound)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return list.Write(asXML(w))
 }
 
 func (s *site) sayNotRunning(w http.ResponseWriter) {
@@ -66,8 +148,10 @@ func (s *site) sayNotRunning(w http.ResponseWriter) {
 		return
 	}
 	w.Header().Set("Retry-After", "5")
-	http.Error(w, "This OAI-PMH endpoint is not running. If that lasts, the server's log says why.", http.StatusServiceUnavailable)
+	http.Error(w, notRunningNotice, http.StatusServiceUnavailable)
 }
+
+const notRunningNotice = "This OAI-PMH endpoint is not running. If that lasts, the server's log says why."
 
 var errNotRunning = errors.New("the site has not come up")
 
@@ -87,4 +171,13 @@ func (s *site) holdForRequest(ctx context.Context) (*state, error) {
 		return nil, errors.Join(errNotRunning, held.release())
 	}
 	return held, err
+}
+
+// refuseProbe keeps a file or template from leading a probe back in.
+func refuseProbe(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+	if trial, ok := r.Context().Value(trialKey{}).(*trial); ok {
+		trial.reached.Store(true)
+		return next.ServeHTTP(w, r)
+	}
+	return caddyhttp.Error(http.StatusNotFound, nil)
 }

@@ -79,16 +79,35 @@ func TestFormatsCarryWhatTheyPromise(t *testing.T) {
 	wantIn(t, s.get("verb=ListRecords&metadataPrefix=http_header&set=mime:image"), `<field name="Content-Length">6<`)
 }
 
-func TestHTMLAnnouncesTheEndpoint(t *testing.T) {
-	s := newSite(t, mixedFiles())
-	s.Load(":$PORT {\nroot * $ROOT\nfile_server\nheader Link \"</x>; rel=own\"\noai_pmh {\npath /harvest\nbase_url https://example.org/\n}\n}")
-	const want = `</x>; rel=own|<https://example.org/harvest>; rel="describedby"; type="text/xml"; profile="http://www.openarchives.org/OAI/2.0/"`
-	for path, want := range map[string]string{"/docs/": want, "/a.jpg": "</x>; rel=own"} {
-		if got := strings.Join(testkit.Get(t, s.URL+path, "Host", "evil.test").Header.Values("Link"), "|"); got != want {
+func TestLinksLeadToTheEndpointAndToEachListedResourcesRecord(t *testing.T) {
+	s := newSite(t, testkit.Files{"docs/index.html": "<p>", "a b.jpg": "x", "unlisted.log": "x"})
+	s.Load(":$PORT {\nroot * $ROOT\nfile_server\nrewrite /alias /unlisted.log\nheader +Link \"</x>; rel=own\"\noai_pmh {\npath /harvest\nbase_url https://example.org/\nexclude *.log\n}\n}")
+	const (
+		own      = "</x>; rel=own"
+		endpoint = `|<https://example.org/harvest>; rel="describedby"; type="text/xml"; profile="http://www.openarchives.org/OAI/2.0/"`
+		record   = `|<https://example.org/harvest?verb=GetRecord&metadataPrefix=oai_dc&identifier=https%%3A%%2F%%2Fexample.org%%2F%s>; rel="describedby"; type="text/xml"`
+	)
+	linksOf := func(path string) string {
+		return strings.Join(testkit.Get(t, s.URL+path, "Host", "evil.test").Header.Values("Link"), "|")
+	}
+	wantIn(t, testkit.Get(t, s.URL+"/harvest?verb=ListIdentifiers&metadataPrefix=oai_dc", "Host", "evil.test").Body, "<identifier>https://example.org/a%20b.jpg<")
+	for path, want := range map[string]string{
+		"/docs/": own + endpoint + fmt.Sprintf(record, "docs%2Findex.html"), "/%61%20b.jpg": own + fmt.Sprintf(record, "a%2520b.jpg"), "/unlisted.log": own, "/alias": own, "/none": own,
+	} {
+		if got := linksOf(path); got != want {
 			t.Errorf("%s: Link %s, want %s", path, got, want)
 		}
 	}
-	wantIn(t, testkit.Get(t, s.URL+"/harvest?verb=ListIdentifiers&metadataPrefix=oai_dc", "Host", "evil.test").Body, "<identifier>https://example.org/a.jpg<")
+	_, target, _ := strings.Cut(linksOf("/a%20b.jpg"), "<https://example.org")
+	wantIn(t, testkit.Get(t, s.URL+target[:strings.IndexByte(target, '>')]).Body, "<dc:title>a b.jpg<")
+
+	s.writeOld(testkit.Files{"none": "now there is"})
+	testkit.Eventually(t, func() string {
+		if got := linksOf("/none"); got != own+fmt.Sprintf(record, "none") {
+			return "a new file has the links " + got
+		}
+		return ""
+	})
 }
 
 func TestSitesInOneCaddyStayApart(t *testing.T) {

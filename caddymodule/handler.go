@@ -8,11 +8,9 @@
 package caddymodule
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
@@ -28,8 +26,8 @@ func init() {
 	httpcaddyfile.RegisterDirectiveOrder("oai_pmh", httpcaddyfile.Before, "templates")
 }
 
-// Handler answers OAI-PMH requests at one path, and announces that path in a
-// Link header on the site's HTML.
+// Handler answers OAI-PMH requests at one path, and has a status page, a sitemap
+// and ResourceSync below it. Link headers on the site's answers lead there.
 type Handler struct {
 	Config
 
@@ -73,15 +71,16 @@ func (h *Handler) Cleanup() error {
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
 	// The path after rewrites, as basic_auth has seen it.
-	rest, below := strings.CutPrefix(r.URL.Path, cmp.Or(h.Path, defaultPath))
+	open, visitor := h.site.doorOf(r.URL.Path), !isProbe(r)
 	switch {
-	case below && rest == schemaPath:
-		return serveSchema(w, r)
-	case below && rest == "":
-		return h.site.serveEndpoint(w, r)
+	case open == nil:
+	// The sub-requests of templates drop the context, but carry this header.
+	case !visitor || r.Header.Get("Caddy-Templates-Include") != "":
+		return refuseProbe(w, r, next)
+	default:
+		return h.site.serveOwn(open, w, r)
 	}
-	visitor := !isProbe(r)
-	if w = h.site.watching(w, visitor); visitor && h.HideUnlisted {
+	if w = h.site.watching(w, r, visitor); visitor && h.HideUnlisted {
 		if err := h.site.refuseUnlisted(r); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package caddymodule_test
 
 import (
 	"crypto/sha256"
+	"fmt"
 	"net/http"
 	"net/url"
 	"os"
@@ -135,6 +136,28 @@ func (s *site) everything() testkit.Files {
 		replies[query] = s.get(query)
 	}
 	return replies
+}
+
+// documents are the paths of all else that the handler answers.
+func documents() []string {
+	return []string{"/oai/status", "/oai/sitemap.xml", "/.well-known/resourcesync", "/oai/capabilitylist.xml", "/oai/resourcelist.xml", "/oai/changelist.xml"}
+}
+
+// wantNowhere asks for every output, as someone whom the site trusts.
+func (s *site) wantNowhere(secrets ...string) {
+	s.t.Helper()
+	paths := documents()
+	for query := range s.everything() {
+		paths = append(paths, "/oai?"+query)
+	}
+	for _, path := range paths {
+		reply := testkit.Get(s.t, s.URL+path, "Authorization", credentials(), "X-Key", "open", "X-Forwarded-For", "127.0.0.1")
+		for _, secret := range secrets {
+			if reply.Status != http.StatusOK || strings.Contains(fmt.Sprint(reply.Header, reply.Body), secret) {
+				s.t.Errorf("%s answers %d, or gives away %q:\n%.300s", path, reply.Status, secret, reply.Body)
+			}
+		}
+	}
 }
 
 func wantIn(t *testing.T, text string, wanted ...string) {

@@ -48,20 +48,24 @@ func TestGuardsLeakNeitherANameNorAByte(t *testing.T) {
 			s := newSite(t, testkit.Files{"public.txt": "hello", secretName: secretBytes, "staff/salaries-empty.pdf": ""})
 			testkit.Must(t, os.Symlink(secretName, s.path("shortcut.txt")))
 			testkit.Must(t, os.Symlink("staff", s.path("door")))
-			s.LoadSite(guard, "")
+			// Nor does it matter that a sitemap names it, or a page beside it.
+			named := "/public.txt\n/" + secretName + "\n/staff/salaries?year=1"
+			if name == "respond 200, by stem" { // which no made-up name can tell from a page
+				named = "/public.txt"
+			}
+			sitemap := testkit.Files{"list": named}.Write(t, t.TempDir()) + "/list"
+			s.LoadSite(guard, "page_rate 1000\nsitemap_file "+sitemap)
 
 			// This harvester could get the file itself, which must count for nothing.
 			asInsider := func(query string) string {
 				return testkit.Get(t, s.URL+"/oai?"+query, "Authorization", credentials(), "X-Key", "open", "X-Forwarded-For", "127.0.0.1").Body
 			}
-			for query := range s.everything() {
-				reply := asInsider(query)
-				for _, secret := range []string{"staff", "salaries", "shortcut", "door", "pdf", secretBytes, base64.StdEncoding.EncodeToString([]byte(secretBytes))} {
-					if strings.Contains(reply, secret) {
-						t.Errorf("%s gives away %q:\n%s", query, secret, reply)
-					}
-				}
+			s.wantNowhere("staff", "salaries", "shortcut", "door", "pdf", secretBytes, base64.StdEncoding.EncodeToString([]byte(secretBytes)), s.Root)
+			private, absent := testkit.Get(t, s.URL+"/oai/status?url="+secretName), testkit.Get(t, s.URL+"/oai/status?url=absent")
+			if private.Status != http.StatusNotFound || private.Body != absent.Body {
+				t.Errorf("the viewer tells a private file from none:\n%s", private.Body)
 			}
+			wantIn(t, testkit.Get(t, s.URL+"/oai/status").Body, "1 public resource<")
 			wantIn(t, asInsider("verb=GetRecord&metadataPrefix=oai_crate&identifier="+url.QueryEscape(s.URL+"/"+secretName)), `code="idDoesNotExist"`)
 			if size := testkit.Get(t, s.URL+"/oai?verb=ListIdentifiers&metadataPrefix=oai_dc").Header.Get("Sheaf-List-Size"); size != "1" {
 				t.Errorf("the list counts %s records, want 1", size)
@@ -118,6 +122,11 @@ func TestBasicAuthCoversTheEndpoint(t *testing.T) {
 	for _, path := range []string{"/oai", "/%6fai", "//oai", "/x/../oai", "/OAI"} {
 		if reply := testkit.Get(t, s.URL+path+"?verb=Identify"); reply.Status == http.StatusOK {
 			t.Errorf("%s answers without credentials", path)
+		}
+	}
+	for _, path := range documents() {
+		if reply := testkit.Get(t, s.URL+path); strings.Contains(reply.Body, "a.txt") || reply.Status == http.StatusOK && strings.HasPrefix(path, "/oai") {
+			t.Errorf("%s answers without credentials:\n%s", path, reply.Body)
 		}
 	}
 	wantIn(t, testkit.Get(t, s.URL+"/oai?verb=ListIdentifiers&metadataPrefix=oai_dc", "Authorization", credentials()).Body, "/a.txt")

@@ -21,14 +21,6 @@ import (
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 )
 
-const (
-	// Reserved for documentation, so it is in nobody's list of friends, and
-	// outside private_ranges. Nothing is ever sent to it.
-	probeAddress = "192.0.2.1:1024"
-	// A probe that has been silent for this long is abandoned.
-	probeStall = 30 * time.Second
-)
-
 type probeKey struct{}
 
 func isProbe(r *http.Request) bool {
@@ -46,14 +38,20 @@ type prober struct {
 	buffers  sync.Pool
 }
 
-func newProber(server *caddyhttp.Server, a *address, g *governor.Governor) *prober {
+func (s *site) newProber(a *address) (*prober, error) {
+	// Copies without Caddy's metrics, which would count each probe as a visit.
+	routes := slices.Clone(s.server.Routes)
+	for i := range routes {
+		routes[i].HandlersRaw = nil
+	}
+	err := routes.ProvisionHandlers(s.caddy, nil)
 	unhandled := caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error { return nil })
-	return &prober{server: server, routes: server.Routes.Compile(unhandled), address: a, governor: g}
+	return &prober{server: s.server, routes: routes.Compile(unhandled), address: a, governor: &s.process.governor}, err
 }
 
 // Ask implements inventory.Site.
-func (p *prober) Ask(ctx context.Context, path string, body func(inventory.Head) io.Writer) (inventory.Head, error) {
-	answer, err := p.send(ctx, path, body)
+func (p *prober) Ask(ctx context.Context, path string, conditions http.Header, body func(inventory.Head) io.Writer) (inventory.Head, error) {
+	answer, err := p.send(ctx, p.request(path, conditions), body)
 	return answer.head, err
 }
 
@@ -64,19 +62,19 @@ type probeAnswer struct {
 
 // send runs the routes in a goroutine of their own, because nothing can
 // interrupt one that has opened a FIFO or a dead network mount.
-func (p *prober) send(ctx context.Context, path string, body func(inventory.Head) io.Writer) (probeAnswer, error) {
+func (p *prober) send(ctx context.Context, request *http.Request, body func(inventory.Head) io.Writer) (probeAnswer, error) {
 	giveWay := func() { p.governor.GiveWay(ctx) }
 	giveWay()
 	// Not derived from ctx, which may carry a harvester's request.
-	probeCtx, cancel := context.WithCancel(context.WithValue(context.Background(), probeKey{}, true))
+	probeCtx, cancel := context.WithCancel(request.Context())
 	defer cancel()
 	w := &probeWriter{header: http.Header{"Server": {"Caddy"}}, open: body, buffers: &p.buffers, giveWay: giveWay}
 	defer w.detach()
-	r := caddyhttp.PrepareRequest(p.request(probeCtx, path), caddy.NewReplacer(), w, p.server) //nolint:contextcheck // see above
+	r := caddyhttp.PrepareRequest(request.WithContext(probeCtx), caddy.NewReplacer(), w, p.server) //nolint:contextcheck // see above
 
 	finished := make(chan error, 1)
 	go func() { finished <- p.serve(w, r) }()
-	stall := time.NewTicker(probeStall)
+	stall := time.NewTicker(inventory.Stall)
 	defer stall.Stop()
 	for {
 		select {
@@ -88,19 +86,18 @@ func (p *prober) send(ctx context.Context, path string, body func(inventory.Head
 			return probeAnswer{}, ctx.Err()
 		case <-stall.C:
 			if !w.progressed.Swap(false) {
-				return probeAnswer{}, fmt.Errorf("the site gave no answer for %s", probeStall)
+				return probeAnswer{}, fmt.Errorf("the site gave no answer for %s", inventory.Stall)
 			}
 		}
 	}
 }
 
-func (p *prober) request(ctx context.Context, path string) *http.Request {
-	target := &url.URL{Path: "/" + path}
+func (p *prober) request(path string, conditions http.Header) *http.Request {
+	ctx, target := context.WithValue(context.Background(), probeKey{}, true), inventory.Target(path)
 	r := &http.Request{
 		Method: http.MethodGet, URL: target, RequestURI: target.RequestURI(),
 		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
-		Host: p.address.probeHost, RemoteAddr: probeAddress, Body: http.NoBody,
-		Header: http.Header{"User-Agent": {"sheaf-probe"}, "Accept": {"*/*"}, "Accept-Encoding": {"identity"}},
+		Host: p.address.probeHost, RemoteAddr: inventory.Stranger + ":1024", Body: http.NoBody, Header: inventory.RequestHeader(conditions),
 	}
 	if p.address.secure {
 		name := (&url.URL{Host: r.Host}).Hostname()
@@ -123,12 +120,17 @@ func (p *prober) serve(w http.ResponseWriter, r *http.Request) (err error) {
 	return p.routes.ServeHTTP(w, r)
 }
 
+var errNoRoot = errors.New("the site has no root directive; give it one, or add to oai_pmh a line like root /var/www, or for pages without files sitemap_url /sitemap.xml")
+
 // findRoot learns the site's root from what its routes do with made-up names.
 func (p *prober) findRoot(ctx context.Context) (string, error) {
 	const mend = "add to oai_pmh a line like: root /var/www"
+	if len(fixedRoots(p.server)) == 0 { // which spares a backend the question
+		return "", errNoRoot
+	}
 	var roots []string
 	for _, path := range []string{"sheaf-probe-" + rand.Text(), "sheaf-probe/" + rand.Text() + ".html"} {
-		answer, err := p.send(ctx, path, func(inventory.Head) io.Writer { return nil })
+		answer, err := p.send(ctx, p.request(path, nil), inventory.NoBody)
 		if err != nil && answer.root == "" {
 			return "", fmt.Errorf("asking the site for its root: %w; %s", err, mend)
 		}
@@ -136,7 +138,7 @@ func (p *prober) findRoot(ctx context.Context) (string, error) {
 	}
 	switch {
 	case cmp.Or(roots...) == "":
-		return "", errors.New("the site has no root directive; give it one, or " + mend)
+		return "", errNoRoot
 	case roots[0] != roots[1] || !slices.Contains(fixedRoots(p.server), roots[0]):
 		return "", errors.New("the site's root depends on the request; " + mend)
 	}

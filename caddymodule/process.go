@@ -1,9 +1,11 @@
 package caddymodule
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -12,13 +14,14 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyevents"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/errands"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/governor"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 	"github.com/sheaf-archive/sheaf/plugins"
 )
 
 const (
-	// Further requests for records get 503.
+	// For all sites together. Further requests for records get 503.
 	maxHarvests = 8
 	// The most that resources on their way out may take up, in temporary files
 	// and memory together.
@@ -61,6 +64,8 @@ type state struct {
 	key   stateKey
 	cache atomic.Pointer[plugins.Cache] // nil until a site wants one
 
+	stopErrands func()
+
 	mu    sync.Mutex
 	owner claim
 }
@@ -80,7 +85,15 @@ func holdState(dir string) (*state, error) {
 	key := stateKey{dir}
 	value, _, err := shared.LoadOrNew(key, func() (caddy.Destructor, error) {
 		inv, err := inventory.Open(dir)
-		return &state{Inventory: inv, key: key}, err
+		if err != nil {
+			return nil, err
+		}
+		s := &state{Inventory: inv, key: key}
+		ctx, cancel := context.WithCancel(context.Background())
+		var serving sync.WaitGroup
+		serving.Go(func() { errands.Serve(ctx, dir, s.forget) })
+		s.stopErrands = func() { cancel(); serving.Wait() }
+		return s, nil
 	})
 	if err != nil {
 		return nil, err
@@ -96,6 +109,7 @@ func (s *state) release() error {
 
 // Destruct implements caddy.Destructor.
 func (s *state) Destruct() (err error) {
+	s.stopErrands()
 	// First, while the inventory's lock still keeps others out of the folder.
 	if cache := s.cache.Load(); cache != nil {
 		err = cache.Close()
@@ -110,20 +124,24 @@ func (s *state) useCache(size int64, log *slog.Logger) error {
 		cache.Resize(size)
 		return nil
 	}
-	cache, err := plugins.OpenCache(filepath.Join(s.key.dir, "plugin-cache"), size, log)
+	cache, err := plugins.OpenCache(filepath.Join(s.key.dir, cacheFolder), size, log)
 	s.cache.Store(cache)
 	return err
 }
 
 // follow points the inventory at a site, unless a newer configuration or the
 // site's twin has done so.
-func (s *state) follow(by claim, source inventory.Source) error {
+func (s *state) follow(by claim, source inventory.Source, baseURL string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
 	case by.config == s.owner.config && by.likeness != s.owner.likeness:
 		return fmt.Errorf("%s: %w", s.key.dir, errStateTaken)
 	case by.config != s.owner.config && by.serial > s.owner.serial:
+		// For whoever must find the folder from a URL.
+		if err := os.WriteFile(filepath.Join(s.key.dir, baseURLFile), []byte(baseURL+"\n"), 0o600); err != nil {
+			return err
+		}
 		s.owner = by
 		s.Follow(source)
 	}

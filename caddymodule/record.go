@@ -34,28 +34,21 @@ func (r *repository) needsContent(e inventory.Entry, prefix string) bool {
 // prepare asks the site for an entry and describes the answer. It calls release
 // when the bytes are no longer held, which may be when the record is closed.
 func (r *repository) prepare(ctx context.Context, listed inventory.Entry, prefix string, release func()) (record oaipmh.Record, err error) {
-	reading, err := r.inventory.Read(ctx, listed, r.needsContent(listed, prefix))
-	held := &inlineItem{content: reading.Content, release: release, giveWay: func() { r.site.process.governor.GiveWay(ctx) }}
+	reading, results, err := r.describe(ctx, listed, prefix)
+	held := &inlineItem{content: reading.Content, release: release, giveWay: r.giveWay}
 	defer func() {
 		if held.item == nil {
 			_ = held.Close() // it cannot fail
 		}
 	}()
-	if errors.Is(err, inventory.ErrPostponed) {
-		r.site.log.Warn("a record is left for the next harvest", "error", err)
-	}
 	if err != nil {
 		return record, err
 	}
 	record.Header = r.header(reading.Entry, narrowestSpec(reading.ContentType))
-	if reading.Deleted {
-		return record, nil
-	}
-	results, err := r.runnerFor(prefix).Describe(ctx, resourceOf(reading))
 	switch url := record.Identifier; {
-	case err != nil:
+	case reading.Deleted:
 	case prefix == crate.PrefixDC:
-		record.Metadata = bytes.NewReader(dublinCore(url, reading, results).XML())
+		record.Metadata = bytes.NewReader(r.site.config.stating(dublinCore(url, reading, results)).XML())
 	case prefix == crate.PrefixPREMIS:
 		record.Metadata = bytes.NewReader(premis(url, reading, results).XML())
 	case prefix == crate.PrefixHeaders:
@@ -65,7 +58,19 @@ func (r *repository) prepare(ctx context.Context, listed inventory.Entry, prefix
 	default:
 		record.Metadata = bytes.NewReader(crateItem(url, reading, results).XML())
 	}
-	return record, err
+	return record, nil
+}
+
+// describe leaves it to its caller to close any content, even with an error.
+func (r *repository) describe(ctx context.Context, listed inventory.Entry, prefix string) (reading inventory.Reading, results []plugins.Result, err error) {
+	reading, err = r.inventory.Read(ctx, listed, r.needsContent(listed, prefix))
+	if errors.Is(err, inventory.ErrPostponed) {
+		r.site.log.Warn("a record is left for the next harvest", "error", err)
+	}
+	if err == nil && !reading.Deleted {
+		results, err = r.runnerFor(prefix).Describe(ctx, resourceOf(reading))
+	}
+	return reading, results, err
 }
 
 var errNotSpooled = errors.New("the resource is over 4 GiB, too large to hold for plugins")
@@ -73,7 +78,7 @@ var errNotSpooled = errors.New("the resource is over 4 GiB, too large to hold fo
 func resourceOf(reading inventory.Reading) plugins.Resource {
 	resource := plugins.Resource{
 		Content: unreadable{}, Size: reading.Size, SHA256: reading.SHA256,
-		ContentType: reading.ContentType, Extension: path.Ext(reading.Path),
+		ContentType: reading.ContentType, Extension: path.Ext(inventory.Target(reading.Path).Path),
 	}
 	if reading.Content != nil {
 		resource.Content = reading.Content
@@ -103,6 +108,8 @@ func (i *inlineItem) Close() error {
 	if i.content != nil {
 		i.content.Close()
 	}
-	i.release()
+	if i.release != nil {
+		i.release()
+	}
 	return nil
 }

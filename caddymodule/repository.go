@@ -23,17 +23,49 @@ type repository struct {
 	address   *address
 	inventory *inventory.Inventory
 	runner    *plugins.Runner
+	giveWay   func()
+	outcome   oaipmh.Observer
 	admitted  bool // among the harvests that may run at once
 }
 
-func (r *repository) Identify(context.Context) (oaipmh.Identity, error) {
+func (s *site) repositoryOf(ctx context.Context, held *state) *repository {
+	r := &repository{site: s, address: s.address.Load(), inventory: held.Inventory, runner: s.runner.Share(), giveWay: func() { s.process.governor.GiveWay(ctx) }}
+	if !s.config.CacheOff {
+		r.runner.Cache = held.cache.Load()
+	}
+	return r
+}
+
+func (r *repository) name() string {
 	_, host, _ := strings.Cut(r.address.baseURL, "://")
+	return cmp.Or(r.site.config.Name, host)
+}
+
+// unavailable turns a fault of the state, such as damage or a full disk, into a 503.
+func (r *repository) unavailable(err error) error {
+	if err == nil {
+		return nil
+	}
+	r.site.log.Error("the OAI-PMH endpoint cannot use its state", "error", advised(err))
+	return &oaipmh.UnavailableError{Reason: notRunningNotice, RetryAfter: time.Minute}
+}
+
+func (r *repository) now() (time.Time, error) {
+	now, err := r.inventory.Now()
+	return now, r.unavailable(err)
+}
+
+func (r *repository) Identify(context.Context) (oaipmh.Identity, error) {
+	descriptions := [][]byte{crate.StateIDXML(r.inventory.StateID(), r.address.schemaURL())}
+	if dc := r.site.config.stating(crate.DublinCore{Title: []string{r.name()}}); len(dc.Publisher)+len(dc.Rights) > 0 {
+		descriptions = append(descriptions, dc.XML())
+	}
 	return oaipmh.Identity{
-		Name:         cmp.Or(r.site.config.Name, host),
+		Name:         r.name(),
 		AdminEmails:  []string{r.site.config.AdminEmail},
 		Earliest:     r.inventory.Earliest(),
 		Deletions:    oaipmh.DeletionsPersistent,
-		Descriptions: [][]byte{crate.StateIDXML(r.inventory.StateID(), r.address.schemaURL())},
+		Descriptions: descriptions,
 	}, nil
 }
 
@@ -58,7 +90,7 @@ func (r *repository) Sets(context.Context) ([]oaipmh.Set, error) {
 		return nil, err
 	}
 	types, err := r.inventory.Types()
-	return setHierarchy(types), err
+	return setHierarchy(types), r.unavailable(err)
 }
 
 func (r *repository) Record(ctx context.Context, identifier, prefix string) (oaipmh.Record, error) {
@@ -74,10 +106,14 @@ func (r *repository) Record(ctx context.Context, identifier, prefix string) (oai
 		return oaipmh.Record{}, err
 	}
 	record, err := r.prepare(ctx, entry, prefix, release)
+	return record, unlessPostponed(err)
+}
+
+func unlessPostponed(err error) error {
 	if errors.Is(err, inventory.ErrPostponed) {
-		err = &oaipmh.UnavailableError{Reason: "This resource cannot be read just now.", RetryAfter: 5 * time.Second}
+		return &oaipmh.UnavailableError{Reason: "This resource cannot be read just now.", RetryAfter: 5 * time.Second}
 	}
-	return record, err
+	return err
 }
 
 func (r *repository) List(ctx context.Context, req oaipmh.ListRequest) (oaipmh.Page, error) {
@@ -92,6 +128,8 @@ func (r *repository) List(ctx context.Context, req oaipmh.ListRequest) (oaipmh.P
 	found, err := r.inventory.List(r.selection(req, specs), req.Position)
 	if errors.Is(err, inventory.ErrBadPosition) {
 		err = &oaipmh.Error{Code: oaipmh.BadResumptionToken, Message: "this token is from another state of the repository; start the list again"}
+	} else {
+		err = r.unavailable(err)
 	}
 	page := oaipmh.Page{Next: found.Next, ListSize: found.ListSize, Records: r.records(ctx, found.Entries, req.Query)}
 	if req.HeadersOnly {
@@ -138,6 +176,7 @@ func (r *repository) entry(identifier string) (entry inventory.Entry, err error)
 	path, found := r.address.pathOf(identifier)
 	if found {
 		entry, found, err = r.inventory.Get(path)
+		err = r.unavailable(err)
 	}
 	if err == nil && !found {
 		err = &oaipmh.Error{Code: oaipmh.IDDoesNotExist, Message: "no such record; identifiers are the percent-encoded URLs that ListIdentifiers gives"}
@@ -145,16 +184,23 @@ func (r *repository) entry(identifier string) (entry inventory.Entry, err error)
 	return entry, err
 }
 
+const firstScanNotice = "The first scan of this site has not finished."
+
 func (r *repository) needWhole() error {
 	if r.inventory.Whole() {
 		return nil
 	}
-	return &oaipmh.UnavailableError{Reason: "The first scan of this site has not finished.", RetryAfter: 2 * time.Second}
+	return &oaipmh.UnavailableError{Reason: firstScanNotice, RetryAfter: 2 * time.Second}
 }
 
 // admit counts this request as a harvest until leave is called.
 func (r *repository) admit() error {
-	if r.admitted = r.admitted || r.site.process.harvests.TryAcquire(1); !r.admitted {
+	if r.admitted {
+		return nil
+	}
+	r.admitted = r.site.harvests.Add(1) <= int64(r.site.config.MaxHarvests) && r.site.process.harvests.TryAcquire(1)
+	if !r.admitted {
+		r.site.harvests.Add(-1)
 		return &oaipmh.UnavailableError{Reason: "Too many harvests are running.", RetryAfter: 5 * time.Second}
 	}
 	return nil
@@ -162,6 +208,7 @@ func (r *repository) admit() error {
 
 func (r *repository) leave() {
 	if r.admitted {
+		r.site.harvests.Add(-1)
 		r.site.process.harvests.Release(1)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"hash/fnv"
+	"hash/maphash"
 	"io"
 	"log/slog"
 	"path/filepath"
@@ -18,15 +18,19 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyevents"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+	"golang.org/x/time/rate"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
+	"github.com/sheaf-archive/sheaf/internal/boltfile"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 	"github.com/sheaf-archive/sheaf/plugins"
 )
 
 // How often a state folder that could not be opened is tried again.
 const stateRetry = 5 * time.Second
+
+const noAdminEmail = "archives have no address to write to; set admin_email, or --admin-email"
 
 // A site is a Handler at work. It comes up in steps once Caddy has started; a
 // step that fails disables the endpoint, and never the website.
@@ -40,6 +44,10 @@ type site struct {
 	rulesByFormat map[string][]plugins.Rule
 	process       *process
 	claim         claim
+	metrics       *metrics
+	bandwidth     *rate.Limiter // nil for no cap
+	harvests      atomic.Int64
+	signposts     signposts
 
 	life       context.Context
 	cancel     context.CancelFunc
@@ -68,6 +76,7 @@ func newSite(ctx caddy.Context, h *Handler, config Config, server *caddyhttp.Ser
 		return nil, err
 	}
 	s := &site{config: config, handler: h, server: server, caddy: ctx, rulesByFormat: byFormat, log: ctx.Slogger(), tried: make(chan struct{}), liftBudget: func() {}}
+	s.metrics, s.bandwidth, s.signposts.seed = metrics, newBandwidth(config.MaxBandwidth), maphash.MakeSeed()
 	s.life, s.cancel = context.WithCancel(context.Background())
 	s.process, s.claim.serial = joinProcess()
 	s.claim.config = events
@@ -89,7 +98,7 @@ func (s *site) Handle(context.Context, caddy.Event) error {
 	s.address.Store(a)
 	s.log, s.claim.likeness = s.log.With("endpoint", a.endpoint), a.likeness
 	if s.config.AdminEmail == defaultAdminEmail {
-		s.log.Warn("archives have no address to write to; set admin_email")
+		s.log.Warn(noAdminEmail)
 	}
 	s.starting.Go(func() { s.comeUp(s.life, a) })
 	return nil
@@ -111,54 +120,33 @@ func (s *site) httpPort() int {
 func (s *site) comeUp(ctx context.Context, a *address) {
 	tried := sync.OnceFunc(func() { close(s.tried) })
 	defer tried()
-	probes := newProber(s.server, a, &s.process.governor)
-	root, err := s.findRoot(ctx, probes)
+	var source inventory.Source
+	probes, err := s.newProber(a)
+	if err == nil {
+		source, err = s.source(ctx, probes)
+	}
 	if err != nil {
 		s.giveUp(err)
 		return
 	}
-	s.root.Store(root)
-	source := inventory.Source{Site: describedSite{probes, s.runner}, Root: root, Rescan: time.Duration(s.config.Rescan), Log: s.log}
+	s.root.Store(source.Root)
 	for reported := false; ; reported = true {
-		err := s.openState(root.Private, source)
+		err := s.openState(source, a)
 		switch {
 		case err == nil:
 			return
 		case errors.Is(err, errStateTaken):
 			s.giveUp(err)
 			return
+		case !reported && errors.Is(err, boltfile.ErrDamaged):
+			s.log.Error("the OAI-PMH endpoint is off, since its state is damaged; "+inventory.MendDamage, "error", err)
 		case !reported:
-			s.log.Error("the OAI-PMH endpoint is off until its state can be used; mend that folder, or name another with the state option", "error", err)
+			s.log.Error("the OAI-PMH endpoint is off until its state can be used; let the server's user write to that folder, or name another with the state option", "error", err)
 		}
 		if tried(); wait.For(ctx, stateRetry) != nil {
 			return
 		}
 	}
-}
-
-func (s *site) findRoot(ctx context.Context, probes *prober) (_ *docroot.Root, err error) {
-	root := &docroot.Root{
-		Dir:     s.config.Root,
-		Private: s.config.State,
-		Rules:   docroot.Rules{Exclude: s.config.Exclude, Include: s.config.Include, FollowSymlinks: s.config.FollowSymlinks},
-	}
-	if root.Dir == "" {
-		if root.Dir, err = probes.findRoot(ctx); err != nil {
-			return nil, err
-		}
-	}
-	if root.Private == "" {
-		root.Private = DefaultState(probes.address.endpoint)
-	}
-	for _, dir := range []*string{&root.Dir, &root.Private} {
-		if *dir, err = filepath.Abs(*dir); err != nil {
-			return nil, err
-		}
-	}
-	if root.Dir == root.Private {
-		return nil, fmt.Errorf("the state cannot be kept in the root %s itself; give it a folder of its own", root.Dir)
-	}
-	return root, nil
 }
 
 var unsafeInName = regexp.MustCompile(`[^\w.-]+`)
@@ -172,12 +160,12 @@ func DefaultState(endpoint string, qualifiers ...string) string {
 	return filepath.Join(caddy.AppDataDir(), "sheaf", fmt.Sprintf("%.60s-%x", unsafeInName.ReplaceAllString(readable, "_"), sum[:4]))
 }
 
-func (s *site) openState(dir string, source inventory.Source) error {
-	held, err := holdState(dir)
+func (s *site) openState(source inventory.Source, a *address) error {
+	held, err := holdState(source.Root.Private)
 	if err != nil {
 		return err
 	}
-	if err := held.follow(s.claim, source); err != nil {
+	if err := held.follow(s.claim, source, a.baseURL); err != nil {
 		return errors.Join(err, held.release())
 	}
 	if !s.config.CacheOff {
@@ -203,20 +191,4 @@ func (s *site) close() error {
 		err = errors.Join(err, held.release())
 	}
 	return err
-}
-
-// describedSite is the site as its inventory needs it.
-type describedSite struct {
-	*prober
-	runner *plugins.Runner
-}
-
-// Describers implements inventory.Site. The plugins' order does not count.
-func (d describedSite) Describers(contentType string) (sum uint64) {
-	for rule := range d.runner.For(contentType) {
-		hash := fnv.New64a()
-		_, _ = hash.Write([]byte(rule.Identity())) // a hash cannot fail
-		sum += hash.Sum64()
-	}
-	return sum
 }

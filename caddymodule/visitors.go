@@ -5,45 +5,51 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
-	"github.com/sheaf-archive/sheaf/caddymodule/internal/governor"
 )
 
-// watching returns w with the discovery link added to HTML. It tells the
-// governor of a visitor's arrival, and of the beginning of the answer.
-func (s *site) watching(w http.ResponseWriter, visitor bool) http.ResponseWriter {
-	watched := &announcer{ResponseWriterWrapper: caddyhttp.ResponseWriterWrapper{ResponseWriter: w}}
-	if a := s.address.Load(); a != nil {
-		watched.link = a.link
-	}
+// watching returns w with the Link headers added. It tells the governor of a
+// visitor's arrival, and of the beginning of the answer.
+func (s *site) watching(w http.ResponseWriter, r *http.Request, visitor bool) http.ResponseWriter {
+	watched := &announcer{ResponseWriterWrapper: caddyhttp.ResponseWriterWrapper{ResponseWriter: w}, site: s}
 	if visitor {
-		watched.governor, watched.arrived = &s.process.governor, time.Now()
-		watched.governor.Arrived()
+		watched.visit, watched.arrived = r, time.Now()
+		s.process.governor.Arrived()
 	}
 	return watched
 }
 
-// An announcer's link and governor are dropped once the header has gone out.
 type announcer struct {
 	caddyhttp.ResponseWriterWrapper
-	link     string
-	governor *governor.Governor
-	arrived  time.Time
+	site    *site         // nil once the header has gone out
+	visit   *http.Request // nil for a probe
+	arrived time.Time
 }
 
-func (a *announcer) announce() {
-	if a.governor != nil {
-		a.governor.Answered(time.Since(a.arrived))
+func (a *announcer) announce(status int) {
+	s := a.site
+	if a.site = nil; s == nil {
+		return
 	}
-	if a.link != "" && isHTML(a.Header().Get("Content-Type")) {
-		a.Header().Add("Link", a.link)
+	header := a.Header()
+	if types, address := header["Content-Type"], s.address.Load(); len(types) > 0 && isHTML(types[0]) && address != nil {
+		header["Link"] = append(slices.Clip(header["Link"]), address.link)
 	}
-	a.link, a.governor = "", nil
+	if a.visit == nil {
+		return
+	}
+	s.process.governor.Answered(time.Since(a.arrived))
+	if status == http.StatusOK || status == http.StatusPartialContent || status == http.StatusNotModified {
+		if link := s.signpostOf(a.visit); link != "" {
+			header["Link"] = append(slices.Clip(header["Link"]), link)
+		}
+	}
 }
 
 func isHTML(contentType string) bool {
@@ -55,19 +61,19 @@ func isHTML(contentType string) bool {
 
 func (a *announcer) WriteHeader(status int) {
 	if status >= http.StatusOK {
-		a.announce()
+		a.announce(status)
 	}
 	a.ResponseWriter.WriteHeader(status)
 }
 
 func (a *announcer) Write(p []byte) (int, error) {
-	a.announce()
+	a.announce(http.StatusOK)
 	return a.ResponseWriter.Write(p)
 }
 
 // ReadFrom keeps sendfile in use.
 func (a *announcer) ReadFrom(r io.Reader) (int64, error) {
-	a.announce()
+	a.announce(http.StatusOK)
 	return a.ResponseWriterWrapper.ReadFrom(r)
 }
 

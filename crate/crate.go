@@ -56,7 +56,10 @@ type Item struct {
 	// Headers and Fixity may be absent from a DIDL made by other software.
 	Headers *Headers
 	Fixity  *Fixity
-	Plugins []PluginResult
+	// Volatile says that the resource differs on every request, so that Fixity
+	// holds for the bytes of this item alone.
+	Volatile bool
+	Plugins  []PluginResult
 }
 
 // Fixity identifies a resource's bytes.
@@ -69,9 +72,9 @@ type Fixity struct {
 func (f Fixity) Check(actual Fixity) error {
 	switch {
 	case actual.Length != f.Length:
-		return fmt.Errorf("%d bytes arrived, but the CRATE describes %d", actual.Length, f.Length)
+		return fmt.Errorf("%d bytes arrived, but the record describes %d", actual.Length, f.Length)
 	case actual.SHA256 != f.SHA256:
-		return fmt.Errorf("the bytes have SHA-256 %x, but the CRATE says %x", actual.SHA256, f.SHA256)
+		return fmt.Errorf("the bytes have SHA-256 %x, but the record says %x", actual.SHA256, f.SHA256)
 	}
 	return nil
 }

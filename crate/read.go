@@ -136,7 +136,7 @@ func (item *Item) readStatement(e *etree.Element) error {
 		return err
 	case is(e, Namespace, "fixity"):
 		fixity, err := fixityFrom(e)
-		item.Fixity = &fixity
+		item.Fixity, item.Volatile = &fixity, e.SelectAttrValue("volatile", "") == "true"
 		return err
 	case is(e, Namespace, "crateplugin"):
 		item.Plugins = append(item.Plugins, pluginResultFrom(e))

@@ -55,7 +55,10 @@ func (item *Item) head(resourceAttribute string) markup {
 		m.raw(descriptorClose)
 	}
 	if f := item.Fixity; f != nil {
-		m.raw(descriptorOpen, "<fixity"+ourNamespace+">")
+		if m.raw(descriptorOpen, "<fixity"+ourNamespace); item.Volatile {
+			m.raw(` volatile="true"`)
+		}
+		m.raw(">")
 		m.element("length", strconv.FormatInt(f.Length, 10))
 		m.element("sha256", hex.EncodeToString(f.SHA256[:]))
 		m.raw("</fixity>", descriptorClose)

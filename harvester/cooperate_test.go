@@ -34,7 +34,7 @@ func (w *web) crawled() string {
 func TestAutoPullsWhatItCanAndCrawlsTheRest(t *testing.T) {
 	w, o := cooperating(t)
 	auto := harvester.Options{Mode: harvester.ModeAuto, URLs: []string{base, "http://plain.test/"}, Connections: 4}
-	const rest = "/ /search?q=1 http://cdn.test/i http://plain.test/"
+	const rest = "/ /search?q=1 http://cdn.test/i http://plain.test/ http://plain.test/.well-known/resourcesync"
 	if w.crawl(auto); w.crawled() != rest {
 		t.Errorf("crawled %s, want %s", w.crawled(), rest)
 	}
@@ -93,7 +93,7 @@ func TestWhatDripsInPlaceOfAnEndpointEnds(t *testing.T) {
 		<-r.Context().Done()
 	}})
 	w.crawl(harvester.Options{Mode: harvester.ModeAuto, MaxFetchTime: time.Second})
-	w.wantAsked("/ /oai?verb=Identify /a")
+	w.wantAsked("/ /oai?verb=Identify /.well-known/resourcesync /a")
 }
 
 func TestABrokenEndpointIsCrawledAround(t *testing.T) {

@@ -186,7 +186,7 @@ func TestDiscovery(t *testing.T) {
 		"a page without a link":    {"/deep/page", "/oai", "", "5 new"},
 		"a pasted request":         {"/oai?verb=ListSets", "/oai", "", "5 new"},
 		"an endpoint with a slash": {"/", "/", "", "5 new"},
-		"none":                     {"/", "/hidden", "", "1 failed, error: no seed was reached: " + base + "/: no OAI-PMH endpoint was found"},
+		"none":                     {"/", "/hidden", "", "1 failed, error: no seed was reached: " + base + "/: no OAI-PMH endpoint or ResourceSync source was found"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := newOrigin(t)
@@ -219,9 +219,9 @@ consulted /oai?verb=ListMetadataFormats
 consulted /robots.txt
 consulted /oai?verb=ListRecords
 new /a
-retried /b the server answered HTTP 403
+retried /b the server answered HTTP 403 Forbidden
 consulted /oai?verb=GetRecord
-failed /b the server answered HTTP 403
+failed /b the server answered HTTP 403 Forbidden
 consulted /oai pulled from http://site.test/oai`
 	if strings.Join(got, "\n") != want {
 		t.Errorf("the log:\n%s\nwant:\n%s", strings.Join(got, "\n"), want)

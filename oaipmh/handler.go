@@ -37,6 +37,28 @@ type Handler struct {
 	// Logger gets the errors that clients are not told. The default is
 	// slog.Default().
 	Logger *slog.Logger
+
+	// Observer is optional.
+	Observer Observer
+
+	// Comment, if not empty, is put before each reply's root, for a person to read.
+	Comment string
+}
+
+// An Observer is told of each request when it has ended, either way.
+type Observer interface{ Answered(Exchange) }
+
+// Exchange is a request and its outcome. What a malformed request asked for is empty.
+type Exchange struct {
+	Verb string
+	// Query is that of the whole list if Resumed.
+	Query   Query
+	Resumed bool
+	// Records counts headers too.
+	Records int
+	Error   Code
+	// Broken says that the reply is not whole, or is not OAI-PMH.
+	Broken bool
 }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -45,12 +67,19 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "OAI-PMH requests are sent by GET or POST.", http.StatusMethodNotAllowed)
 		return
 	}
-	resp := &response{out: w, baseURL: h.BaseURL, encoding: chooseEncoding(r.Header)}
+	resp := &response{out: w, baseURL: h.BaseURL, encoding: chooseEncoding(r.Header), comment: h.Comment}
 	resp.granularity = cmp.Or(h.Granularity, Seconds)
 
 	err := h.answer(r, resp)
+	outcome := Exchange{Verb: string(resp.request.verb), Query: resp.request.query, Resumed: resp.request.token != "", Records: resp.sent}
 	if refusal := asProtocolError(err); refusal != nil && !resp.begun() {
-		err = resp.refuse(refusal)
+		outcome.Error, err = refusal.Code, resp.refuse(refusal)
+	}
+	if outcome.Broken = err != nil; h.Observer != nil {
+		if start, err := bookmarkOf(resp.request, resp.granularity); err == nil {
+			outcome.Query = start.request.query
+		}
+		h.Observer.Answered(outcome)
 	}
 	if err != nil {
 		h.fail(r, resp, err)

@@ -19,6 +19,8 @@ type response struct {
 	now      time.Time
 	request  request
 	encoding string
+	comment  string
+	sent     int // records and headers
 
 	buffer     *bufio.Writer
 	compressor compressor
@@ -77,7 +79,7 @@ func (r *response) openEnvelope(echo []argument) {
 	}
 	r.buffer = bufio.NewWriterSize(sink, responseBuffer)
 	r.w, r.flushed = r.buffer, time.Now()
-	r.envelope(r.now, r.baseURL, echo)
+	r.envelope(r.now, r.baseURL, echo, r.comment)
 }
 
 func (r *response) closeEnvelope() error {

@@ -130,6 +130,7 @@ func (x exchange) item(r Record) error {
 	default:
 		x.record(r, "")
 	}
+	x.sent++
 	x.keepAlive()
 	return x.err
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/xmltext"
@@ -40,9 +41,13 @@ func (x *xmlWriter) containers(name string, elements [][]byte) {
 	}
 }
 
-func (x *xmlWriter) envelope(now time.Time, baseURL string, echo []argument) {
-	x.raw(`<?xml version="1.0" encoding="UTF-8"?>`, "\n",
-		`<OAI-PMH xmlns="`, Namespace, `" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"`,
+func (x *xmlWriter) envelope(now time.Time, baseURL string, echo []argument, comment string) {
+	x.raw(`<?xml version="1.0" encoding="UTF-8"?>`, "\n")
+	if comment != "" {
+		// A comment cannot hold two hyphens, and a URL means the same with an escape.
+		x.raw("<!-- ", strings.ReplaceAll(xmltext.Escape(comment), "--", "-%2D"), " -->\n")
+	}
+	x.raw(`<OAI-PMH xmlns="`, Namespace, `" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"`,
 		` xsi:schemaLocation="`, Namespace, " ", Namespace, `OAI-PMH.xsd">`, "\n")
 	x.text("responseDate", NewDatestamp(now, Seconds).String())
 	x.raw("\n<request")

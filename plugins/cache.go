@@ -38,6 +38,9 @@ func OpenCache(dir string, maxBytes int64, log *slog.Logger) (*Cache, error) {
 // Resize sets a new bound.
 func (c *Cache) Resize(maxBytes int64) { c.store.Resize(maxBytes) }
 
+// Clear removes every result, from the disk too.
+func (c *Cache) Clear() error { return c.store.Clear() }
+
 // Close saves the cache. One that was not closed starts empty next time.
 func (c *Cache) Close() error { return c.store.Close() }
 

@@ -31,7 +31,7 @@ func main() {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(serveCommand(), harvestCommand(), reportCommand(), whyCommand(), verifyCommand(), describeCommand(), pluginsCommand(), loadtestCommand(), demoCommand())
+	root.AddCommand(serveCommand(), checkCommand(), forgetCommand(), harvestCommand(), reportCommand(), whyCommand(), verifyCommand(), describeCommand(), pluginsCommand(), loadtestCommand(), demoCommand())
 	root.AddCommand(caddyCommands()...)
 
 	command, err := root.ExecuteC()

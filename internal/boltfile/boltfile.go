@@ -5,9 +5,12 @@ package boltfile
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
+	"strings"
 	"sync/atomic"
 
 	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 )
 
 // ErrDamaged is what bbolt would have panicked about.
@@ -29,9 +32,12 @@ type DB struct {
 
 // Open is bolt.Open for a file that only its owner may read.
 func Open(path string, options *bolt.Options) (_ *DB, err error) {
-	defer recoverDamage(&err)
+	defer recoverDamage(&err, debug.SetPanicOnFault(true))
 	db, err := bolt.Open(path, 0o600, options)
-	if err != nil {
+	// bbolt has no error of its own for a file that is too short.
+	if errors.Is(err, bolterrors.ErrInvalid) || errors.Is(err, bolterrors.ErrChecksum) || strings.Contains(fmt.Sprint(err), "too small") {
+		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
+	} else if err != nil {
 		return nil, err
 	}
 	return &DB{DB: db}, nil
@@ -39,7 +45,7 @@ func Open(path string, options *bolt.Options) (_ *DB, err error) {
 
 // View runs a read-only transaction.
 func (db *DB) View(fn func(*bolt.Tx) error) (err error) {
-	defer recoverDamage(&err)
+	defer recoverDamage(&err, debug.SetPanicOnFault(true))
 	if db.reads.Add(1)%readsPerTrim == 0 {
 		db.trim()
 	}
@@ -48,7 +54,7 @@ func (db *DB) View(fn func(*bolt.Tx) error) (err error) {
 
 // Update runs a read-write transaction.
 func (db *DB) Update(fn func(*bolt.Tx) error) (err error) {
-	defer recoverDamage(&err)
+	defer recoverDamage(&err, debug.SetPanicOnFault(true))
 	defer db.trim()
 	return db.DB.Update(fn)
 }
@@ -64,7 +70,9 @@ func (db *DB) trim() {
 	})
 }
 
-func recoverDamage(err *error) {
+// recoverDamage also takes the fault of reading past the end of a file that was cut off.
+func recoverDamage(err *error, panickedOnFault bool) {
+	debug.SetPanicOnFault(panickedOnFault)
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("%w: %v", ErrDamaged, cause)
 	}

@@ -46,6 +46,12 @@ const OAIProfile = "http://www.openarchives.org/OAI/2.0/"
 // IsEndpoint reports whether the link announces an OAI-PMH endpoint.
 func (l HeaderLink) IsEndpoint() bool { return slices.Contains(strings.Fields(l.Profile), OAIProfile) }
 
+// isSignpost reports whether it leads to the response's own OAI-PMH record. To
+// follow those would double a crawl.
+func (l HeaderLink) isSignpost() bool {
+	return l.Rel == "describedby" && strings.Contains(l.Target, "verb=GetRecord")
+}
+
 // Location returns where a response redirects to, or nil.
 func Location(from *url.URL, status int, header http.Header) *url.URL {
 	location, _, _ := strings.Cut(header.Get("Location"), "#")
@@ -64,7 +70,7 @@ func (c *collector) headers() {
 	}
 	c.refresh(c.Header.Get("Refresh"))
 	for _, link := range InHeader(c.Header) {
-		if !link.IsEndpoint() {
+		if !link.IsEndpoint() && !link.isSignpost() {
 			c.related(link.Target, link.Rel)
 		}
 	}

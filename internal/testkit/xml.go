@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -17,7 +18,11 @@ func ValidateXML(tb testing.TB, documents Files) {
 		filepath.Join(schemas, "all.xsd"), filepath.Join(Root(tb), "crate", "crate.xsd"))}.Write(tb, dir)
 	for name, document := range documents {
 		Files{"document.xml": document}.Write(tb, dir)
-		check := exec.CommandContext(tb.Context(), xmllint, "--nonet", "--huge", "--noout", "--schema", "all.xsd", "document.xml")
+		schema := "all.xsd"
+		if strings.Contains(document[:min(len(document), 200)], "sitemaps.org") {
+			schema = filepath.Join(schemas, "all-sitemap.xsd")
+		}
+		check := exec.CommandContext(tb.Context(), xmllint, "--nonet", "--huge", "--noout", "--schema", schema, "document.xml")
 		check.Dir, check.Env = dir, append(os.Environ(), "XML_CATALOG_FILES="+filepath.Join(schemas, "catalog.xml"))
 		if out, err := check.CombinedOutput(); err != nil {
 			tb.Errorf("%s is not valid: %v\n%.2000s", name, err, out)

@@ -25,6 +25,7 @@ var (
 // Root is a site's folder. It may be a symlink that a deployment swaps, so it
 // is resolved afresh whenever that matters.
 type Root struct {
+	// Dir is empty for a site without files.
 	Dir   string
 	Rules Rules
 	// Private is a folder that is never admitted, wherever it lies.
@@ -45,8 +46,10 @@ func (r *Root) OSPath(file string) string { return filepath.Join(r.Dir, filepath
 
 // Admit checks every step from the root to a path.
 func (r *Root) Admit(file string) (File, error) {
-	if r.Rules.leavesOut(file) {
-		return File{}, ErrLeftOut
+	if why := r.Rules.whyLeftOut(file); why != "" {
+		return File{}, why
+	} else if r.Dir == "" {
+		return File{}, ErrMissing
 	}
 	// A root that is away for a moment must not look like deleted files.
 	info, err := os.Stat(r.Dir)
@@ -71,12 +74,14 @@ func (r *Root) Admit(file string) (File, error) {
 		if info.IsDir() && private == nil {
 			private, _ = os.Stat(r.Private) // if it is not there, no folder is it
 		}
-		if info.IsDir() && (os.SameFile(info, private) || slices.ContainsFunc(above, sameAs(info))) {
-			return File{}, ErrLeftOut
+		if info.IsDir() && os.SameFile(info, private) {
+			return File{}, stateFolder
+		} else if info.IsDir() && slices.ContainsFunc(above, sameAs(info)) {
+			return File{}, loop
 		}
 	}
 	if !info.IsDir() && !info.Mode().IsRegular() {
-		return File{}, ErrLeftOut // opening a FIFO or a device could hang
+		return File{}, special // opening a FIFO or a device could hang
 	}
 	found := File{Path: file, Info: info}
 	if linked {
@@ -91,7 +96,7 @@ func (r *Root) admitTarget(link string) (string, error) {
 		return "", classify(err)
 	}
 	if _, private := within(r.Private, target); private {
-		return "", ErrLeftOut
+		return "", stateFolder
 	}
 	inside, found := within(r.Dir, target)
 	switch {
@@ -99,8 +104,10 @@ func (r *Root) admitTarget(link string) (string, error) {
 		return inside, nil
 	case !found && r.Rules.FollowSymlinks && !r.Rules.leavesOut(filepath.Base(target)):
 		return "", nil
+	case !found && !r.Rules.FollowSymlinks:
+		return "", outside
 	}
-	return "", ErrLeftOut
+	return "", ToUnlisted
 }
 
 // within returns the path of a resolved file from dir, if it lies there.
@@ -119,10 +126,12 @@ func sameAs(a fs.FileInfo) func(fs.FileInfo) bool {
 
 func classify(err error) error {
 	switch {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ENAMETOOLONG):
 		return ErrMissing
-	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.ELOOP), errors.Is(err, syscall.ENAMETOOLONG):
-		return ErrLeftOut
+	case errors.Is(err, syscall.ELOOP):
+		return loop
+	case errors.Is(err, fs.ErrPermission):
+		return unreadable
 	}
 	return err
 }

@@ -28,18 +28,50 @@ func ValidateGlob(glob string) error {
 	return nil
 }
 
-// leavesOut looks at a path and at each folder above it.
-func (r Rules) leavesOut(file string) bool {
-	for p := strings.ToLower(file); p != "." && p != "" && p != "/"; p = path.Dir(p) {
-		if matchesAny(r.Exclude, p) || isSensitive(path.Base(p)) && !matchesAny(r.Include, p) {
-			return true
+// A Reason is why a path is left out. It is an [ErrLeftOut].
+type Reason string
+
+func (r Reason) Error() string      { return string(r) }
+func (Reason) Is(target error) bool { return target == ErrLeftOut }
+
+// The reasons, beside a glob's.
+const (
+	dotfile  Reason = "a dotfile"
+	leftover Reason = "an editor's or a backup's leftover"
+	secret   Reason = "a key, a password or a server's configuration"
+	database Reason = "a database"
+	// Script is left out only as a file: what it prints may be a page.
+	Script      Reason = "server-side code"
+	stateFolder Reason = "Sheaf's own state"
+	loop        Reason = "a symlink that loops"
+	special     Reason = "not an ordinary file"
+	outside     Reason = "a symlink that leads out of the root"
+	// ToUnlisted is also for a link to what the site does not give to the public.
+	ToUnlisted Reason = "a symlink to something that is not listed"
+	unreadable Reason = "the server may not read it"
+)
+
+// ExcludedBy is the Reason that a glob gives.
+func ExcludedBy(glob string) Reason { return Reason("exclude " + glob) }
+
+// whyLeftOut looks at a path and at each folder above it. It returns "" if
+// nothing is against them, and Script only if nothing else is.
+func (r Rules) whyLeftOut(file string) (why Reason) {
+	for p := strings.ToLower(file); p != "." && p != "" && p != "/" && (why == "" || why == Script); p = path.Dir(p) {
+		if i := indexOfMatch(r.Exclude, p); i >= 0 {
+			return ExcludedBy(r.Exclude[i])
+		}
+		if kind := sensitiveKind(path.Base(p)); kind != "" && indexOfMatch(r.Include, p) < 0 {
+			why = kind
 		}
 	}
-	return false
+	return why
 }
 
-func matchesAny(globs []string, file string) bool {
-	return slices.ContainsFunc(globs, func(glob string) bool {
+func (r Rules) leavesOut(file string) bool { return r.whyLeftOut(file) != "" }
+
+func indexOfMatch(globs []string, file string) int {
+	return slices.IndexFunc(globs, func(glob string) bool {
 		glob = strings.TrimSuffix(strings.ToLower(glob), "/")
 		if !strings.Contains(glob, "/") {
 			return doublestar.MatchUnvalidated(glob, path.Base(file))
@@ -48,30 +80,35 @@ func matchesAny(globs []string, file string) bool {
 	})
 }
 
-// isSensitive knows the lower-case names that lie in web roots by accident. A
+// sensitiveKind knows the lower-case names that lie in web roots by accident. A
 // server may hand them out to whoever guesses them, but a list must not.
-func isSensitive(name string) bool {
+func sensitiveKind(name string) Reason {
 	switch {
-	case strings.HasPrefix(name, "."):
-		return name != ".well-known"
-	case strings.HasSuffix(name, "~"), strings.HasPrefix(name, "~$"),
-		strings.HasPrefix(name, "#") && strings.HasSuffix(name, "#"):
-		return true
+	case strings.HasPrefix(name, ".") && name != ".well-known":
+		return dotfile
+	case strings.HasSuffix(name, "~"), strings.HasPrefix(name, "~$"), strings.HasPrefix(name, "#") && strings.HasSuffix(name, "#"), name == "desktop.ini":
+		return leftover
 	}
-	extension := path.Ext(name)
-	switch extension {
+	switch extension := path.Ext(name); extension {
 	case ".gz", ".bz2", ".xz", ".zst", ".br", ".zip", ".7z":
-		return isSensitive(strings.TrimSuffix(name, extension))
-	case ".bak", ".backup", ".old", ".orig", ".rej", ".save", ".swp", ".swo", ".tmp", // leftovers
-		".key", ".pem", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".kdbx", ".env", ".htpasswd", // secrets
-		".sql", ".dump", ".db", ".db-wal", ".db-shm", ".db-journal", ".sqlite", ".sqlite3", ".mdb", ".accdb", // databases
-		".php", ".php3", ".php4", ".php5", ".php7", ".php8", ".phtml", ".phar", ".inc", // server-side code
-		".cgi", ".fcgi", ".asp", ".aspx", ".jsp", ".cfm":
-		return true
+		if kind := sensitiveKind(strings.TrimSuffix(name, extension)); kind != Script {
+			return kind
+		}
+		return leftover // nothing runs it
+	case ".bak", ".backup", ".old", ".orig", ".rej", ".save", ".swp", ".swo", ".tmp":
+		return leftover
+	case ".key", ".pem", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".kdbx", ".env", ".htpasswd":
+		return secret
+	case ".sql", ".dump", ".db", ".db-wal", ".db-shm", ".db-journal", ".sqlite", ".sqlite3", ".mdb", ".accdb":
+		return database
+	case ".php", ".php3", ".php4", ".php5", ".php7", ".php8", ".phtml", ".phar", ".inc", ".cgi", ".fcgi", ".asp", ".aspx", ".jsp", ".cfm":
+		return Script
 	}
 	switch name {
-	case "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "htpasswd", "caddyfile", "web.config", "desktop.ini", "cgi-bin":
-		return true
+	case "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "htpasswd", "caddyfile", "web.config":
+		return secret
+	case "cgi-bin":
+		return Script
 	}
-	return false
+	return ""
 }

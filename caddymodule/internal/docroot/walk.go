@@ -18,6 +18,8 @@ type Walk struct {
 	File func(path string) error
 	// Unreadable is told of what had to be passed over.
 	Unreadable func(path string, err error)
+	// LeftOut is told of the folders, symlinks and special files that Admit refuses.
+	LeftOut func(path string, why error)
 }
 
 // From walks a folder, or visits a single file.
@@ -25,6 +27,7 @@ func (w Walk) From(start string) error {
 	found, err := w.Root.Admit(start)
 	switch {
 	case Gone(err):
+		w.LeftOut(start, err)
 		return nil
 	case err != nil && start == "":
 		return err

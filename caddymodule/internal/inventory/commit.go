@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"time"
@@ -25,6 +26,7 @@ func (s *store) commit(ctx context.Context, sightings []sighting) (overtaken []s
 	if err := ctx.Err(); err != nil || len(sightings) == 0 {
 		return nil, err
 	}
+	defer s.revision.Add(1)
 	err = s.tick(func(tx *bolt.Tx, now int64) error {
 		for _, seen := range sightings {
 			stored, err := entryAt(tx, seen.Path)
@@ -33,6 +35,7 @@ func (s *store) commit(ctx context.Context, sightings []sighting) (overtaken []s
 			}
 			changed := seen.restamp || stored.changedIn(seen.Entry, time.Unix(now, 0))
 			switch {
+			case s.withholds(tx, seen.Path):
 			case stored.Order != seen.Order:
 				if changed {
 					overtaken = append(overtaken, seen.Path)
@@ -63,23 +66,52 @@ func (s *store) datestampFor(e Entry, now int64) int64 {
 
 // stamp puts e in the place of stored, at a new position in the order.
 func stamp(tx *bolt.Tx, stored, e Entry, datestamp int64) error {
-	orders, types := tx.Bucket([]byte(bucketOrder)), tx.Bucket([]byte(bucketTypes))
-	if stored.Order.Sequence != 0 {
-		if err := errors.Join(orders.Delete(stored.Order.key()), count(types, stored.ContentType, -1)); err != nil {
-			return err
-		}
+	if err := unlist(tx, stored); err != nil {
+		return err
 	}
+	if e.Revised = stored.live(); !e.Revised || e.SHA256 != stored.SHA256 {
+		e.Modified = datestamp
+	}
+	orders := tx.Bucket([]byte(bucketOrder))
 	sequence, err := orders.NextSequence()
 	e.Order = order{Stamp: datestamp, Sequence: sequence}
-	return errors.Join(err,
-		count(types, e.ContentType, +1),
-		orders.Put(e.Order.key(), []byte(e.ContentType+"\x00"+e.Path)),
-		tx.Bucket([]byte(bucketEntries)).Put([]byte(e.Path), e.encode()))
+	return errors.Join(err, count(tx, e, +1), orders.Put(e.Order.key(), orderValueOf(e)), tx.Bucket([]byte(bucketEntries)).Put([]byte(e.Path), e.encode()))
 }
 
-func count(types *bolt.Bucket, contentType string, change int64) error {
-	if n := number(types, contentType) + change; n > 0 {
-		return setNumber(types, contentType, n)
+// unlist takes an entry out of the order and the counts.
+func unlist(tx *bolt.Tx, stored Entry) error {
+	if stored.Order.Sequence == 0 {
+		return nil
 	}
-	return types.Delete([]byte(contentType))
+	return errors.Join(tx.Bucket([]byte(bucketOrder)).Delete(stored.Order.key()), count(tx, stored, -1))
+}
+
+func count(tx *bolt.Tx, e Entry, change int64) error {
+	add := func(bucket string) error {
+		counts := tx.Bucket([]byte(bucket))
+		if n := number(counts, e.ContentType) + change; n > 0 {
+			return setNumber(counts, e.ContentType, n)
+		}
+		return counts.Delete([]byte(e.ContentType))
+	}
+	if e.Deleted {
+		return add(bucketTypes)
+	}
+	return errors.Join(add(bucketTypes), add(bucketLive))
+}
+
+// An orderValue has what selects an entry, so that lists need not read those
+// that they pass over: + or -, the content type, NUL and the path.
+type orderValue []byte
+
+func orderValueOf(e Entry) orderValue {
+	if e.Deleted {
+		return orderValue("-" + e.ContentType + "\x00" + e.Path)
+	}
+	return orderValue("+" + e.ContentType + "\x00" + e.Path)
+}
+
+func (v orderValue) split() (contentType, path []byte, deleted bool) {
+	contentType, path, _ = bytes.Cut(v[1:], []byte{0})
+	return contentType, path, v[0] == '-'
 }

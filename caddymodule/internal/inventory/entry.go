@@ -3,20 +3,24 @@ package inventory
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"errors"
+	"fmt"
 	"io/fs"
+	"strings"
 	"time"
-)
 
-// A page that differs on every request is stamped when its file changes, and
-// otherwise at this interval.
-const volatileInterval = 24 * time.Hour
+	"github.com/sheaf-archive/sheaf/internal/boltfile"
+)
 
 // Entry is a path that is, or once was, public.
 type Entry struct {
 	Path        string
 	ContentType string // as served; a deleted entry keeps its last
+	// ETag and LastModified are kept for pages, to ask about them cheaply.
+	ETag, LastModified string
 	state
+
+	// why is what a look had against a path that it found Deleted.
+	why error
 }
 
 // state is the part of an Entry that has a fixed size on disk.
@@ -26,14 +30,20 @@ type state struct {
 	// Stamped is when it got its Order, in Unix seconds. After the first scan
 	// that is its datestamp.
 	Stamped int64
+	// Modified is the datestamp at which its bytes last changed.
+	Modified int64
+	// Revised says that it was public already before its last change.
+	Revised bool
+	// Page says that a sitemap names it, and that it has no file.
+	Page bool
 
 	// Of the site's answer.
 	Size      int64
 	SHA256    [sha256.Size]byte
 	Validator uint64 // sums up its headers; 0 if they cannot vouch for the bytes
-	Volatile  bool   // two requests in a row differed
+	volatility
 
-	// Of the file.
+	// Of the file. For a page, both sum up its lastmod.
 	FileSHA256 [sha256.Size]byte
 	Signature  signature
 	// Settled says that the file was old enough, when it was read, for a
@@ -76,6 +86,11 @@ func (e Entry) Datestamp() time.Time { return time.Unix(e.Order.Stamp, 0).UTC() 
 
 func (e Entry) live() bool { return e.Order.Sequence != 0 && !e.Deleted }
 
+func (e Entry) gone(why error) Entry {
+	e.Deleted, e.why = true, why
+	return e
+}
+
 // verbatim reports whether the site answers with the file's own bytes.
 func (e Entry) verbatim() bool { return e.SHA256 == e.FileSHA256 }
 
@@ -94,7 +109,10 @@ func (e Entry) changedIn(seen Entry, now time.Time) bool {
 
 func (e Entry) encode() []byte {
 	encoded, _ := binary.Append(nil, binary.BigEndian, e.state) // a fixed size cannot fail
-	return append(encoded, e.ContentType...)
+	if encoded = append(encoded, e.ContentType...); e.Page {
+		encoded = append(encoded, "\n"+e.ETag+"\n"+e.LastModified...)
+	}
+	return encoded
 }
 
 func decodeEntry(path string, encoded []byte) (Entry, error) {
@@ -104,8 +122,10 @@ func decodeEntry(path string, encoded []byte) (Entry, error) {
 	}
 	n, err := binary.Decode(encoded, binary.BigEndian, &e.state)
 	if err != nil {
-		return e, errors.New("an entry is damaged")
+		return e, fmt.Errorf("%w: an entry is cut off", boltfile.ErrDamaged)
 	}
-	e.ContentType = string(encoded[n:])
+	var validators string
+	e.ContentType, validators, _ = strings.Cut(string(encoded[n:]), "\n")
+	e.ETag, e.LastModified, _ = strings.Cut(validators, "\n")
 	return e, nil
 }

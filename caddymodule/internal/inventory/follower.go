@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
@@ -17,7 +18,10 @@ type follower struct {
 	Source
 	store   *store
 	backlog *backlog
-	watcher *docroot.Watcher
+	watcher *docroot.Watcher // nil if nothing is walked
+	backend backend
+	// The inventory is whole when both have had a first scan.
+	filesScanned, pagesScanned atomic.Bool
 
 	// life ends when the follower is stopped or replaced.
 	life    context.Context
@@ -28,11 +32,16 @@ type follower struct {
 func follow(s *store, source Source) *follower {
 	f := &follower{Source: source, store: s, backlog: newBacklog()}
 	f.life, f.cancel = context.WithCancel(context.Background())
-	f.watcher = docroot.Watch(source.Root, f.backlog.add, source.Log)
+	f.backend.readers = make(chan struct{}, maxPageReaders)
+	if !source.WalkOff {
+		f.watcher = docroot.Watch(source.Root, f.backlog.add, source.Log)
+	}
+	f.pagesScanned.Store(source.Sitemaps == nil)
 	f.backlog.add("")
 	nudge(f.backlog.hurry)
 	f.workers.Go(func() { f.workOffBacklog(f.life) })
-	f.workers.Go(func() { every(f.life, time.Second, f.watcher.CheckRoot) })
+	f.workers.Go(func() { every(f.life, time.Second, f.checkRoot) })
+	f.workers.Go(func() { f.followSitemaps(f.life) })
 	// Rescans run beside the backlog, so a long one delays no watched change.
 	f.workers.Go(func() { every(f.life, source.Rescan, func() { f.rescan(f.life) }) })
 	return f
@@ -41,7 +50,22 @@ func follow(s *store, source Source) *follower {
 func (f *follower) stop() {
 	f.cancel()
 	f.workers.Wait()
-	f.watcher.Close()
+	if f.watcher != nil {
+		f.watcher.Close()
+	}
+}
+
+func (f *follower) checkRoot() {
+	if f.watcher != nil {
+		f.watcher.CheckRoot()
+	}
+}
+
+func (f *follower) markScanned(kind *atomic.Bool) error {
+	if kind.Store(true); f.filesScanned.Load() && f.pagesScanned.Load() {
+		return f.store.markWhole()
+	}
+	return nil
 }
 
 func every(ctx context.Context, interval time.Duration, do func()) {
@@ -56,26 +80,33 @@ func (f *follower) workOffBacklog(ctx context.Context) {
 		started := time.Now()
 		public, err := f.scan(ctx, paths)
 		if err == nil && slices.Contains(paths, "") {
-			err = f.store.markWhole()
+			err = f.markScanned(&f.filesScanned)
 			f.Log.Info("scanned the site", "root", f.Root.Dir, "public_files", public, "took", time.Since(started).Round(time.Millisecond).String())
 		}
-		f.report(ctx, err)
+		if f.report(ctx, err); len(paths) > 0 {
+			f.Observer.Scanned("files", time.Since(started), err)
+		}
 		done()
 	}
 }
 
 func (f *follower) rescan(ctx context.Context) {
-	if !f.store.Whole() {
+	if !f.filesScanned.Load() {
 		f.backlog.add("") // the first scan failed, or is still running
 		return
 	}
+	started := time.Now()
 	_, err := f.scan(ctx, []string{""})
 	f.report(ctx, err)
+	f.Observer.Scanned("files", time.Since(started), err)
 }
+
+// MendDamage is the advice for a damaged state.
+const MendDamage = "stop the server, and restore its state folder from a backup or delete it to have it made anew"
 
 func (f *follower) report(ctx context.Context, err error) {
 	if errors.Is(err, boltfile.ErrDamaged) {
-		f.Log.Error("the state is damaged; stop the server and delete its state folder, to have it made anew", "error", err)
+		f.Log.Error("the state is damaged; "+MendDamage, "error", err)
 	} else if err != nil && ctx.Err() == nil {
 		f.Log.Error("a scan failed; nothing is taken as deleted, and it will be tried again", "error", err)
 	}

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -27,13 +28,30 @@ import (
 
 // Site is the web server, as an anonymous visitor meets it.
 type Site interface {
-	// Ask requests a path under the root. If the answer is 200, its body goes
-	// to the writer that body returns, or nowhere if that is nil.
-	Ask(ctx context.Context, path string, body func(Head) io.Writer) (Head, error)
-
-	// Describers sums up the plugins that apply to a type.
-	Describers(contentType string) uint64
+	// Ask requests a path, with any conditions as further headers. If the answer
+	// is 200, its body goes to the writer that body returns, or nowhere if that is nil.
+	Ask(ctx context.Context, path string, conditions http.Header, body func(Head) io.Writer) (Head, error)
 }
+
+// What every request to a Site has in common.
+const (
+	UserAgent = "sheaf-probe"
+	// Stranger is the address from which it seems to come. It is reserved for
+	// documentation, so it is in nobody's list of friends. Nothing is ever sent to it.
+	Stranger = "192.0.2.1"
+	// Stall is how long an answer may be silent before it is abandoned.
+	Stall = 30 * time.Second
+)
+
+// RequestHeader returns that of a request to a Site.
+func RequestHeader(conditions http.Header) http.Header {
+	header := http.Header{"User-Agent": {UserAgent}, "Accept": {"*/*"}, "Accept-Encoding": {"identity"}}
+	maps.Copy(header, conditions)
+	return header
+}
+
+// NoBody is the body of a request whose head will do.
+func NoBody(Head) io.Writer { return nil }
 
 // Head is the beginning of an answer. Its Status is 0 if there was none.
 type Head struct {
@@ -43,10 +61,28 @@ type Head struct {
 
 // Source is one configuration of a site.
 type Source struct {
-	Site   Site
-	Root   *docroot.Root
-	Rescan time.Duration
-	Log    *slog.Logger
+	Site Site
+	Root *docroot.Root
+	// Describers sums up all that describes a type in its records.
+	Describers func(contentType string) uint64
+	// Sitemaps is nil if there are none.
+	Sitemaps Sitemaps
+	// WalkOff lists only what the sitemaps name.
+	WalkOff bool
+	// PageRate is the most requests a second that look for changes in pages.
+	PageRate int
+	Rescan   time.Duration
+
+	Log      *slog.Logger
+	Observer Observer
+}
+
+// An Observer is told of scans, from several goroutines.
+type Observer interface {
+	// Scanned follows each pass over some "files" or "pages".
+	Scanned(what string, took time.Duration, err error)
+	// LeftOut names what a scan did not list.
+	LeftOut(path string, why error)
 }
 
 // Inventory is a state folder, and the work that keeps it up to date.
@@ -58,7 +94,7 @@ type Inventory struct {
 	follower  atomic.Pointer[follower]
 }
 
-// Open opens or makes the state in dir. Call Follow before any other method.
+// Open opens or makes the state in dir. Call Follow before Read.
 func Open(dir string) (*Inventory, error) {
 	// Not the system's temporary folder, which is often memory.
 	spoolDir := filepath.Join(dir, "spool")
@@ -96,7 +132,10 @@ func (inv *Inventory) Close() error {
 // CatchUp waits until the changes noticed so far are committed, or ctx ends.
 func (inv *Inventory) CatchUp(ctx context.Context) {
 	f := inv.follower.Load()
-	f.watcher.CheckRoot()
+	if f == nil {
+		return
+	}
+	f.checkRoot()
 	select {
 	case <-f.backlog.drained():
 	case <-f.life.Done():

@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -99,7 +98,7 @@ func (sel Selection) scan(tx *bolt.Tx, at position, yield func(o order, path []b
 		if o.Stamp > until || at.end != 0 && o.Sequence > at.end {
 			return
 		}
-		contentType, path, _ := bytes.Cut(v, []byte{0})
+		contentType, path, _ := orderValue(v).split()
 		if sel.HasType(string(contentType)) && !yield(o, path) {
 			return
 		}

@@ -6,11 +6,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
-	"fmt"
-	"hash"
-	"hash/fnv"
 	"io"
-	"net/http"
 	"path"
 	"strconv"
 	"strings"
@@ -18,7 +14,6 @@ import (
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
 	"github.com/sheaf-archive/sheaf/internal/format"
-	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 
 const (
@@ -28,54 +23,106 @@ const (
 	maxGrowth = 256 << 20
 )
 
-var errUnsteady = errors.New("the file changed while it was read")
+var (
+	errUnsteady = errors.New("it changed while it was read")
+	errAnyName  = errors.New("the answer is not its own, and a made-up name beside it gets one too")
+)
 
 // look finds out what the public gets for known.Path now. An error means that
 // it cannot tell. If content is not nil, the answer's bytes go there.
 func (f *follower) look(ctx context.Context, known Entry, content io.Writer) (Entry, Head, error) {
-	gone := known
-	gone.Deleted = true
+	at, err := f.locate(ctx, known)
+	return f.lookAt(ctx, known, at, err, content)
+}
 
-	started := time.Now()
-	file, err := f.admit(ctx, known.Path)
-	if docroot.Gone(err) {
-		return gone, Head{}, nil
-	} else if err != nil {
-		return known, Head{}, err
+// A location is a file, or else a page.
+type location struct {
+	file    docroot.File
+	listing *listing
+	found   time.Time
+}
+
+func (f *follower) lookAt(ctx context.Context, known Entry, at location, locateErr error, content io.Writer) (Entry, Head, error) {
+	switch {
+	case docroot.Gone(locateErr):
+		return known.gone(locateErr), Head{}, nil
+	case locateErr != nil:
+		return known, Head{}, locateErr
+	case at.listing != nil:
+		return f.lookAtPage(ctx, known, *at.listing, content)
 	}
+	return f.lookAtFile(ctx, known, at, content)
+}
+
+// locate applies the root's rules and the sitemaps.
+func (f *follower) locate(ctx context.Context, known Entry) (at location, err error) {
+	at.found = time.Now()
+	var listed *listing
+	if f.Sitemaps != nil {
+		if listed, err = f.store.listingOf(known.Path); err != nil {
+			return at, err
+		}
+	}
+	switch {
+	case listed == nil && (f.WalkOff || !couldBeFile(known.Path)):
+		return at, docroot.Reason("no sitemap names it")
+	case couldBeFile(known.Path):
+		at.file, err = f.admit(ctx, known.Path)
+	default:
+		if _, err = f.Root.Admit(fileOf(known.Path)); err == nil {
+			err = docroot.ErrMissing
+		}
+	}
+	if listed != nil && (errors.Is(err, docroot.ErrMissing) || errors.Is(err, docroot.Script)) {
+		at.listing, err = listed, nil
+	}
+	return at, err
+}
+
+func (f *follower) lookAtFile(ctx context.Context, known Entry, at location, content io.Writer) (Entry, Head, error) {
 	seen := known
-	seen.Deleted, seen.Signature = false, signatureOf(file.Info)
-	seen.Settled = started.Sub(time.Unix(0, seen.Signature.Changed)) > timeGranularity
+	seen.Deleted, seen.Page, seen.Signature = false, false, signatureOf(at.file.Info)
+	seen.Settled = at.found.Sub(time.Unix(0, seen.Signature.Changed)) > timeGranularity
 
 	untouched := known.live() && known.verbatim() && known.Settled && known.Signature == seen.Signature
 	body := newDigester(content, seen.Signature.Size+maxGrowth)
 	skipped := false
-	head, err := f.Site.Ask(ctx, known.Path, func(h Head) io.Writer {
+	head, err := f.Site.Ask(ctx, known.Path, nil, func(h Head) io.Writer {
 		if skipped = untouched && content == nil && known.Validator != 0 && known.Validator == h.validator(); skipped {
 			return nil
 		}
 		return body
 	})
 	if public, err := head.public(cmp.Or(body.err, err)); !public {
-		return gone, head, err
+		return known.gone(head.refusal()), head, err
 	}
-	seen.ContentType = cmp.Or(head.Header.Get("Content-Type"), format.Unknown)
-	seen.Validator, seen.Describers = head.validator(), f.Site.Describers(seen.ContentType)
-	if skipped {
+	if f.takeHead(&seen, head); skipped {
 		return seen, head, nil
 	}
-	if stated := head.Header.Get("Content-Length"); stated != "" && stated != strconv.FormatInt(body.size, 10) {
-		return known, head, errUnsteady
+	if err := seen.takeBody(head, body); err != nil {
+		return known, head, err
 	}
-	seen.Size, seen.SHA256 = body.size, body.sum()
 	if known.live() && known.verbatim() && known.SHA256 == seen.SHA256 && seen.Size > 0 {
 		return seen, head, nil
 	}
 	counts, err := f.relateToFile(ctx, &seen, known)
 	if !counts {
-		return gone, head, err
+		return known.gone(errAnyName), head, err
 	}
 	return seen, head, nil
+}
+
+func (f *follower) takeHead(seen *Entry, head Head) {
+	seen.ContentType = cmp.Or(head.Header.Get("Content-Type"), format.Unknown)
+	seen.Validator, seen.Describers = head.validator(), f.Describers(seen.ContentType)
+}
+
+func (e *Entry) takeBody(head Head, body *digester) error {
+	if stated := head.Header.Get("Content-Length"); stated != "" && stated != strconv.FormatInt(body.size, 10) {
+		return errUnsteady
+	}
+	e.Size, e.SHA256 = body.size, body.sum()
+	return nil
 }
 
 // admit applies the root's rules. A symlink to something private is private,
@@ -95,7 +142,7 @@ func (f *follower) admit(ctx context.Context, name string) (docroot.File, error)
 		target, _, err = f.look(ctx, target, nil)
 	}
 	if err == nil && target.Deleted {
-		err = docroot.ErrLeftOut
+		err = docroot.ToUnlisted
 	}
 	return file, err
 }
@@ -107,18 +154,20 @@ func (f *follower) relateToFile(ctx context.Context, seen *Entry, known Entry) (
 		return false, err
 	}
 	// An empty answer without validators could be anyone's.
-	if seen.Volatile = false; seen.verbatim() && (seen.Size > 0 || seen.Validator != 0) {
+	if seen.verbatim() && (seen.Size > 0 || seen.Validator != 0) {
+		seen.volatility = volatility{}
 		return true, nil
 	}
 	if anything, err := f.answersAnything(ctx, seen.Path); anything || err != nil {
 		return false, err
 	}
-	if known.live() && !known.Volatile && known.SHA256 == seen.SHA256 {
+	if known.live() && known.SHA256 == seen.SHA256 {
+		seen.weigh(known, f.store.wall(), false)
 		return true, nil
 	}
 	again := newDigester(nil, seen.Signature.Size+maxGrowth)
-	head, err := f.Site.Ask(ctx, seen.Path, func(Head) io.Writer { return again })
-	seen.Volatile = again.sum() != seen.SHA256
+	head, err := f.Site.Ask(ctx, seen.Path, nil, func(Head) io.Writer { return again })
+	seen.weigh(known, f.store.wall(), again.sum() != seen.SHA256)
 	return head.public(cmp.Or(again.err, err))
 }
 
@@ -128,7 +177,7 @@ func (f *follower) answersAnything(ctx context.Context, file string) (bool, erro
 	dir, name := path.Split(file)
 	extension, nonsense := path.Ext(name), rand.Text()[:8]
 	for _, sibling := range []string{strings.TrimSuffix(name, extension) + nonsense + extension, nonsense + name} {
-		head, err := f.Site.Ask(ctx, dir+sibling, func(Head) io.Writer { return nil })
+		head, err := f.Site.Ask(ctx, dir+sibling, nil, NoBody)
 		if public, err := head.public(err); public || err != nil {
 			return public, err
 		}
@@ -152,54 +201,3 @@ func (f *follower) digestFile(name string, expected signature) (sum [sha256.Size
 	}
 	return body.sum(), nil
 }
-
-// public interprets an answer, or the error that came instead. The error that
-// it returns means "ask again later".
-func (h Head) public(askErr error) (bool, error) {
-	switch {
-	case askErr != nil:
-		return false, askErr
-	case wait.Transient(h.Status):
-		return false, fmt.Errorf("the site answered %d", h.Status)
-	}
-	return h.Status == http.StatusOK, nil
-}
-
-func (h Head) validator() uint64 {
-	if h.Header.Get("Etag") == "" && h.Header.Get("Last-Modified") == "" {
-		return 0
-	}
-	sum := fnv.New64a()
-	for _, name := range []string{"Etag", "Last-Modified", "Content-Length", "Content-Encoding"} {
-		_, _ = io.WriteString(sum, h.Header.Get(name)+"\n") // a hash cannot fail
-	}
-	return sum.Sum64()
-}
-
-// digester measures what passes through it. It keeps its error, because
-// handlers often drop those of writing.
-type digester struct {
-	hash        hash.Hash
-	also        io.Writer
-	size, limit int64
-	err         error
-}
-
-func newDigester(also io.Writer, limit int64) *digester {
-	return &digester{hash: sha256.New(), also: also, limit: limit}
-}
-
-func (d *digester) Write(p []byte) (int, error) {
-	if d.size += int64(len(p)); d.size > d.limit {
-		d.err = errors.New("the answer is over 256 MiB longer than its file")
-	}
-	if d.err == nil && d.also != nil {
-		_, d.err = d.also.Write(p)
-	}
-	if d.err != nil {
-		return 0, d.err
-	}
-	return d.hash.Write(p)
-}
-
-func (d *digester) sum() [sha256.Size]byte { return [sha256.Size]byte(d.hash.Sum(nil)) }

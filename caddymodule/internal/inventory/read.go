@@ -37,8 +37,11 @@ func (inv *Inventory) Read(ctx context.Context, listed Entry, withContent bool) 
 		if reading, failure = inv.readOnce(ctx, f, listed, withContent); failure == nil {
 			return reading, nil
 		}
-		if listed, _, err = inv.Get(listed.Path); err != nil || ctx.Err() != nil {
+		var found bool
+		if listed, found, err = inv.Get(listed.Path); err != nil || ctx.Err() != nil {
 			return Reading{}, errors.Join(err, ctx.Err())
+		} else if !found {
+			return Reading{}, fmt.Errorf("a record that has just been forgotten %w", ErrPostponed)
 		}
 		replaced := f != inv.follower.Load()
 		if !replaced && !errors.Is(failure, errUnsteady) && !errors.Is(failure, errOvertaken) {
@@ -49,7 +52,7 @@ func (inv *Inventory) Read(ctx context.Context, listed Entry, withContent bool) 
 	if _, err := inv.commit(ctx, []sighting{{Entry: listed, restamp: true}}); err != nil {
 		return Reading{}, err
 	}
-	return Reading{}, fmt.Errorf("/%s %w: %w", listed.Path, ErrPostponed, failure)
+	return Reading{}, fmt.Errorf("%s %w: %w", Target(listed.Path).RequestURI(), ErrPostponed, failure)
 }
 
 func (inv *Inventory) readOnce(ctx context.Context, f *follower, known Entry, withContent bool) (r Reading, err error) {
@@ -68,19 +71,20 @@ func (inv *Inventory) readOnce(ctx context.Context, f *follower, known Entry, wi
 		return r, err
 	}
 	if known.changedIn(r.Entry, inv.wall()) {
-		r.Order, err = f.commitChange(r.Entry)
+		err = f.commitChange(&r.Entry)
 	}
 	return r, errors.Join(err, f.life.Err())
 }
 
-// commitChange returns the place that the change got.
-func (f *follower) commitChange(seen Entry) (order, error) {
-	if err := f.commit(f.life, []sighting{{Entry: seen}}); err != nil {
-		return order{}, err
+// commitChange gives seen the place that it got.
+func (f *follower) commitChange(seen *Entry) error {
+	if err := f.commit(f.life, []sighting{{Entry: *seen}}); err != nil {
+		return err
 	}
 	stored, _, err := f.store.Get(seen.Path)
-	if err == nil && stored.changedIn(seen, f.store.wall()) {
+	if err == nil && stored.changedIn(*seen, f.store.wall()) {
 		err = errOvertaken
 	}
-	return stored.Order, err
+	seen.Order, seen.Revised = stored.Order, stored.Revised
+	return err
 }

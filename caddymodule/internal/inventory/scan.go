@@ -36,25 +36,31 @@ func (f *follower) scan(ctx context.Context, paths []string) (public int, err er
 			return 0, err
 		}
 	}
+	return s.public, s.finish(ctx)
+}
+
+func (s *scan) finish(ctx context.Context) error {
 	if s.unclear > 0 {
-		f.Log.Warn("some paths could not be read and stay as they were until the next scan", "count", s.unclear, "first", s.firstUnclear)
+		s.Log.Warn("some paths could not be read and stay as they were until the next scan", "count", s.unclear, "first", s.firstUnclear)
 	}
-	return s.public, s.flush(ctx)
+	return s.flush(ctx)
 }
 
 // under walks for new files, and then goes through the known ones, which finds
 // what vanished without a list of what was seen. In this order, every folder
 // is watched before anything in it is looked at.
 func (s *scan) under(ctx context.Context, start string) error {
-	walk := docroot.Walk{Root: s.Root, Watcher: s.watcher, Unreadable: s.noteUnclear, File: func(path string) error {
+	walk := docroot.Walk{Root: s.Root, Watcher: s.watcher, Unreadable: s.noteUnclear, LeftOut: s.Observer.LeftOut, File: func(path string) error {
 		known, _, err := s.store.Get(path)
 		if err != nil || known.live() {
 			return errors.Join(err, ctx.Err())
 		}
 		return s.visit(ctx, known)
 	}}
-	if err := walk.From(start); err != nil {
-		return err
+	if !s.WalkOff && couldBeFile(start) {
+		if err := walk.From(start); err != nil {
+			return err
+		}
 	}
 	revisit := func(known Entry) error {
 		if !known.live() || known.Order.Sequence > s.began && start == "" {
@@ -73,20 +79,32 @@ func (s *scan) under(ctx context.Context, start string) error {
 }
 
 func (s *scan) visit(ctx context.Context, known Entry) error {
-	seen, _, err := s.look(ctx, known, nil)
+	at, err := s.locate(ctx, known)
+	if at.listing != nil && (known.Page || !known.live()) {
+		return ctx.Err() // pages have their own, slower scan
+	}
+	seen, _, err := s.lookAt(ctx, known, at, err, nil)
+	if errors.Is(err, errUnsteady) {
+		return ctx.Err() // its writer is still at work, and the watcher will say so
+	}
+	return s.note(ctx, known, sighting{Entry: seen}, err)
+}
+
+// note takes what a look gave.
+func (s *scan) note(ctx context.Context, known Entry, seen sighting, lookErr error) error {
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case errors.Is(err, errUnsteady):
-		return nil // its writer is still at work, and the watcher will say so
-	case err != nil:
-		s.noteUnclear(known.Path, err)
+	case lookErr != nil:
+		s.noteUnclear(known.Path, lookErr)
 		return nil
-	case !seen.Deleted:
+	case seen.Deleted:
+		s.Observer.LeftOut(known.Path, seen.why)
+	default:
 		s.public++
 	}
-	if known.changedIn(seen, s.store.wall()) || known.live() && seen != known {
-		if s.batch = append(s.batch, sighting{Entry: seen}); len(s.batch) == 1 {
+	if seen.restamp || known.changedIn(seen.Entry, s.store.wall()) || known.live() && seen.Entry != known {
+		if s.batch = append(s.batch, seen); len(s.batch) == 1 {
 			s.batchBegan = time.Now()
 		}
 	}
@@ -98,7 +116,7 @@ func (s *scan) visit(ctx context.Context, known Entry) error {
 
 func (s *scan) noteUnclear(path string, err error) {
 	if s.unclear++; s.unclear == 1 {
-		s.firstUnclear = "/" + path + ": " + err.Error()
+		s.firstUnclear = Target(path).RequestURI() + ": " + err.Error()
 	}
 }
 

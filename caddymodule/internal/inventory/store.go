@@ -21,16 +21,22 @@ const formatVersion = 1
 
 // The buckets, and the keys in the first.
 const (
-	bucketMeta    = "meta"
-	bucketEntries = "entries" // path → Entry
-	bucketOrder   = "order"   // order → content type, NUL, path
-	bucketTypes   = "types"   // content type → number of entries
+	bucketMeta     = "meta"
+	bucketEntries  = "entries"  // path → Entry
+	bucketOrder    = "order"    // order → orderValue
+	bucketTypes    = "types"    // content type → number of entries
+	bucketLive     = "live"     // content type → number of entries that are not deleted
+	bucketPages    = "pages"    // path → listing, for what the sitemaps name
+	bucketWithheld = "withheld" // digest of a path that is not to be listed again
 
 	keyVersion  = "version"
 	keyID       = "id"
 	keyClock    = "clock"    // the latest second that was stamped or told
 	keyEarliest = "earliest" // written when the first scan is whole
 )
+
+// ErrInUse means that a state folder is open elsewhere.
+var ErrInUse = errors.New("another process is using it")
 
 // store keeps the entries, and the clock that stamps them.
 type store struct {
@@ -44,12 +50,13 @@ type store struct {
 	clock    int64
 	whole    atomic.Bool
 	earliest atomic.Int64
+	revision atomic.Uint64
 }
 
 func openStore(dir string) (*store, error) {
 	db, err := boltfile.Open(filepath.Join(dir, "inventory.db"), &bolt.Options{Timeout: time.Second})
 	if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, errors.New("another process is using it")
+		return nil, ErrInUse
 	} else if err != nil {
 		return nil, err
 	}
@@ -79,7 +86,7 @@ func (s *store) load() error {
 	}
 	s.id = rand.Text()
 	return s.db.Update(func(tx *bolt.Tx) error {
-		for _, name := range []string{bucketMeta, bucketEntries, bucketOrder, bucketTypes} {
+		for _, name := range []string{bucketMeta, bucketEntries, bucketOrder, bucketTypes, bucketLive, bucketPages, bucketWithheld} {
 			if _, err := tx.CreateBucket([]byte(name)); err != nil {
 				return err
 			}
@@ -164,6 +171,15 @@ func (s *store) Get(path string) (e Entry, found bool, err error) {
 		return err
 	})
 	return e, e.Order.Sequence != 0, err
+}
+
+// Revision changes whenever an entry appears or goes.
+func (s *store) Revision() uint64 { return s.revision.Load() }
+
+// IsLive reports whether a path is listed. If the state cannot tell, it is not.
+func (s *store) IsLive(path string) bool {
+	e, _, err := s.Get(path)
+	return err == nil && e.live()
 }
 
 func (s *store) lastSequence() (sequence uint64, err error) {

@@ -100,12 +100,48 @@ func TestALookThatWasOvertakenChangesNothing(t *testing.T) {
 }
 
 func TestAVolatilePageIsStampedDailyOrWithItsFile(t *testing.T) {
-	held := Entry{state: state{Order: order{Stamp: 0, Sequence: 1}, Volatile: true}}
+	held := Entry{state: state{Order: order{Stamp: 0, Sequence: 1}, volatility: volatility{Volatile: true}}}
 	another, edited := held, held
 	another.SHA256[0], edited.FileSHA256[0] = 1, 1
 	soon, tomorrow := time.Unix(3600, 0), time.Unix(0, 0).Add(volatileInterval)
 	if got := fmt.Sprint(held.changedIn(another, soon), held.changedIn(another, tomorrow), held.changedIn(edited, soon)); got != "false true true" {
 		t.Errorf("changed soon, tomorrow, when edited: %s, want false true true", got)
+	}
+}
+
+func TestAClockIsToldFromEdits(t *testing.T) {
+	for _, tt := range []struct {
+		name string
+		// For each look: the minutes since the last, the bytes, and ! for a new lastmod.
+		looks, want string
+	}{
+		{"a clock with minutes", "5a 5b 5c 0c 5d 5e", "sss..."},
+		{"one that stops", "5a 5b 5c 5d 5d 5d 5e", "sss.s.s"},
+		{"quick edits", "0a 0b 0c 0d 0e", "sssss"},
+		{"slow edits", "5a 5a 5b 5b 5c 5c 5d", "s.s.s.s"},
+		{"edits with their lastmod", "5a! 5b! 5c! 5d!", "ssss"},
+		{"a clock, and an edit", "5a 5b 5c 5d 5e! 5f", "sss.s."},
+	} {
+		clock := time.Unix(1_000_000, 0)
+		s, got := openAt(t, t.TempDir(), &clock), ""
+		write(t, s, "page", 1)
+		for look := range strings.FieldsSeq("0\x01! " + tt.looks) {
+			clock = clock.Add(time.Duration(look[0]-'0') * time.Minute)
+			known, _, err := s.Get("page")
+			testkit.Must(t, err)
+			seen := known
+			if seen.SHA256[0] = look[1]; strings.HasSuffix(look, "!") {
+				seen.FileSHA256[0] = look[1]
+			}
+			seen.weigh(known, clock, false)
+			_, err = s.commit(t.Context(), []sighting{{Entry: seen}})
+			testkit.Must(t, err)
+			stored, _, _ := s.Get("page")
+			got += map[bool]string{true: ".", false: "s"}[stored.Order == known.Order]
+		}
+		if got[1:] != tt.want {
+			t.Errorf("%s: stamped %s, want %s", tt.name, got[1:], tt.want)
+		}
 	}
 }
 

@@ -23,8 +23,9 @@ import (
 // One page of a Sheaf endpoint's list may hold this much by value.
 const usualPageSize = 256 << 20
 
-// isOAIReply knows an endpoint by its complaint about a request with no verb.
-func isOAIReply(r *fetch.Recording) bool {
+// isEndpointReply knows OAI-PMH by its complaint about a request with no verb,
+// and ResourceSync by its namespace.
+func isEndpointReply(r *fetch.Recording) bool {
 	if !format.IsXML(format.Canonical(format.Essence(r.Payload.ContentType))) {
 		return false
 	}
@@ -33,7 +34,8 @@ func isOAIReply(r *fetch.Recording) bool {
 		return false
 	}
 	head, _ := io.ReadAll(io.LimitReader(body, 4096)) // any beginning will do
-	return bytes.Contains(head, []byte("OAI-PMH")) && bytes.Contains(head, []byte("badVerb"))
+	has := func(text string) bool { return bytes.Contains(head, []byte(text)) }
+	return has("OAI-PMH") && has("badVerb") || has("openarchives.org/rs/terms") && has("capability=")
 }
 
 // endsCrawl reports whether an error of a pull is more than that site's.
@@ -92,12 +94,8 @@ func (v *visit) cooperate(ctx context.Context, t *task, header http.Header) (err
 	var endpoint *pull.Endpoint
 	if announced := pull.Announced(t.url, header); announced != nil && !v.wasPulled(announced.String()) {
 		endpoint, err = pull.Linked(ctx, v.fetcher, t.url, announced)
-	} else if usual := pull.UsualPlace(t.url); announced == nil && v.mayGuess(usual) {
-		if endpoint = pull.Guess(ctx, v.fetcher, usual); endpoint == nil && ctx.Err() == nil {
-			v.mu.Lock()
-			v.frontier.SetMark(pulledKey(usual.String()), markTaken)
-			v.mu.Unlock()
-		}
+	} else if announced == nil {
+		endpoint = v.guess(ctx, t.url)
 	}
 	if endpoint != nil {
 		err = v.pullOnce(ctx, t, endpoint, true)
@@ -118,9 +116,30 @@ func (c *Crawl) wasPulled(endpoint string) bool {
 	return c.frontier.Mark(pulledKey(endpoint)) != 0
 }
 
-// mayGuess holds a guess to the rules for any request. An announced endpoint is an invitation.
-func (v *visit) mayGuess(u *url.URL) bool {
-	return !v.wasPulled(u.String()) && v.Scope.Excludes(u).Cause == "" && v.Robots.judge(archive.LogEntry{}, v.site, u, false).Fate == ""
+// guess tries the usual places, once for a site. Unlike an announced endpoint,
+// which is an invitation, they are held to the rules for any request.
+func (v *visit) guess(ctx context.Context, site *url.URL) *pull.Endpoint {
+	usual := pull.UsualPlace(site)
+	if v.wasPulled(usual.String()) {
+		return nil
+	}
+	try := func(u *url.URL) *pull.Endpoint {
+		if v.wasPulled(u.String()) || v.Scope.Excludes(u).Cause != "" || v.Robots.judge(archive.LogEntry{}, v.site, u, false).Fate != "" {
+			return nil
+		}
+		return pull.Guess(ctx, v.fetcher, u)
+	}
+	if endpoint := try(usual); endpoint != nil {
+		return endpoint
+	}
+	endpoint := try(pull.WellKnownPlace(site))
+	// One that is found is marked when it has been pulled, so that a kill cannot lose it.
+	if endpoint == nil && ctx.Err() == nil {
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		v.frontier.SetMark(pulledKey(usual.String()), markTaken)
+	}
+	return endpoint
 }
 
 // pullOnce does nothing for an endpoint that another seed has led to. With

@@ -34,7 +34,7 @@ func (v *visit) fetch(ctx context.Context, t *task) error {
 	if v.setBack(t, r, err) {
 		return nil
 	}
-	if t.Seed && v.MayPull && isOAIReply(r) {
+	if t.Seed && v.MayPull && isEndpointReply(r) {
 		return errors.Join(v.consult(t.url, r), v.pullSeed(ctx, t))
 	}
 	p := v.read(ctx, t, r, held)

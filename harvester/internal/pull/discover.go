@@ -18,16 +18,19 @@ import (
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 
-// ErrNoEndpoint means that a site answers, but offers no OAI-PMH.
-var ErrNoEndpoint = errors.New("no OAI-PMH endpoint was found")
+// ErrNoEndpoint means that a site answers, but offers neither OAI-PMH nor ResourceSync.
+var ErrNoEndpoint = errors.New("no OAI-PMH endpoint or ResourceSync source was found")
 
-// Endpoint is a repository that has answered Identify.
+// Endpoint is a repository that has answered Identify, or a ResourceSync source.
 type Endpoint struct {
-	client    *oaipmh.Client
-	identity  oaipmh.Identity
-	authority authority
-	site      *url.URL
+	client      *oaipmh.Client
+	identity    oaipmh.Identity
+	authority   authority
+	site        *url.URL
+	collections []collection
 }
+
+func (e *Endpoint) isSync() bool { return len(e.collections) > 0 }
 
 // URL returns where the endpoint is asked.
 func (e *Endpoint) URL() string { return e.client.BaseURL }
@@ -48,7 +51,7 @@ func (e *Endpoint) Folder() *url.URL {
 func Discover(ctx context.Context, f *fetch.Fetcher, seed *url.URL) (*Endpoint, error) {
 	direct := withoutArguments(seed)
 	if !strings.HasSuffix(seed.Path, "/") && !strings.HasPrefix(path.Ext(seed.Path), ".htm") {
-		if e, err := identify(ctx, f, direct, isSomethingElse); !isSomethingElse(err) {
+		if e, err := identifyEither(ctx, f, direct); !isSomethingElse(err) {
 			return e, err
 		}
 	}
@@ -65,7 +68,7 @@ func Discover(ctx context.Context, f *fetch.Fetcher, seed *url.URL) (*Endpoint, 
 		slices.Reverse(guesses)
 	}
 	var reasons []string
-	for _, guess := range guesses {
+	for _, guess := range append(guesses, WellKnownPlace(page)) {
 		e, err := identify(ctx, f, guess, isSomethingElse)
 		if !isSomethingElse(err) {
 			return e, err
@@ -85,12 +88,12 @@ var endpointName = regexp.MustCompile(`(?i)(?:^|/)oai(?:[-_]?pmh|-?provider|hand
 
 // LooksLikeEndpoint judges a URL by its spelling alone.
 func LooksLikeEndpoint(u *url.URL) bool {
-	return endpointName.MatchString(u.Path) || u.Query().Has("verb")
+	return endpointName.MatchString(u.Path) || syncName.MatchString(u.Path) || u.Query().Has("verb")
 }
 
 // Direct returns the endpoint that u itself is.
 func Direct(ctx context.Context, f *fetch.Fetcher, u *url.URL) (*Endpoint, error) {
-	e, err := identify(ctx, f, withoutArguments(u), isSomethingElse)
+	e, err := identifyEither(ctx, f, withoutArguments(u))
 	if isSomethingElse(err) {
 		return nil, fmt.Errorf("%w: %w", ErrNoEndpoint, err)
 	}
@@ -128,11 +131,25 @@ func withoutArguments(u *url.URL) *url.URL {
 
 func isSomethingElse(err error) bool {
 	status, refused := errors.AsType[*oaipmh.StatusError](err)
-	return errors.Is(err, oaipmh.ErrNotOAI) || refused && status.Status < http.StatusInternalServerError
+	return errors.Is(err, oaipmh.ErrNotOAI) || errors.Is(err, errNotSync) || refused && status.Status < http.StatusInternalServerError
+}
+
+// identifyEither is for a URL that the user has given, which may be called anything.
+func identifyEither(ctx context.Context, f *fetch.Fetcher, at *url.URL) (*Endpoint, error) {
+	e, err := identify(ctx, f, at, isSomethingElse)
+	if errors.Is(err, oaipmh.ErrNotOAI) {
+		if source, syncErr := identifySync(ctx, f, at, isSomethingElse); !isSomethingElse(syncErr) {
+			return source, syncErr
+		}
+	}
+	return e, err
 }
 
 // identify does not ask again after an error that isFinal.
 func identify(ctx context.Context, f *fetch.Fetcher, at *url.URL, isFinal func(error) bool) (*Endpoint, error) {
+	if syncName.MatchString(at.Path) {
+		return identifySync(ctx, f, at, isFinal)
+	}
 	tracker := &redirectTracker{fetcher: f}
 	e := &Endpoint{client: &oaipmh.Client{BaseURL: at.String(), HTTP: tracker, Patience: -1}}
 	err := f.Retry(ctx, e.URL(), func() (err error) {

@@ -33,7 +33,7 @@ func chooseFormat(offered []oaipmh.Format, byReference bool) (oaipmh.Format, err
 }
 
 func carriesResources(f oaipmh.Format) bool {
-	return f.Namespace == crate.NamespaceDIDL || slices.Contains([]string{crate.PrefixCrate, crate.PrefixCrateRef, crate.PrefixDIDL}, f.Prefix)
+	return f.Namespace == crate.NamespaceDIDL || slices.Contains([]string{crate.PrefixCrate, crate.PrefixCrateRef, crate.PrefixDIDL, formatSync}, f.Prefix)
 }
 
 // family names the formats that leave the same things in the archive.

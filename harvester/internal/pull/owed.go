@@ -51,6 +51,9 @@ func (p *Pull) stillRefused(identifier string) bool {
 }
 
 func (p *Pull) getRecord(ctx context.Context, identifier string) error {
+	if p.Endpoint.isSync() {
+		return p.fetchOwed(ctx, identifier)
+	}
 	err := p.retry(ctx, func() error {
 		return p.Endpoint.client.GetRecord(ctx, identifier, p.format.Prefix, func(r *oaipmh.Received) error { return p.receive(ctx, r) })
 	})

@@ -1,4 +1,4 @@
-// Package pull brings one OAI-PMH repository into an archive.
+// Package pull brings one OAI-PMH repository or ResourceSync source into an archive.
 //
 // It keeps one promise: every record that the server stamped before the saved
 // mark is either in the archive or listed there as owed. So the mark moves only
@@ -80,6 +80,9 @@ type Pull struct {
 func (p *Pull) Run(ctx context.Context) error {
 	p.leftOut, p.buffer = map[string]bool{}, bufio.NewReaderSize(nil, 32<<10)
 	defer p.references.reset()
+	if p.Endpoint.isSync() {
+		return p.synchronize(ctx)
+	}
 	if err := p.chooseFormat(ctx); err != nil {
 		return err
 	}

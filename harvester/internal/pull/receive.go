@@ -85,6 +85,9 @@ func (p *Pull) receiveItem(ctx context.Context, r *oaipmh.Received, didl io.Read
 	found := resource{Header: r.Header, URL: target, ContentType: contentTypeOf(record), Fixity: record.Fixity, Metadata: metadata.Bytes()}
 	if !record.Inline {
 		found.Fingerprint = fingerprint(found, record.Plugins)
+		if record.Volatile { // no fetch could match it
+			found.Fixity = nil
+		}
 		return p.references.add(p.Fetcher.Spools, found)
 	}
 	actual := crate.Fixity{Length: content.Size(), SHA256: [sha256.Size]byte(hash.Sum(nil))}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/gob"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/internal/spool"
+	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 
 // referenceQueue holds resources that came by reference until their reply has
@@ -67,7 +67,7 @@ func (p *Pull) fetchReference(ctx context.Context, r resource) error {
 		return p.Archive.Checkpoint(ctx)
 	}
 	// The digest spares the server a request for bytes that are here already.
-	if r.Fixity != nil && !p.Selection.Full {
+	if r.Fixity != nil && r.ContentType != "" && !p.Selection.Full {
 		if held, err := p.Archive.Holds(ctx, r.URL.String(), r.Fixity.SHA256); err != nil {
 			return err
 		} else if held {
@@ -98,9 +98,11 @@ func (p *Pull) fetchChecked(ctx context.Context, r resource) (*fetch.Recording, 
 	case err != nil:
 		return nil, err
 	case got.Status != http.StatusOK:
-		err = fmt.Errorf("the server answered HTTP %d", got.Status)
+		err = &oaipmh.StatusError{Status: got.Status}
 	case r.Fixity != nil:
 		err = r.Fixity.Check(crate.Fixity{Length: got.Payload.Size, SHA256: got.Payload.SHA256})
+	default:
+		err = checkHashes(r.Hashes, got.Body())
 	}
 	if err != nil {
 		got.Close()

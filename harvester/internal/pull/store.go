@@ -15,6 +15,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/sitemap"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 
@@ -24,6 +25,7 @@ type resource struct {
 	URL         *url.URL
 	ContentType string
 	Fixity      *crate.Fixity // nil if the record states none
+	Hashes      string        // as ResourceSync gives them, where they make no Fixity
 	Fingerprint string
 	Metadata    []byte
 }
@@ -136,7 +138,9 @@ func (p *Pull) deletion(ctx context.Context, h oaipmh.Header) error {
 		address = target.String()
 	}
 	var record bytes.Buffer
-	if err := (oaipmh.Record{Header: h}).WriteXML(&record); err != nil {
+	if p.Endpoint.isSync() {
+		record.Write(listOfOne(sitemap.ChangeList, sitemap.Entry{URL: h.Identifier, Meta: sitemap.Meta{Change: sitemap.Deleted, ChangedAt: h.Datestamp}}))
+	} else if err := (oaipmh.Record{Header: h}).WriteXML(&record); err != nil {
 		return err
 	}
 	return p.store(ctx, h, "", archive.Capture{URL: address, Time: time.Now(), Metadata: bytes.NewReader(record.Bytes())})

@@ -20,6 +20,8 @@ type Server struct {
 	URL   string // http://127.0.0.1:PORT
 	Root  string // an empty folder
 	State string
+	// Global are further global options.
+	Global string
 
 	tb      testing.TB
 	logFile string
@@ -60,8 +62,9 @@ func (s *Server) Load(sites string) {
 		log {
 			output file %s
 		}
+		%s
 	}
-	`, filepath.Join(filepath.Dir(s.logFile), "storage"), s.logFile)
+	`, filepath.Join(filepath.Dir(s.logFile), "storage"), s.logFile, s.Global)
 	text += strings.NewReplacer("$URL", s.URL, "$PORT", s.Port(), "$ROOT", s.Root, "$STATE", s.State).Replace(sites)
 	config, _, err := caddyconfig.GetAdapter("caddyfile").Adapt([]byte(text), nil)
 	testkit.Must(s.tb, err)

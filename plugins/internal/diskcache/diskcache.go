@@ -47,14 +47,22 @@ func Open(dir string, maxBytes int64, log *slog.Logger) (*Store, error) {
 	if os.Remove(filepath.Join(dir, closedMark)) == nil && s.openFiles() == nil {
 		return s, nil
 	}
+	return s, s.Clear()
+}
+
+// Clear begins anew with empty files.
+func (s *Store) Clear() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pending, s.pendingSize = map[string][]byte{}, 0
 	_ = s.closeFiles() // they are about to be deleted
-	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o700)); err != nil {
-		return nil, err
+	if err := errors.Join(os.RemoveAll(s.dir), os.MkdirAll(s.dir, 0o700)); err != nil {
+		return err
 	}
 	if err := s.openFiles(); err != nil {
-		return nil, errors.Join(err, s.closeFiles())
+		return errors.Join(err, s.closeFiles())
 	}
-	return s, nil
+	return nil
 }
 
 func (s *Store) openFiles() (err error) {

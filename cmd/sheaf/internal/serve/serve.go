@@ -1,4 +1,5 @@
-// Package serve runs a Caddy that serves one folder with an OAI-PMH endpoint.
+// Package serve runs a Caddy that serves one folder with an OAI-PMH endpoint,
+// and reads the configurations of others.
 // Caddy has one configuration for each process, so only one can run at a time.
 package serve
 
@@ -11,6 +12,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -46,31 +48,43 @@ func (o Options) Validate() error {
 
 // Server is a running Caddy.
 type Server struct {
-	BaseURL string
+	// BaseURL is the site's public address, and LocalURL where this server listens.
+	BaseURL, LocalURL string
 }
 
 // Start returns once the site is being served.
 func Start(ctx context.Context, o Options) (_ *Server, err error) {
+	if o.Listen, err = freeAddress(ctx, o.Listen); err != nil {
+		return nil, err
+	}
+	config, err := o.CaddyConfig()
+	if err == nil {
+		err = caddy.Run(config)
+	}
+	return &Server{BaseURL: o.baseURL(), LocalURL: localURL(o.Listen)}, err
+}
+
+func (o Options) baseURL() string {
+	return strings.TrimRight(cmp.Or(o.BaseURL, o.Origin, localURL(o.Listen)), "/")
+}
+
+// CaddyConfig returns the configuration that Start would run.
+func (o Options) CaddyConfig() (_ *caddy.Config, err error) {
 	if info, err := os.Stat(o.Root); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a folder that can be read; name the one that holds the site's files", o.Root)
 	}
 	if o.Root, err = filepath.Abs(o.Root); err != nil {
 		return nil, err
 	}
-	if o.Listen, err = freeAddress(ctx, o.Listen); err != nil {
-		return nil, err
-	}
-	o.BaseURL = cmp.Or(strings.TrimRight(o.BaseURL, "/"), localURL(o.Listen))
+	o.BaseURL = o.baseURL()
 	// One port may serve another folder tomorrow, and that is another site.
 	o.State = cmp.Or(o.State, caddymodule.DefaultState(o.BaseURL+"/oai", o.Root))
-	if err := os.MkdirAll(o.State, 0o700); err != nil {
-		return nil, fmt.Errorf("cannot keep the site's state: %w; name another folder with --state", err)
-	}
 	o.Root, o.State, o.HideUnlisted = placeholders.Escape(o.Root), placeholders.Escape(o.State), true
-	if err := caddy.Run(o.caddyConfig()); err != nil {
-		return nil, err
+	o.SitemapFiles = slices.Clone(o.SitemapFiles)
+	for i, file := range o.SitemapFiles {
+		o.SitemapFiles[i] = placeholders.Escape(file)
 	}
-	return &Server{BaseURL: o.BaseURL}, nil
+	return o.caddyConfig(), nil
 }
 
 // Stop gives requests in flight a moment to end.
@@ -100,6 +114,9 @@ func (o Options) caddyConfig() *caddy.Config {
 	handlers := []json.RawMessage{
 		caddyconfig.JSONModuleObject(&caddymodule.Handler{Config: o.Config}, "handler", "oai_pmh", nil),
 		caddyconfig.JSONModuleObject(fileserver.FileServer{Root: o.Root}, "handler", "file_server", nil),
+	}
+	if o.Origin != "" {
+		handlers[1] = caddyconfig.JSONModuleObject(caddyhttp.StaticError{StatusCode: "404"}, "handler", "error", nil)
 	}
 	web := &caddyhttp.App{
 		GracePeriod: caddy.Duration(5 * time.Second),

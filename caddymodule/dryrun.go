@@ -1,0 +1,210 @@
+package caddymodule
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/caddyconfig"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+	"github.com/caddyserver/caddy/v2/modules/filestorage"
+
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/lists"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/origin"
+	"github.com/sheaf-archive/sheaf/internal/wait"
+)
+
+// DryRun finds out what each oai_pmh of a configuration would give away. It
+// probes the sites and runs their plugins, but opens no port, gets no certificate
+// and touches no state or log. It changes config, and takes over Caddy's logging,
+// so it is for a process in which no Caddy runs.
+func DryRun(ctx context.Context, config *caddy.Config) (surveys []*Survey, err error) {
+	scratch, err := os.MkdirTemp("", "sheaf-check-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
+	sites, err := provisionSites(config, scratch)
+	states := map[string]*address{}
+	for i, s := range sites {
+		defer func() { err = errors.Join(err, s.close()) }()
+		survey := &Survey{}
+		if fault := s.dryRun(ctx, survey, filepath.Join(scratch, fmt.Sprint(i)), states); ctx.Err() != nil {
+			err = ctx.Err()
+		} else if !errors.Is(fault, errTwin) {
+			survey.mistake(fault)
+			surveys = append(surveys, survey)
+		}
+	}
+	return surveys, err
+}
+
+func provisionSites(config *caddy.Config, scratch string) (sites []*site, _ error) {
+	quiet := caddy.BaseLog{WriterRaw: caddyconfig.JSONModuleObject(caddy.DiscardWriter{}, "output", "discard", nil)}
+	config.Logging = &caddy.Logging{Logs: map[string]*caddy.CustomLog{caddy.DefaultLoggerName: {BaseLog: quiet}}}
+	config.StorageRaw = caddyconfig.JSONModuleObject(filestorage.FileStorage{Root: scratch}, "module", "file_system", nil)
+	for _, app := range []string{"tls", "pki", "events"} {
+		delete(config.AppsRaw, app)
+	}
+	provisioned, err := caddy.ProvisionContext(config)
+	if err != nil {
+		return nil, err
+	}
+	app, _ := provisioned.AppIfConfigured("http")
+	if web, ok := app.(*caddyhttp.App); ok {
+		for _, name := range slices.Sorted(maps.Keys(web.Servers)) {
+			walkRoutes(web.Servers[name], web.Servers[name].Routes, nil, func(_ []caddyhttp.Route, handler caddyhttp.MiddlewareHandler) {
+				if h, ok := handler.(*Handler); ok && !slices.Contains(sites, h.site) {
+					sites = append(sites, h.site)
+				}
+			})
+		}
+	}
+	if len(sites) == 0 {
+		return nil, errors.New("no site has oai_pmh; add that line to a site's block")
+	}
+	return sites, nil
+}
+
+var errTwin = errors.New("it is the copy of a site on another port")
+
+func (s *site) dryRun(ctx context.Context, survey *Survey, scratch string, states map[string]*address) error {
+	a, err := findAddress(s.handler, s.config, s.server, s.httpPort())
+	if err != nil {
+		return err
+	}
+	s.address.Store(a)
+	survey.Endpoint, s.log = a.endpoint, slog.New(surveyLog{survey})
+	probes, err := s.newProber(a)
+	if err != nil {
+		return err
+	}
+	source, err := s.source(ctx, probes)
+	if err != nil {
+		return err
+	}
+	s.root.Store(source.Root)
+	survey.Root, survey.State = source.Root.Dir, source.Root.Private
+	if other := states[survey.State]; other != nil && other.likeness == a.likeness {
+		return errTwin
+	} else if states[survey.State] = a; other != nil {
+		survey.mistake(fmt.Errorf("%s: %w", survey.State, errStateTaken))
+	}
+	if s.config.AdminEmail == defaultAdminEmail {
+		s.log.Warn(noAdminEmail)
+	}
+	survey.mistake(checkStateFolder(survey.State))
+	survey.mistake(s.checkGuards(ctx, probes, survey))
+	if server, ok := source.Site.(*origin.Server); ok {
+		if err := server.Check(ctx); err != nil {
+			return err
+		}
+	}
+	inv, err := inventory.Open(scratch)
+	if err != nil {
+		return err
+	}
+	defer inv.Close()
+	source.Observer, source.Rescan = surveyScans{survey}, 24*time.Hour
+	for inv.Follow(source); !inv.Whole() && !survey.scanFailed.Load(); {
+		if err := wait.For(ctx, 20*time.Millisecond); err != nil {
+			return err
+		}
+	}
+	if survey.scanFailed.Load() {
+		return nil // which has been logged
+	}
+	return s.repositoryOf(ctx, &state{Inventory: inv}).survey(ctx, survey)
+}
+
+// checkStateFolder cannot tell whether the server's user may write there.
+func checkStateFolder(dir string) error {
+	info, err := os.Stat(dir)
+	if err == nil && !info.IsDir() || err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("the state cannot be kept in %s, since a file is in its way; name another folder with the state option", dir)
+	}
+	return nil
+}
+
+// A trial is a probe of the handler's own paths, which the handler lets pass.
+type trial struct{ reached atomic.Bool }
+
+type trialKey struct{}
+
+func (p *prober) try(ctx context.Context, path string) (reached bool, status int) {
+	var t trial
+	request := p.request(strings.TrimPrefix(path, "/"), nil)
+	answer, _ := p.send(ctx, request.WithContext(context.WithValue(request.Context(), trialKey{}, &t)), inventory.NoBody) //nolint:contextcheck // a probe has its own
+	return t.reached.Load(), answer.head.Status
+}
+
+// checkGuards finds an endpoint that nobody can reach, and one that is only
+// meant to be guarded.
+func (s *site) checkGuards(ctx context.Context, probes *prober, survey *Survey) error {
+	path := s.config.Path
+	refuses := func(status int) bool {
+		return status == 0 || status == http.StatusUnauthorized || status == http.StatusForbidden
+	}
+	reached, status := probes.try(ctx, path)
+	switch _, otherStatus := probes.try(ctx, "/sheaf-probe-"+path[1:]); {
+	case reached && refuses(status) && status != otherStatus:
+		return fmt.Errorf("the guard of %s comes after oai_pmh, so anyone can harvest; put both inside: route %[1]s* { ... }", path)
+	case reached:
+		return nil
+	case status == http.StatusNotFound:
+		s.log.Warn("strangers get 404 at " + path + "; unless that is meant, look for a matcher, rewrite or handle that keeps them from oai_pmh")
+	case !refuses(status):
+		return fmt.Errorf("requests for %s get %d without reaching oai_pmh; put any try_files, rewrite or redir that takes them inside a handle block", path, status)
+	}
+	survey.Guarded = true
+	for _, below := range []string{statusPath, lists.Sitemap, lists.Resources, lists.Changes} {
+		if open, _ := probes.try(ctx, path+below); open {
+			return fmt.Errorf("%s is guarded, but %s is open to anyone; write the guard for %[1]s*", path, path+below)
+		}
+	}
+	return nil
+}
+
+// surveyLog turns what a server would log into mistakes and warnings.
+type surveyLog struct{ survey *Survey }
+
+func (l surveyLog) WithAttrs([]slog.Attr) slog.Handler             { return l }
+func (l surveyLog) WithGroup(string) slog.Handler                  { return l }
+func (surveyLog) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
+
+func (l surveyLog) Handle(_ context.Context, record slog.Record) error {
+	var details []string
+	record.Attrs(func(a slog.Attr) bool {
+		details = append(details, a.Key+": "+a.Value.String())
+		return true
+	})
+	text := strings.TrimSuffix(record.Message+" ("+strings.Join(details, ", ")+")", " ()")
+	if record.Level >= slog.LevelError {
+		l.survey.mistake(errors.New(text))
+	} else {
+		l.survey.warn(text)
+	}
+	return nil
+}
+
+type surveyScans struct{ survey *Survey }
+
+func (s surveyScans) LeftOut(path string, why error) { s.survey.leaveOut(path, why) }
+
+func (s surveyScans) Scanned(_ string, _ time.Duration, err error) {
+	if err != nil {
+		s.survey.scanFailed.Store(true)
+	}
+}

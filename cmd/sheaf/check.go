@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/sheaf-archive/sheaf/caddymodule"
+	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/check"
+	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/serve"
+)
+
+func checkCommand() *cobra.Command {
+	var (
+		site        siteFlags
+		configFile  string
+		all, asJSON bool
+	)
+	command := &cobra.Command{
+		Use:   "check DIR | --config Caddyfile",
+		Short: "Show what an endpoint would give away, without starting it",
+		Long: `Show what would be listed, what is left out and why, files that nothing links to,
+photos with positions, documents with authors, the size of a full harvest, and
+mistakes in the configuration. With DIR it takes the flags of "sheaf serve".
+
+It opens no port and changes nothing. It exits with 1 if it finds a mistake.`,
+		Example: `  sheaf check ./public --exclude '/drafts/**'
+  sheaf check --config /etc/caddy/Caddyfile --all`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, dirs []string) error {
+			if (len(dirs) == 0) == (configFile == "") {
+				return errors.New("name either a folder, or a Caddyfile with --config")
+			}
+			read := func() (*caddy.Config, error) { return serve.ReadConfig(configFile) }
+			if given := site.given(command.Flags()); configFile != "" && len(given) > 0 {
+				return errors.New("--" + strings.Join(given, " and --") + " cannot go with --config; write that in the Caddyfile")
+			} else if configFile == "" {
+				options, err := site.options(dirs[0])
+				if read = options.CaddyConfig; err != nil {
+					return err
+				}
+			}
+			return work(func(ctx context.Context) error {
+				config, err := read()
+				if err != nil {
+					return err
+				}
+				return dryRun(ctx, config, all, asJSON)
+			})
+		},
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&configFile, "config", "", "check the sites of this `Caddyfile`, or JSON file")
+	flags.BoolVar(&all, "all", false, "print every list in full")
+	flags.BoolVar(&asJSON, "json", false, "print everything as JSON, an object for each site")
+	site.addTo(flags)
+	return command
+}
+
+func dryRun(ctx context.Context, config *caddy.Config, all, asJSON bool) error {
+	surveys, err := caddymodule.DryRun(ctx, config)
+	if err != nil {
+		return err
+	}
+	if !asJSON {
+		err = check.Write(os.Stdout, surveys, all)
+	}
+	for _, survey := range surveys {
+		if asJSON {
+			err = errors.Join(err, json.NewEncoder(os.Stdout).Encode(survey))
+		}
+	}
+	for _, survey := range surveys {
+		if len(survey.Mistakes) > 0 {
+			return errors.Join(err, errors.New("the check found mistakes"))
+		}
+	}
+	return err
+}

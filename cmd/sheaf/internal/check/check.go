@@ -1,0 +1,100 @@
+// Package check shows the outcome of a dry run.
+package check
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/sheaf-archive/sheaf/caddymodule"
+	"github.com/sheaf-archive/sheaf/internal/bytesize"
+	"github.com/sheaf-archive/sheaf/internal/printable"
+)
+
+// So many lines of a list fit on a screen with the others.
+const shortList = 20
+
+type printer struct {
+	*bufio.Writer
+	all bool
+}
+
+// Write prints surveys for a person. Unless all is set, long lists are cut.
+func Write(to io.Writer, surveys []*caddymodule.Survey, all bool) error {
+	p := printer{bufio.NewWriter(to), all}
+	for i, s := range surveys {
+		if i > 0 {
+			fmt.Fprintln(p)
+		}
+		p.survey(s)
+	}
+	return p.Flush()
+}
+
+func (p printer) survey(s *caddymodule.Survey) {
+	title := cmp.Or(s.Endpoint, "A site")
+	if s.Root != "" {
+		title += ", from " + s.Root
+	}
+	if s.Guarded {
+		title += ", closed to strangers"
+	}
+	fmt.Fprintln(p, printable.Line(title))
+	if len(s.Listed) > 0 {
+		p.types(s)
+	}
+	p.list("Listed", s.Listed)
+	p.list("Left out, though the site itself may still serve them", s.LeftOut)
+	p.list("Listed, although nothing links to them", s.Unlinked)
+	p.list("Photos that say where they were taken", s.Positions)
+	p.list("Documents that name their authors", s.Authors)
+	for i, sentences := range [][]string{s.Warnings, s.Mistakes} {
+		if len(sentences) > 0 {
+			fmt.Fprintf(p, "\n%s: %d\n", []string{"Warnings", "Mistakes"}[i], len(sentences))
+		}
+		for _, sentence := range sentences {
+			fmt.Fprintln(p, " ", printable.Line(sentence))
+		}
+	}
+	if len(s.Mistakes) == 0 {
+		fmt.Fprintln(p, "\nNo mistakes were found.")
+	}
+}
+
+func (p printer) types(s *caddymodule.Survey) {
+	counts, sizes, total := map[string]int64{}, map[string]int64{}, int64(0)
+	for _, f := range s.Listed {
+		counts[f.Detail], sizes[f.Detail], total = counts[f.Detail]+1, sizes[f.Detail]+f.Size, total+f.Size
+	}
+	fmt.Fprintf(p, "\nA full harvest takes %s, for %s of resources:\n", bytesize.Format(s.HarvestBytes), bytesize.Format(total))
+	table := tabwriter.NewWriter(p, 0, 0, 2, ' ', tabwriter.AlignRight)
+	for _, name := range slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), strings.Compare(a, b)) }) {
+		fmt.Fprintf(table, "%s\t%s\t  %s\n", humanize.Comma(counts[name]), bytesize.Format(sizes[name]), printable.Line(name))
+	}
+	_ = table.Flush() // p keeps the error
+}
+
+func (p printer) list(title string, findings []caddymodule.Finding) {
+	if len(findings) == 0 {
+		return
+	}
+	fmt.Fprintf(p, "\n%s: %s\n", title, humanize.Comma(int64(len(findings))))
+	shown := findings
+	if !p.all {
+		shown = findings[:min(len(findings), shortList)]
+	}
+	table := tabwriter.NewWriter(p, 0, 0, 2, ' ', 0)
+	for _, f := range shown {
+		fmt.Fprintf(table, "  %s\t%s\n", printable.Line(f.Path), printable.Line(cmp.Or(f.Detail, bytesize.Format(f.Size))))
+	}
+	if _ = table.Flush(); len(shown) < len(findings) { // p keeps the error
+		fmt.Fprintf(p, "  and %s more, which --all shows\n", humanize.Comma(int64(len(findings)-len(shown))))
+	}
+}

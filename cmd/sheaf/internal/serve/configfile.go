@@ -1,0 +1,63 @@
+package serve
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/caddyconfig"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/sheaf-archive/sheaf/caddymodule"
+)
+
+// ReadConfig reads a Caddyfile, or JSON if its name ends so.
+func ReadConfig(path string) (*caddy.Config, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading --config: %w", err)
+	}
+	if filepath.Ext(path) != ".json" {
+		if content, _, err = caddyconfig.GetAdapter("caddyfile").Adapt(content, map[string]any{"filename": path}); err != nil {
+			return nil, err
+		}
+	}
+	var config caddy.Config
+	if err := caddy.StrictUnmarshalJSON(caddy.RemoveMetaFields(content), &config); err != nil {
+		return nil, fmt.Errorf("%s is not Caddy's JSON: %w", path, err)
+	}
+	return &config, nil
+}
+
+// StatesIn returns the state folders that a configuration names.
+func StatesIn(config *caddy.Config) (states []string) {
+	var visit func(routes caddyhttp.RouteList)
+	visit = func(routes caddyhttp.RouteList) {
+		for _, route := range routes {
+			for _, raw := range route.HandlersRaw {
+				var handler struct {
+					Handler string
+					Routes  caddyhttp.RouteList
+				}
+				var ours caddymodule.Config
+				// Another module may use these keys otherwise, and is then passed over.
+				if json.Unmarshal(raw, &handler) == nil && handler.Handler == "oai_pmh" && json.Unmarshal(raw, &ours) == nil && ours.State != "" {
+					states = append(states, caddy.NewReplacer().ReplaceKnown(ours.State, ""))
+				}
+				visit(handler.Routes)
+			}
+		}
+	}
+	var web caddyhttp.App
+	if json.Unmarshal(config.AppsRaw["http"], &web) == nil {
+		for _, server := range web.Servers {
+			visit(server.Routes)
+			for _, named := range server.NamedRoutes {
+				visit(caddyhttp.RouteList{*named})
+			}
+		}
+	}
+	return states
+}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -37,16 +36,7 @@ func startCaddy(b *testing.B, root, directives string) (url string, process *exe
 	address := testkit.FreeAddress(b)
 	dir := testkit.Files{"Caddyfile": fmt.Sprintf("{\nadmin off\nauto_https off\n}\nhttp://%s {\nbind 127.0.0.1\nroot * %s\nfile_server\n%s\n}", address, root, directives)}.Write(b, b.TempDir())
 	process = command(b, "run", "--config", filepath.Join(dir, "Caddyfile"))
-	testkit.Must(b, process.Start())
-	b.Cleanup(func() { _ = process.Wait() }) // the end of b's context has killed it
-	testkit.Eventually(b, func() string {
-		connection, err := new(net.Dialer).DialContext(b.Context(), "tcp", address)
-		if err != nil {
-			return err.Error()
-		}
-		testkit.Must(b, connection.Close())
-		return ""
-	})
+	background(b, process, "tcp", address)
 	return "http://" + address, process
 }
 

@@ -24,10 +24,11 @@ func TestImportsFollowTheArchitecture(t *testing.T) {
 	everything := []string{"oaipmh", "crate", "plugins", "caddymodule", "archive", "harvester", "loadtest"}
 	mayImport := map[string][]string{
 		"internal": nil, "oaipmh": nil, "crate": nil, "plugins": nil,
-		"caddymodule": {"oaipmh", "crate", "plugins"},
-		"archive":     {"crate"},
-		"harvester":   {"oaipmh", "crate", "archive"},
-		"loadtest":    everything, "cmd": everything,
+		"caddymodule":                         {"oaipmh", "crate", "plugins"},
+		room(strings.TrimSuffix(module, "/")): {"caddymodule"},
+		"archive":                             {"crate"},
+		"harvester":                           {"oaipmh", "crate", "archive"},
+		"loadtest":                            everything, "cmd": everything,
 	}
 	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...") {
 		paths := strings.Fields(line)
@@ -44,7 +45,7 @@ func TestImportsFollowTheArchitecture(t *testing.T) {
 }
 
 func TestTheCaddyModuleLinksNothingOfTheArchivesHalf(t *testing.T) {
-	for _, path := range goList(t, "-deps", module+"caddymodule") {
+	for _, path := range goList(t, "-deps", strings.TrimSuffix(module, "/")) {
 		for _, heavy := range []string{module + "archive", module + "harvester", module + "loadtest", module + "internal/testkit", "gowarc", "sqlite"} {
 			if strings.Contains(path, heavy) {
 				t.Errorf("caddymodule links %s", path)

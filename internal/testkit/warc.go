@@ -105,7 +105,7 @@ func Archived(tb testing.TB, archive, baseURL string) Files {
 				tb.Errorf("the revisit of %s refers to no earlier record", r.URL())
 			}
 		case "metadata":
-			if strings.Contains(r.Block, `<header status="deleted">`) {
+			if strings.Contains(r.Block, `<header status="deleted">`) || strings.Contains(r.Block, `<rs:md change="deleted"`) {
 				delete(site, path)
 			}
 		}

@@ -1,0 +1,145 @@
+//go:build linux
+
+package main
+
+import (
+	"crypto/sha1"
+	"encoding/base64"
+	"net/http"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/sheaf-archive/sheaf/internal/testkit"
+)
+
+// In these, $DIR holds the server's files, and $RECIPE is the documented part.
+const (
+	nginxConfig = `daemon off; pid $DIR/pid; error_log stderr; events {}
+	http {
+		include /etc/nginx/mime.types; access_log off;
+		client_body_temp_path $DIR/t; proxy_temp_path $DIR/t; fastcgi_temp_path $DIR/t; uwsgi_temp_path $DIR/t; scgi_temp_path $DIR/t;
+		server { listen $ADDRESS default_server; return 404; }
+		server {
+			listen $ADDRESS; server_name example.org; root $DIR/www;
+			location /local/ { allow 127.0.0.0/8; deny all; }
+			location /staff/ { auth_basic staff; auth_basic_user_file $DIR/passwords; }
+			location /denied/ { deny all; }
+			location = /moved.txt { return 301 /; }
+			$RECIPE
+		}
+	}`
+	apacheConfig = `ServerName other.test
+	ServerRoot $DIR
+	PidFile $DIR/pid
+	ErrorLog $DIR/log
+	Listen $ADDRESS
+	User #65534
+	Group #65534
+	$MODULES
+	TypesConfig /etc/mime.types
+	<VirtualHost *>
+		Redirect 404 /
+	</VirtualHost>
+	<VirtualHost *>
+		ServerName example.org
+		DocumentRoot $DIR/www
+		<Directory $DIR/www>
+			AllowOverride All
+		</Directory>
+		<Location /staff/>
+			AuthType Basic
+			AuthName staff
+			AuthUserFile $DIR/passwords
+			Require valid-user
+		</Location>
+		<Location /denied/>
+			Require all denied
+		</Location>
+		Redirect 301 /moved.txt /
+		$RECIPE
+	</VirtualHost>`
+)
+
+// startOrigin runs a real web server with a recipe, and returns its root.
+func startOrigin(k *kitchen, server, recipe string) string {
+	t := k.t
+	t.Helper()
+	dir, err := os.MkdirTemp("", "origin") // which the server's own user can enter
+	testkit.Must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	var modules string
+	for name := range strings.FieldsSeq("mpm_event authz_core authz_host authz_user authn_core authn_file auth_basic alias dir mime remoteip proxy proxy_http") {
+		modules += "LoadModule " + name + "_module /usr/lib/apache2/modules/mod_" + name + ".so\n"
+	}
+	config, args := nginxConfig, []string{"-e", "stderr", "-c", dir + "/config"}
+	if server == "apache2" {
+		config, args = apacheConfig, []string{"-DFOREGROUND", "-f", dir + "/config"}
+	}
+	password := sha1.Sum([]byte("password"))
+	testkit.Files{
+		"config":         strings.NewReplacer("$DIR", dir, "$ADDRESS", k.address, "$RECIPE", recipe, "$MODULES", modules).Replace(config),
+		"passwords":      "user:{SHA}" + base64.StdEncoding.EncodeToString(password[:]),
+		"www/index.html": "home", "www/a b&c.txt": "public", "www/moved.txt": "secret", "www/.env": "secret",
+		"www/local/secret.txt": "secret", "www/local/.htaccess": "Require local", "www/staff/secret.txt": "secret", "www/denied/secret.txt": "secret",
+	}.Write(t, dir)
+	succeed(t, exec.CommandContext(t.Context(), "chmod", "-R", "a+rX", dir))
+	cmd := exec.CommandContext(t.Context(), testkit.Program(t, "/usr/sbin/"+server, "Debian's "+server), args...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Apache stops its whole group
+	background(t, cmd, "tcp", k.address)
+	return dir + "/www"
+}
+
+func TestASidecarListsOnlyWhatItsOriginGivesToStrangers(t *testing.T) {
+	for server, file := range map[string]string{"nginx": "nginx.conf", "apache2": "apache.conf"} {
+		start := func(k *kitchen, without string) (root string, flags []string) {
+			listen := testkit.FreeAddress(k.t)
+			root = startOrigin(k, server, regexp.MustCompile(without).ReplaceAllString(strings.ReplaceAll(recipe(k.t, file), "127.0.0.1:8080", listen), ""))
+			if got := k.get("/local/secret.txt"); got.Body != "secret" {
+				k.t.Fatalf("a local address does not get the local page: %+v", got)
+			}
+			flags = []string{root, "--origin", "http://" + k.address, "--base-url", k.url, "--listen", listen}
+			background(k.t, command(k.t, append([]string{"serve"}, flags...)...), "tcp", listen)
+			if got := testkit.Get(k.t, "http://"+listen+"/index.html"); got.Status != http.StatusNotFound {
+				k.t.Errorf("the sidecar serves a file itself: %d", got.Status)
+			}
+			return root, append([]string{"check"}, flags...)
+		}
+		t.Run(server, func(t *testing.T) {
+			k := newKitchen(t, nil)
+			root, check := start(k, "^$")
+			public := testkit.Files{"index.html": "home", "a b&c.txt": "public"}
+			k.wantHarvest(public)
+			for _, path := range []string{"/oai/status", "/oai/sitemap.xml", "/oai/changelist.xml", "/.well-known/resourcesync"} {
+				if got := k.get(path); got.Status != http.StatusOK || regexp.MustCompile("secret|moved|local/").MatchString(got.Body) {
+					t.Errorf("%s: %+v", path, got)
+				}
+			}
+			if got := succeed(t, command(t, check...)); !regexp.MustCompile(`/local/secret.txt +the site answers 403`).MatchString(got) || strings.Contains(got, "canary") {
+				t.Errorf("the dry run:\n%s", got)
+			}
+			public["index.html"] = "a new home"
+			public.Write(t, root)
+			k.wantHarvest(public, "--by-reference")
+		})
+		t.Run(server+" that trusts it", func(t *testing.T) {
+			k := newKitchen(t, nil)
+			_, check := start(k, "(?m)^(set_real_ip|RemoteIP).*")
+			if got := k.get("/oai?verb=ListIdentifiers&metadataPrefix=oai_dc").Body; !strings.Contains(got, "noRecordsMatch") {
+				t.Errorf("it lists:\n%s", got)
+			}
+			if got := finish(t, command(t, check...)); got.status != 1 || !strings.Contains(got.stdout, "take the client's address from X-Forwarded-For") {
+				t.Errorf("the dry run: %+v", got)
+			}
+		})
+		t.Run(server+" as it was", func(t *testing.T) {
+			_, check := start(newKitchen(t, nil), "(?s).*")
+			if got := succeed(t, command(t, check...)); !strings.Contains(got, "only to local addresses would be listed") {
+				t.Errorf("the dry run does not warn:\n%s", got)
+			}
+		})
+	}
+}

@@ -116,7 +116,7 @@ func (r *repository) serveOAI(w http.ResponseWriter, request *http.Request) erro
 			http.Redirect(w, request, r.address.endpoint+statusPath, http.StatusSeeOther)
 			return nil
 		}
-		handler.Comment = "This is OAI-PMH, for the programs of web archives. The page for people is " + r.address.endpoint + statusPath
+		handler.Comment = "For people: " + r.address.endpoint + statusPath
 	}
 	handler.ServeHTTP(w, request)
 	return nil

@@ -46,7 +46,8 @@ func TestCapsHoldForHarvestsAndNotForVisitors(t *testing.T) {
 	testkit.Must(t, err)
 	first, err := (&http.Transport{DisableCompression: true}).RoundTrip(request)
 	testkit.Must(t, err)
-	go func() { _, _ = io.Copy(io.Discard, first.Body) }()
+	defer first.Body.Close()
+	go func(body io.Reader) { _, _ = io.Copy(io.Discard, body) }(first.Body)
 	if second, visit := testkit.Get(t, s.URL+list), testkit.Get(t, s.URL+"/film"); second.Status != http.StatusServiceUnavailable || len(visit.Body) != 1<<20 {
 		t.Errorf("beside one harvest, another gets %d and a visitor %d bytes", second.Status, len(visit.Body))
 	}

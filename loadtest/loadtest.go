@@ -75,7 +75,7 @@ func plan(o Options) (e *experiment, err error) {
 	if err := o.validate(); err != nil {
 		return nil, err
 	}
-	o.Timeout = cmp.Or(o.Timeout, 10*time.Minute)
+	o.Timeout = cmp.Or(o.Timeout, 30*time.Minute)
 	if o.Progress == nil {
 		o.Progress = io.Discard
 	}

@@ -36,7 +36,7 @@ type Options struct {
 	// Rows name them, most rows get no visitors, and those with a process for
 	// each file are left out.
 	Quick bool
-	// Timeout fails a row if one harvest takes longer. Default: 10 minutes.
+	// Timeout fails a row if one harvest takes longer. Default: 30 minutes.
 	Timeout time.Duration
 
 	// Program is the Sheaf to test. Default: the one that is running.

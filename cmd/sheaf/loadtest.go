@@ -80,7 +80,7 @@ and results.json. The machine should be doing nothing else.`,
 	flags.IntVar(&options.Rate, "rate", 0, "take `N` requests a second as the full load (default the server's capacity)")
 	flags.IntVar(&options.Repeat, "repeat", 0, "run each row `N` times (default 3, or 1 with --quick)")
 	flags.Uint64Var(&options.Seed, "seed", 1, "the same `N` gives the same site, requests and order")
-	flags.DurationVar(&options.Timeout, "timeout", 10*time.Minute, "fail a row if one harvest takes longer")
+	flags.DurationVar(&options.Timeout, "timeout", 30*time.Minute, "fail a row if one harvest takes longer")
 	return command
 }
 

@@ -103,9 +103,9 @@ func (k *kitchen) wantHarvest(want testkit.Files, flags ...string) {
 	wantArchived(k.t, k.archive, k.url, want)
 }
 
-func (k *kitchen) get(path string, headers ...string) testkit.Reply {
+func (k *kitchen) get(path string) testkit.Reply {
 	k.t.Helper()
-	return testkit.Get(k.t, "http://"+k.address+path, append(headers, "Host", "example.org")...)
+	return testkit.Get(k.t, "http://"+k.address+path, "Host", "example.org")
 }
 
 func TestRecipeStatic(t *testing.T) {

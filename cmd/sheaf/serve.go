@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -72,6 +73,7 @@ func (s *siteFlags) addTo(all *pflag.FlagSet) {
 	flags.StringArrayVar(&s.sitemaps, "sitemap", nil, "also list what this sitemap names: a `FILE or URL`; repeatable")
 	flags.StringArrayVar(&s.Exclude, "exclude", nil, "neither list nor serve what matches this `GLOB`; repeatable")
 	flags.StringVar(&s.State, "state", "", "`DIR` that remembers changes and deletions (default under Caddy's data folder)")
+	flags.DurationVar((*time.Duration)(&s.Rescan), "rescan", 5*time.Minute, "pause between looks at everything, beside watching for changes")
 	flags.StringSliceVar(&s.names, "plugins", []string{"default"}, "metadata plugins: `default|all|none|a,b,c`")
 	flags.StringArrayVar(&s.signatures, "signatures", nil, signaturesUsage)
 	flags.BoolVar(&s.cache, "cache", true, "keep the plugins' results; --cache=false runs them for every record")

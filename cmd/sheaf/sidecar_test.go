@@ -128,8 +128,8 @@ func TestASidecarListsOnlyWhatItsOriginGivesToStrangers(t *testing.T) {
 		t.Run(server+" that trusts it", func(t *testing.T) {
 			k := newKitchen(t, nil)
 			_, check := start(k, "(?m)^(set_real_ip|RemoteIP).*")
-			if got := k.get("/oai?verb=ListIdentifiers&metadataPrefix=oai_dc").Body; !strings.Contains(got, "noRecordsMatch") {
-				t.Errorf("it lists:\n%s", got)
+			if got := k.get("/oai?verb=ListIdentifiers&metadataPrefix=oai_dc"); got.Status != http.StatusServiceUnavailable {
+				t.Errorf("it lists: %+v", got)
 			}
 			if got := finish(t, command(t, check...)); got.status != 1 || !strings.Contains(got.stdout, "take the client's address from X-Forwarded-For") {
 				t.Errorf("the dry run: %+v", got)
@@ -141,5 +141,18 @@ func TestASidecarListsOnlyWhatItsOriginGivesToStrangers(t *testing.T) {
 				t.Errorf("the dry run does not warn:\n%s", got)
 			}
 		})
+	}
+}
+
+func TestASidecarMayStartBeforeItsOrigin(t *testing.T) {
+	k, listen := newKitchen(t, testkit.Files{"index.html": "home"}), testkit.FreeAddress(t)
+	background(t, command(t, "serve", k.root, "--origin", "http://"+k.address, "--listen", listen), "tcp", listen)
+	if early := testkit.Get(t, "http://"+listen+"/oai?verb=ListIdentifiers&metadataPrefix=oai_dc"); early.Status != http.StatusServiceUnavailable {
+		t.Errorf("without its origin it lists: %+v", early)
+	}
+	background(t, command(t, "serve", k.root, "--listen", k.address), "tcp", k.address)
+	testkit.AwaitEndpoint(t, "http://"+listen)
+	if got := testkit.Get(t, "http://"+listen+"/oai/sitemap.xml").Body; !strings.Contains(got, "<loc>http://"+k.address+"/index.html<") {
+		t.Errorf("with its origin it lists:\n%s", got)
 	}
 }

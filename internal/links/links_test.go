@@ -96,7 +96,7 @@ func TestHeadersAndTags(t *testing.T) {
 	d := document(t, "/", "text/html", `<base href="/no/"><meta name=ROBOTS content=nofollow><meta name=otherbot content=noindex>`)
 	d.Status = http.StatusFound
 	d.Header["Location"], d.Header["Refresh"], d.Header["X-Robots-Tag"] = []string{"caf\xE9#x"}, []string{"5;url=r"}, []string{"sheaf: noarchive"}
-	d.Header["Link"] = []string{`<a,b>; title="x, <y>; rel=icon"; rel=next, <s>; REL="preload"`, `</oai>; profile="` + links.OAIProfile + `"`}
+	d.Header["Link"] = []string{`<a,b>; title="x, <y>; rel=icon"; rel=next, <s>; REL="preload"`, `</oai>; profile="` + links.OAIProfile + `"`, `</oai?verb=GetRecord&identifier=a>; rel="describedby"`}
 	found := links.Extract(d)
 	if got := fmt.Sprint(spell(found), found.Tags); got != "R/caf%E9 R/r L/a,b E/s{sheaf {true false false} {false true false}}" {
 		t.Errorf("got %s", got)

@@ -75,13 +75,20 @@ func every(ctx context.Context, interval time.Duration, do func()) {
 }
 
 func (f *follower) workOffBacklog(ctx context.Context) {
-	for ctx.Err() == nil {
+	for retry := time.Second; ctx.Err() == nil; {
 		paths, done := f.backlog.take(ctx)
 		started := time.Now()
 		public, err := f.scan(ctx, paths)
 		if err == nil && slices.Contains(paths, "") {
 			err = f.markScanned(&f.filesScanned)
 			f.Log.Info("scanned the site", "root", f.Root.Dir, "public_files", public, "took", time.Since(started).Round(time.Millisecond).String())
+		} else if pause := retry; err != nil && !f.filesScanned.Load() && pause < f.Rescan {
+			retry *= 2
+			f.workers.Go(func() {
+				if wait.For(ctx, pause) == nil {
+					f.backlog.add("")
+				}
+			})
 		}
 		if f.report(ctx, err); len(paths) > 0 {
 			f.Observer.Scanned("files", time.Since(started), err)

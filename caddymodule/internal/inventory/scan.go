@@ -3,6 +3,7 @@ package inventory
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
@@ -36,7 +37,10 @@ func (f *follower) scan(ctx context.Context, paths []string) (public int, err er
 			return 0, err
 		}
 	}
-	return s.public, s.finish(ctx)
+	if err = s.finish(ctx); err == nil && s.unclear > 0 && s.public == 0 && slices.Contains(paths, "") {
+		err = errors.New("no file got a clear answer") // as when an origin has not started yet
+	}
+	return s.public, err
 }
 
 func (s *scan) finish(ctx context.Context) error {

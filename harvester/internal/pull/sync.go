@@ -4,18 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto"
-	_ "crypto/md5" // these register themselves with package crypto
-	_ "crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
@@ -202,32 +197,6 @@ func listOfOne(kind sitemap.Capability, e sitemap.Entry) []byte {
 	w := sitemap.NewWriter(&list, sitemap.Head{Meta: sitemap.Meta{Capability: cmp.Or(kind, sitemap.ResourceList)}})
 	_, _ = w.Add(e), w.Close() // a buffer cannot fail
 	return list.Bytes()
-}
-
-// hashIn returns nil unless the list has that algorithm, in hexadecimal.
-func hashIn(hashes, algorithm string) []byte {
-	for hash := range strings.FieldsSeq(strings.ToLower(hashes)) {
-		if text, found := strings.CutPrefix(hash, algorithm+":"); found {
-			if digest, err := hex.DecodeString(text); err == nil {
-				return digest
-			}
-		}
-	}
-	return nil
-}
-
-// checkHashes checks the strongest of ResourceSync's hashes that is given.
-func checkHashes(hashes string, body io.Reader) error {
-	for _, algorithm := range []crypto.Hash{crypto.SHA256, crypto.SHA1, crypto.MD5} {
-		if want := hashIn(hashes, strings.ToLower(algorithm.String())); len(want) == algorithm.Size() {
-			hash := algorithm.New()
-			if _, err := io.Copy(hash, body); err != nil || bytes.Equal(hash.Sum(nil), want) {
-				return err
-			}
-			return fmt.Errorf("the bytes have %s %x, but the list says %x", algorithm, hash.Sum(nil), want)
-		}
-	}
-	return nil
 }
 
 // fetchOwed has no list to go by, so it takes the resource as a crawler would.

@@ -2,7 +2,9 @@ package serve
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -20,7 +22,9 @@ func ReadConfig(path string) (*caddy.Config, error) {
 		return nil, fmt.Errorf("reading --config: %w", err)
 	}
 	if filepath.Ext(path) != ".json" {
-		if content, _, err = caddyconfig.GetAdapter("caddyfile").Adapt(content, map[string]any{"filename": path}); err != nil {
+		if content, _, err = caddyconfig.GetAdapter("caddyfile").Adapt(content, map[string]any{"filename": path}); errors.Is(err, io.EOF) {
+			return nil, fmt.Errorf("%s is empty; give it a site block with oai_pmh", path)
+		} else if err != nil {
 			return nil, err
 		}
 	}

@@ -30,6 +30,7 @@ type announcer struct {
 	site    *site         // nil once the header has gone out
 	visit   *http.Request // nil for a probe
 	arrived time.Time
+	links   [2]string // room for the header's values
 }
 
 func (a *announcer) announce(status int) {
@@ -37,18 +38,23 @@ func (a *announcer) announce(status int) {
 	if a.site = nil; s == nil {
 		return
 	}
-	header := a.Header()
+	header, links := a.Header(), a.links[:0]
 	if types, address := header["Content-Type"], s.address.Load(); len(types) > 0 && isHTML(types[0]) && address != nil {
-		header["Link"] = append(slices.Clip(header["Link"]), address.link)
+		links = append(links, address.link)
 	}
-	if a.visit == nil {
-		return
+	if a.visit != nil {
+		s.process.governor.Answered(time.Since(a.arrived))
 	}
-	s.process.governor.Answered(time.Since(a.arrived))
-	if status == http.StatusOK || status == http.StatusPartialContent || status == http.StatusNotModified {
+	if a.visit != nil && (status == http.StatusOK || status == http.StatusPartialContent || status == http.StatusNotModified) {
 		if link := s.signpostOf(a.visit); link != "" {
-			header["Link"] = append(slices.Clip(header["Link"]), link)
+			links = append(links, link)
 		}
+	}
+	if own := header["Link"]; own != nil {
+		links = slices.Concat(own, links)
+	}
+	if len(links) > 0 {
+		header["Link"] = links
 	}
 }
 

@@ -3,17 +3,21 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
@@ -33,7 +37,6 @@ func cpuTime(b *testing.B, pid int) (total time.Duration) {
 
 // The two servers take turns, so that the machine's moods fall on both alike.
 func BenchmarkCPUForVisitorsAgainstPlainCaddy(b *testing.B) {
-	const turns, requestsInATurn = 50, 100
 	root := papersSite(b)
 	var paths []string // pages and GIFs are 95% of the requests in the paper's Table 2
 	for name := range testkit.ReadFiles(b, root) {
@@ -43,32 +46,53 @@ func BenchmarkCPUForVisitorsAgainstPlainCaddy(b *testing.B) {
 	}
 	plainURL, plain := startCaddy(b, root, "")
 	moduleURL, module := runCaddy(b, root, "")
-	plainBefore, moduleBefore := cpuTime(b, plain.Process.Pid), cpuTime(b, module.Process.Pid)
-	for b.Loop() {
-		for turn := range turns {
-			for _, url := range []string{plainURL, moduleURL} {
-				for i := range requestsInATurn {
-					visit(b, url+paths[(turn*requestsInATurn+i)%len(paths)])
-				}
+	for _, visitors := range []int{1, 8} {
+		b.Run(fmt.Sprint(visitors, "AtOnce"), func(b *testing.B) {
+			client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: visitors}}
+			defer client.CloseIdleConnections()
+			visitAll(b, client, visitors, plainURL, paths)
+			visitAll(b, client, visitors, moduleURL, paths)
+			plainBefore, moduleBefore := cpuTime(b, plain.Process.Pid), cpuTime(b, module.Process.Pid)
+			for b.Loop() {
+				visitAll(b, client, visitors, plainURL, paths)
+				visitAll(b, client, visitors, moduleURL, paths)
 			}
-		}
+			without, with := cpuTime(b, plain.Process.Pid)-plainBefore, cpuTime(b, module.Process.Pid)-moduleBefore
+			b.ReportMetric(without.Seconds()*1e6/float64(b.N*len(paths)), "plain-µs")
+			b.ReportMetric(with.Seconds()*1e6/float64(b.N*len(paths)), "module-µs")
+			b.ReportMetric(with.Seconds()/without.Seconds(), "module/plain")
+		})
 	}
-	without, with := cpuTime(b, plain.Process.Pid)-plainBefore, cpuTime(b, module.Process.Pid)-moduleBefore
-	b.ReportMetric(without.Seconds()*1e6/float64(b.N*turns*requestsInATurn), "plain-µs")
-	b.ReportMetric(with.Seconds()*1e6/float64(b.N*turns*requestsInATurn), "module-µs")
-	b.ReportMetric(with.Seconds()/without.Seconds(), "module/plain")
 }
 
-func visit(b *testing.B, url string) {
+func visitAll(b *testing.B, client *http.Client, visitors int, site string, paths []string) {
 	b.Helper()
-	request, err := http.NewRequestWithContext(b.Context(), http.MethodGet, url, nil)
-	testkit.Must(b, err)
-	response, err := http.DefaultClient.Do(request)
-	testkit.Must(b, err)
-	defer response.Body.Close()
-	if _, err := io.Copy(io.Discard, response.Body); err != nil || response.StatusCode != http.StatusOK {
-		b.Fatalf("%s: %s, %v", url, response.Status, err)
+	var all errgroup.Group
+	for share := range slices.Chunk(paths, (len(paths)+visitors-1)/visitors) {
+		all.Go(func() (err error) {
+			for _, path := range share {
+				err = cmp.Or(err, visit(b.Context(), client, site+path))
+			}
+			return err
+		})
 	}
+	testkit.Must(b, all.Wait())
+}
+
+func visit(ctx context.Context, client *http.Client, url string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if _, err = io.Copy(io.Discard, response.Body); err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s: %s", url, response.Status)
+	}
+	return err
 }
 
 // manyFiles is a running site of tiny pages, a thousand in each folder.

@@ -92,7 +92,7 @@ func (s *site) serveOwn(open door, w http.ResponseWriter, r *http.Request) error
 	repo.outcome = out
 	if err := open(repo, out, r); err != nil && r.Context().Err() == nil {
 		s.log.Error("a request failed", "path", r.URL.Path, "error", advised(err))
-		if out.status != 0 {
+		if out.exchange.Broken = true; out.status != 0 {
 			panic(http.ErrAbortHandler) // so that no part passes for the whole
 		}
 		s.sayNotRunning(out)

@@ -41,9 +41,9 @@ func (item *Item) WriteInline(w io.Writer, content io.Reader) (int64, error) {
 // head returns everything up to the inside of the Resource element. It builds
 // no tree, which would cost more than all else in a small record.
 func (item *Item) head(resourceAttribute string) markup {
-	size := 1536
+	size := 2048
 	for _, result := range item.Plugins {
-		size += 256 + len(result.Text) + len(result.Markup)
+		size += 288 + len(result.Text) + len(result.Markup)
 	}
 	m := make(markup, 0, size)
 	m.raw(didlOpen, descriptorOpen, `<dii:Identifier xmlns:dii="`+namespaceDII+`">`)

@@ -77,6 +77,9 @@ func (e *experiment) measure(s *server.Server, harvest clients.Harvest, sample *
 	window := e.pace.loaded
 	if sample.Load == results.Idle {
 		window = e.pace.idle
+	} else if harvest == nil {
+		// About as long as a harvest under load, so that it meets as many of the machine's hiccups.
+		window *= 4
 	}
 	sample.Visits = e.crowd.During(s.Life, e.results.Capacity.Rate*sample.Load/100, func() {
 		s.ResetPeak()

@@ -49,13 +49,21 @@ func cacheKey(rule Rule, r *Resource) string {
 	return string(r.SHA256[:]) + string(circumstances[:16])
 }
 
-func (c *Cache) get(rule Rule, r *Resource) (Result, bool) {
+// get returns a result for each rule. That of a miss has a zero Generated.
+func (c *Cache) get(r *Resource, rules ...Rule) []Result {
+	results := make([]Result, len(rules))
 	if c == nil {
-		return Result{}, false
+		return results
 	}
-	result, ok := decodeResult(c.store.Get(cacheKey(rule, r)))
-	result.Name, result.Version = rule.Name, rule.Plugin.Version()
-	return result, ok
+	keys := make([]string, len(rules))
+	for i, rule := range rules {
+		keys[i] = cacheKey(rule, r)
+	}
+	for i, stored := range c.store.Get(keys...) {
+		results[i] = decodeResult(stored)
+		results[i].Name, results[i].Version = rules[i].Name, rules[i].Plugin.Version()
+	}
+	return results
 }
 
 // fill returns what run gives, here or for another caller, and keeps it.
@@ -65,8 +73,8 @@ func (c *Cache) fill(ctx context.Context, rule Rule, r *Resource, run func() Res
 	}
 	for key := cacheKey(rule, r); ; {
 		flight := c.flights.DoChan(key, func() (any, error) {
-			result, cached := c.get(rule, r) // a flight may just have landed
-			if !cached {
+			result := c.get(r, rule)[0] // a flight may just have landed
+			if result.Generated.IsZero() {
 				if result = run(); result.Err == nil {
 					c.store.Put(key, encodeResult(result))
 				}
@@ -101,11 +109,11 @@ func encodeResult(r Result) []byte {
 	return binary.BigEndian.AppendUint32(stored, crc32.ChecksumIEEE(stored))
 }
 
-func decodeResult(stored []byte) (r Result, ok bool) {
+func decodeResult(stored []byte) (r Result) {
 	const timeSize = 8
 	end := len(stored) - crc32.Size
 	if end <= timeSize || crc32.ChecksumIEEE(stored[:end]) != binary.BigEndian.Uint32(stored[end:]) {
-		return r, false
+		return r
 	}
 	r.Generated = time.Unix(0, int64(binary.BigEndian.Uint64(stored)))
 	if output := stored[timeSize+1 : end : end]; stored[timeSize] == storedText {
@@ -113,5 +121,5 @@ func decodeResult(stored []byte) (r Result, ok bool) {
 	} else {
 		r.XML = output
 	}
-	return r, true
+	return r
 }

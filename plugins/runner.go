@@ -61,17 +61,21 @@ func (r *Runner) For(contentType string) iter.Seq[Rule] {
 // the rules' order. It fails only if ctx ends.
 func (r *Runner) Describe(ctx context.Context, resource Resource) ([]Result, error) {
 	rules := slices.AppendSeq(make([]Rule, 0, len(r.Rules)), r.For(resource.ContentType))
-	results, lanes := make([]Result, len(rules)), map[string][]int{}
+	results := r.Cache.get(&resource, rules...)
+	var lanes [][]int
 	resource.common = &common{}
 	for i, rule := range rules {
-		var cached bool
-		if results[i], cached = r.Cache.get(rule, &resource); !cached {
-			lane := cmp.Or(rule.Lane, "\x00"+rule.Name)
-			lanes[lane] = append(lanes[lane], i)
-			resource.common.peers = append(resource.common.peers, rule.Plugin)
-		} else if r.Observer != nil {
-			r.Observer.Cached(rule.Name)
+		if !results[i].Generated.IsZero() {
+			if r.Observer != nil {
+				r.Observer.Cached(rule.Name)
+			}
+			continue
 		}
+		lane := slices.IndexFunc(lanes, func(lane []int) bool { return rule.Lane != "" && rules[lane[0]].Lane == rule.Lane })
+		if lane < 0 {
+			lane, lanes = len(lanes), append(lanes, nil)
+		}
+		lanes[lane], resource.common.peers = append(lanes[lane], i), append(resource.common.peers, rule.Plugin)
 	}
 	var running sync.WaitGroup
 	for _, lane := range lanes {

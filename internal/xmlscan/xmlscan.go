@@ -77,11 +77,16 @@ func (s *Scanner) AtEndTag() bool {
 
 // LocalName returns a tag's name without its prefix.
 func LocalName(tag []byte) []byte {
-	name := bytes.TrimLeft(tag, "</")
-	if end := bytes.IndexAny(name, " \t\r\n/>"); end >= 0 {
-		name = name[:end]
+	start := 0
+	for i, c := range tag {
+		switch {
+		case c == ':' || i == start && (c == '<' || c == '/'):
+			start = i + 1
+		case c <= ' ' || c == '/' || c == '>':
+			return tag[start:i]
+		}
 	}
-	return name[bytes.IndexByte(name, ':')+1:]
+	return tag[start:]
 }
 
 // window returns all that is buffered, at least atLeast bytes.

@@ -25,7 +25,12 @@ func needsCare(r rune) bool {
 // AppendText appends s as character data. Unlike Escape, it leaves quotes, tabs
 // and line feeds as they are.
 func AppendText(to []byte, s string) []byte {
-	for _, r := range s {
+	plain := 0
+	for plain < len(s) && s[plain] >= ' ' && s[plain] <= '~' && s[plain] != '<' && s[plain] != '>' && s[plain] != '&' {
+		plain++
+	}
+	to = append(to, s[:plain]...)
+	for _, r := range s[plain:] {
 		switch {
 		case r == '<':
 			to = append(to, "&lt;"...)

@@ -57,7 +57,7 @@ func ExcludedBy(glob string) Reason { return Reason("exclude " + glob) }
 // whyLeftOut looks at a path and at each folder above it. It returns "" if
 // nothing is against them, and Script only if nothing else is.
 func (r Rules) whyLeftOut(file string) (why Reason) {
-	for p := strings.ToLower(file); p != "." && p != "" && p != "/" && (why == "" || why == Script); p = path.Dir(p) {
+	for p := strings.ToLower(file); p != "" && (why == "" || why == Script); p = p[:max(0, strings.LastIndexByte(p, '/'))] {
 		if i := indexOfMatch(r.Exclude, p); i >= 0 {
 			return ExcludedBy(r.Exclude[i])
 		}

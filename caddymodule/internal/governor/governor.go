@@ -82,6 +82,9 @@ func (g *Governor) restAt(now time.Time) time.Duration {
 		return g.restUntil.Sub(now)
 	}
 	gap := max(0, now.Sub(g.lastCall))
+	if gap >= quietSpell {
+		g.arrivals.Store(0) // those had the machine to themselves
+	}
 	if now.Sub(g.assessed) >= assessEvery {
 		g.assessed = now
 		g.assess(gap >= quietSpell)

@@ -15,6 +15,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -83,35 +84,40 @@ func (s *Store) closeFiles() (err error) {
 	return err
 }
 
-func read(db *boltfile.DB, key string) (value []byte) {
-	if db == nil {
+// read fills in the values that are still nil, and returns which it found.
+func read(db *boltfile.DB, keys []string, values [][]byte) (found []int) {
+	if db == nil || !slices.ContainsFunc(values, func(value []byte) bool { return value == nil }) {
 		return nil
 	}
 	_ = db.View(func(tx *bolt.Tx) error { // an error is a miss
-		if b := tx.Bucket([]byte(bucket)); b != nil {
-			value = bytes.Clone(b.Get([]byte(key)))
+		b := tx.Bucket([]byte(bucket))
+		for i := 0; i < len(keys) && b != nil; i++ {
+			if values[i] != nil {
+				continue
+			}
+			if values[i] = bytes.Clone(b.Get([]byte(keys[i]))); values[i] != nil {
+				found = append(found, i)
+			}
 		}
 		return nil
 	})
-	return value
+	return found
 }
 
-// Get returns nil for a miss. The value must not be changed.
-func (s *Store) Get(key string) []byte {
+// Get returns a value for each key, nil for a miss. They must not be changed.
+func (s *Store) Get(keys ...string) [][]byte {
+	values := make([][]byte, len(keys))
 	s.mu.RLock()
-	value, aging := s.pending[key], false
-	if value == nil {
-		value = read(s.young, key)
+	for i, key := range keys {
+		values[i] = s.pending[key]
 	}
-	if value == nil {
-		value = read(s.old, key)
-		aging = value != nil
-	}
+	read(s.young, keys, values)
+	aging := read(s.old, keys, values)
 	s.mu.RUnlock()
-	if aging {
-		s.Put(key, value)
+	for _, i := range aging {
+		s.Put(keys[i], values[i])
 	}
-	return value
+	return values
 }
 
 // Put keeps value, unless it would take up much of the store.

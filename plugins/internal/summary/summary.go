@@ -131,7 +131,7 @@ func keySentences(sentences []sentence, weights map[string]int) (chosen []string
 		places = places[:min(len(places), 10*sentenceCount)]
 	}
 	for i := range places {
-		places[i] = i
+		places[i], candidates[i].topical = i, candidates[i].recurring(weights)
 	}
 	var picked []int
 	for len(picked) < min((len(candidates)+4)/5, sentenceCount) {
@@ -150,10 +150,20 @@ func keySentences(sentences []sentence, weights map[string]int) (chosen []string
 	return chosen
 }
 
+// recurring returns each of the first words once, if it has any weight to give.
+func (s sentence) recurring(weights map[string]int) (words []string) {
+	for _, word := range s.words[:min(len(s.words), 80)] {
+		if len(word) >= 3 && weights[word] > 1 && !slices.Contains(words, word) {
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
 // score does not let length alone win.
 func (s sentence) score(weights map[string]int) (score float64) {
-	for i, word := range s.words[:min(len(s.words), 80)] {
-		if weight := weights[word]; weight > 1 && !slices.Contains(s.words[:i], word) {
+	for _, word := range s.topical {
+		if weight := weights[word]; weight > 1 {
 			score += math.Log(float64(weight))
 		}
 	}

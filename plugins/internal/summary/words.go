@@ -8,8 +8,9 @@ import (
 )
 
 type sentence struct {
-	text  string
-	words []string // in lower case
+	text    string
+	words   []string // in lower case
+	topical []string // those that can add to its score
 }
 
 const sentenceEnds = ".!?。！？"
@@ -63,6 +64,7 @@ func endsInAbbreviation(text string) bool {
 // splitWords takes pairs of characters from scripts that have no spaces.
 func splitWords(text string) (words []string) {
 	text = strings.ToLower(text)
+	words = make([]string, 0, min(len(text)/5+1, 100))
 	start, previous := -1, -1
 	for i, c := range text + " " {
 		ideograph := c > unicode.MaxLatin1 && unicode.In(c, unicode.Han, unicode.Katakana)

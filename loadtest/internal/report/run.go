@@ -72,6 +72,9 @@ func (r run) warnings() (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("The generator, which shares the machine, was the limit in %d samples at half load and %d at full load. "+
 			"Visitors' figures marked † include its delay.", limited[results.HalfLoad], limited[results.FullLoad]))
 	}
+	if slices.ContainsFunc(r.Samples, func(s results.Sample) bool { return s.Visits.Requests > 0 && s.Visits.Requests < 100 }) {
+		warnings = append(warnings, "Some samples had fewer than 100 requests, so their p99 is just the slowest one. Use a higher --rate.")
+	}
 	if r.Repeat == 1 {
 		warnings = append(warnings, "Each row was run once, so there are no confidence intervals. Use --repeat.")
 	}

@@ -26,7 +26,8 @@ type cms struct {
 	mu       sync.Mutex
 	bodies   testkit.Files
 	etags    testkit.Files
-	outage   int // the status of every answer, if not 0
+	outage   int    // the status of every answer, if not 0
+	hiccup   string // a page that answers 404 once
 	requests []string
 }
 
@@ -47,6 +48,8 @@ func (c *cms) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch etag := c.etags[r.RequestURI]; {
 	case c.outage != 0:
 		status = c.outage
+	case r.RequestURI == c.hiccup:
+		status, c.hiccup = http.StatusNotFound, ""
 	case !found:
 		status = http.StatusNotFound
 	case etag != "" && r.Header.Get("If-None-Match") == etag:
@@ -227,5 +230,17 @@ func TestARescanAsksForAHundredPagesInTurn(t *testing.T) {
 	}
 	if delete(seen, ""); len(seen) != len(paths) {
 		t.Errorf("three rescans asked for %d of %d pages", len(seen), len(paths))
+	}
+}
+
+func TestAnOutageThatEndsAfterOneRequestDeletesNothing(t *testing.T) {
+	c := newCMS(t, nil, testkit.Files{"/sitemap.xml": urlset("/a", "/b"), "/a": "a", "/b": "b"})
+	c.load("")
+	c.change(func() { c.hiccup = "/a" })
+	if c.awaitRounds(); c.asked("/a 404") != 1 || strings.Contains(testkit.Get(t, c.URL+"/oai/status").Body, "Deleted") || c.asked("/a 200") == 0 {
+		t.Fatalf("the backend was asked %q", c.requests)
+	}
+	if sequence := testkit.Get(t, c.URL+"/oai/changelist.xml").Body; strings.Index(sequence, "/a<") > strings.Index(sequence, "/b<") {
+		t.Errorf("the page has been stamped anew:\n%s", sequence)
 	}
 }

@@ -117,10 +117,16 @@ func (f *follower) needWitness(ctx context.Context, missing string) error {
 		return err
 	}
 	for _, other := range others {
-		if head, _ := f.askPage(ctx, other, nil, NoBody); head.Status == http.StatusOK {
-			f.backend.lastSound.Store(&other)
-			return nil
+		if head, _ := f.askPage(ctx, other, nil, NoBody); head.Status != http.StatusOK {
+			continue
 		}
+		f.backend.lastSound.Store(&other)
+		// An outage may have ended between the two requests.
+		head, err := f.askPage(ctx, missing, nil, NoBody)
+		if back, err := head.public(err); !back {
+			return err
+		}
+		return errUnsteady
 	}
 	f.backend.downSince.Store(new(time.Now()))
 	return errOutage

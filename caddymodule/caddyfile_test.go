@@ -69,13 +69,15 @@ func TestWrongLinesAreNamedWithTheirMending(t *testing.T) {
 
 func TestJSONIsCheckedAndValidationTouchesNothing(t *testing.T) {
 	state := t.TempDir()
+	t.Setenv("SHEAF_TEST_BASE", "{host")
 	for handler, want := range map[string]string{
 		`"page_size": 2`: "<nil>",
 		`"plugins": [{"name": "x", "command": ["/nowhere/sh"]}]`:      `cannot run the command "/nowhere/sh"; did you mean "/`,
 		`"plugins": [{"name": "pronom", "signatures": ["/nowhere"]}]`: "reading the signatures in /nowhere",
-		`"page_size": -1`:                  "out of range",
-		`"root": "{http.request.host}"`:    "must be the same for every request",
-		`"plugins": [{"name": "nothing"}]`: "unknown plugin",
+		`"base_url": "{env.SHEAF_TEST_BASE}"`:                         "is not the address of a site",
+		`"page_size": -1`:                                             "out of range",
+		`"root": "{http.request.host}"`:                               "must be the same for every request",
+		`"plugins": [{"name": "nothing"}]`:                            "unknown plugin",
 	} {
 		var config caddy.Config
 		testkit.Must(t, json.Unmarshal(fmt.Appendf(nil, `{"admin": {"disabled": true}, "apps": {"http": {"servers": {"s": {"listen": ["127.0.0.1:0"],

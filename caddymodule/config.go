@@ -136,7 +136,7 @@ func (c Config) withDefaults() (Config, error) {
 		}
 		*field = expanded
 	}
-	if err := cmp.Or(c.checkAddresses(), c.checkWhole()); err != nil {
+	if err := cmp.Or(c.checkAddresses(true), c.checkWhole()); err != nil {
 		return c, err
 	}
 	c.BaseURL = strings.TrimRight(c.BaseURL, "/")
@@ -182,7 +182,7 @@ func (c Config) Check() error {
 			return err
 		}
 	}
-	return c.checkAddresses()
+	return c.checkAddresses(false)
 }
 
 // checkWhole finds what only the last line of a block can decide.
@@ -196,10 +196,10 @@ func (c Config) checkWhole() error {
 func (c Config) hasSitemaps() bool { return len(c.SitemapFiles)+len(c.SitemapURLs) > 0 }
 
 // checkAddresses passes over those with placeholders, until they are expanded.
-func (c Config) checkAddresses() error {
+func (c Config) checkAddresses(expanded bool) error {
 	isWrong := func(text, forbidden string) bool {
 		u, err := url.Parse(text)
-		return text != "" && !strings.Contains(text, "{") &&
+		return text != "" && (expanded || !strings.Contains(text, "{")) &&
 			(err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(text, forbidden))
 	}
 	switch {

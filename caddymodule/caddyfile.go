@@ -50,7 +50,7 @@ func (h *Handler) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 		{name: "walk", example: "off", set: one(&h.WalkOff, isOff(""))},
 		{name: "page_rate", example: "20", set: one(&h.PageRate, positive)},
 		{name: "max_harvests", example: "2", set: one(&h.MaxHarvests, positive)},
-		{name: "max_bandwidth", example: "5MB", set: one(&h.MaxBandwidth, perSecond)},
+		{name: "max_bandwidth", example: "5MB", set: one(&h.MaxBandwidth, bytesize.ParseRate)},
 		{name: "page_size", example: "1000", set: one(&h.PageSize, positive)},
 		{name: "max_inline_size", example: "64MB", set: one(&h.MaxInlineSize, bytesize.Parse)},
 		{name: "exclude", example: "/drafts/** *.log", set: many(&h.Exclude), repeats: true},

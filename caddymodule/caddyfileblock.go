@@ -10,7 +10,6 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
 
-	"github.com/sheaf-archive/sheaf/internal/bytesize"
 	"github.com/sheaf-archive/sheaf/internal/suggest"
 )
 
@@ -110,8 +109,6 @@ func isOff(advice string) func(string) (bool, error) {
 		return value == "off", nil
 	}
 }
-
-func perSecond(value string) (int64, error) { return bytesize.Parse(strings.TrimSuffix(value, "/s")) }
 
 func positive(value string) (int, error) {
 	n, err := strconv.Atoi(value)

@@ -7,9 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
-
-	"github.com/caddyserver/caddy/v2"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/errands"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
@@ -46,10 +45,10 @@ func (f Forgetting) Do(ctx context.Context) (withheld bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	usual, _ := os.ReadDir(filepath.Join(caddy.AppDataDir(), "sheaf")) // there may be none
-	dirs := f.States[:len(f.States):len(f.States)]
+	usual, _ := os.ReadDir(defaultStates()) // there may be none
+	dirs := slices.Clone(f.States)
 	for _, dir := range usual {
-		dirs = append(dirs, filepath.Join(caddy.AppDataDir(), "sheaf", dir.Name()))
+		dirs = append(dirs, filepath.Join(defaultStates(), dir.Name()))
 	}
 	outcome := ErrNoState
 	for _, dir := range dirs {

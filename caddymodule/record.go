@@ -108,8 +108,6 @@ func (i *inlineItem) Close() error {
 	if i.content != nil {
 		i.content.Close()
 	}
-	if i.release != nil {
-		i.release()
-	}
+	i.release()
 	return nil
 }

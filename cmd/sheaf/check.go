@@ -68,13 +68,12 @@ func dryRun(ctx context.Context, config *caddy.Config, all, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	if !asJSON {
-		err = check.Write(os.Stdout, surveys, all)
-	}
-	for _, survey := range surveys {
-		if asJSON {
+	if asJSON {
+		for _, survey := range surveys {
 			err = errors.Join(err, json.NewEncoder(os.Stdout).Encode(survey))
 		}
+	} else {
+		err = check.Write(os.Stdout, surveys, all)
 	}
 	for _, survey := range surveys {
 		if len(survey.Mistakes) > 0 {

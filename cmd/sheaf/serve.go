@@ -114,7 +114,7 @@ func (s *siteFlags) options(dir string) (o serve.Options, err error) {
 		}
 	}
 	if s.bandwidth != "" {
-		if o.MaxBandwidth, err = bytesize.Parse(strings.TrimSuffix(s.bandwidth, "/s")); err != nil {
+		if o.MaxBandwidth, err = bytesize.ParseRate(s.bandwidth); err != nil {
 			return o, fmt.Errorf("--max-bandwidth: %w", err)
 		}
 	}

@@ -19,5 +19,8 @@ func Parse(text string) (int64, error) {
 	return int64(size), nil
 }
 
+// ParseRate reads a size a second, with or without /s after it.
+func ParseRate(text string) (int64, error) { return Parse(strings.TrimSuffix(text, "/s")) }
+
 // Format writes a size for a person, in decimal units.
 func Format(size int64) string { return humanize.Bytes(uint64(max(size, 0))) }

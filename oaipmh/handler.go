@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/sheaf-archive/sheaf/internal/keepalive"
 )
 
 const maxPostSize = 64 << 10
@@ -19,7 +21,8 @@ const maxPostSize = 64 << 10
 //
 // If the Repository fails after a page has begun, the Handler panics with
 // http.ErrAbortHandler, so the client sees a broken reply and never takes
-// part of a page for the whole.
+// part of a page for the whole. A reply for which the Repository takes long
+// begins by itself, and is kept alive with white space.
 type Handler struct {
 	Repository Repository
 
@@ -72,7 +75,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	err := h.answer(r, resp)
 	outcome := Exchange{Verb: string(resp.request.verb), Query: resp.request.query, Resumed: resp.request.token != "", Records: resp.sent}
-	if refusal := asProtocolError(err); refusal != nil && !resp.begun() {
+	if refusal := asProtocolError(err); refusal != nil && !resp.inVerb {
 		outcome.Error, err = refusal.Code, resp.refuse(refusal)
 	}
 	if outcome.Broken = err != nil; h.Observer != nil {
@@ -87,11 +90,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *Handler) answer(r *http.Request, resp *response) (err error) {
-	resp.now = time.Now()
-	if h.Now != nil {
-		if resp.now, err = h.Now(); err != nil {
-			return err
-		}
+	if resp.now, err = h.now(); err != nil {
+		return err
 	}
 	encoded, err := encodedArguments(r)
 	if err != nil {
@@ -100,11 +100,20 @@ func (h *Handler) answer(r *http.Request, resp *response) (err error) {
 	if resp.request, err = parseRequest(encoded, resp.granularity); err != nil {
 		return err
 	}
-	x := exchange{repository: h.Repository, response: resp, headOnly: r.Method == http.MethodHead}
+	x := exchange{repository: h.Repository, response: resp, headOnly: r.Method == http.MethodHead, clock: h.now}
+	x.keepAlive = keepalive.Start(resp.beat)
+	defer x.keepAlive.Stop()
 	if err := x.answer(r.Context()); err != nil {
 		return err
 	}
 	return resp.end()
+}
+
+func (h *Handler) now() (time.Time, error) {
+	if h.Now == nil {
+		return time.Now(), nil
+	}
+	return h.Now()
 }
 
 func encodedArguments(r *http.Request) (string, error) {

@@ -30,6 +30,14 @@ type Repository interface {
 	List(ctx context.Context, req ListRequest) (Page, error)
 }
 
+// A Refresher is a Repository that must bring itself up to date before it can list.
+type Refresher interface {
+	// Refresh is called before each page of a list. It may take as long as it
+	// needs, since the Handler keeps the client from timing out. After some
+	// seconds, though, an error can only break the reply off.
+	Refresh(ctx context.Context, req ListRequest) error
+}
+
 // ListRequest asks a Repository for one page.
 type ListRequest struct {
 	Query

@@ -5,12 +5,14 @@ import (
 	"io"
 	"net/http"
 	"time"
+
+	"github.com/sheaf-archive/sheaf/internal/keepalive"
 )
 
 // Large enough that a list of small records takes few system calls.
 const responseBuffer = 256 << 10
 
-// A response stays unsent until begin is called, so that an error found
+// A response stays unsent until begin or beat is called, so that an error found
 // before the first record can still be answered properly.
 type response struct {
 	xmlWriter
@@ -25,6 +27,8 @@ type response struct {
 	buffer     *bufio.Writer
 	compressor compressor
 	flushed    time.Time
+	// inVerb says that the verb's element is open, so no protocol error can follow.
+	inVerb bool
 }
 
 func (r *response) begun() bool { return r.buffer != nil }
@@ -33,17 +37,35 @@ func (r *response) begun() bool { return r.buffer != nil }
 func (r *response) begin() {
 	if !r.begun() {
 		r.openEnvelope(r.request.echo())
+	}
+	if !r.inVerb {
+		r.inVerb = true
 		r.raw("<", string(r.request.verb), ">\n")
 	}
 }
 
-// keepAlive sends what is buffered now and then, so that a client does not take
-// a slow list for a dead one.
-func (r *response) keepAlive() {
-	if r.err != nil || time.Since(r.flushed) < time.Second {
-		return
+// beat sends white space, so that a client does not take a slow reply for a dead one.
+func (r *response) beat() {
+	if !r.begun() {
+		r.openEnvelope(r.request.echo())
+		r.raw(keepalive.Padding)
 	}
-	if r.err = r.buffer.Flush(); r.err == nil && r.compressor != nil {
+	r.raw("\n")
+	r.flush()
+}
+
+// flushNowAndThen lets a client work on the first records of a slow list.
+func (r *response) flushNowAndThen() {
+	if time.Since(r.flushed) >= time.Second {
+		r.flush()
+	}
+}
+
+func (r *response) flush() {
+	if r.err == nil {
+		r.err = r.buffer.Flush()
+	}
+	if r.err == nil && r.compressor != nil {
 		r.err = r.compressor.Flush()
 	}
 	_ = http.NewResponseController(r.out).Flush() // a lost client shows at the next write
@@ -56,9 +78,11 @@ func (r *response) end() error {
 }
 
 func (r *response) refuse(e *Error) error {
-	if e.Code == BadVerb || e.Code == BadArgument {
+	switch {
+	case r.begun():
+	case e.Code == BadVerb || e.Code == BadArgument:
 		r.openEnvelope(nil)
-	} else {
+	default:
 		r.openEnvelope(r.request.echo())
 	}
 	r.protocolError(e)

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"github.com/sheaf-archive/sheaf/internal/keepalive"
 )
 
 const setsPerPage = 1000
@@ -15,6 +18,8 @@ type exchange struct {
 	*response
 	repository Repository
 	headOnly   bool
+	clock      func() (time.Time, error)
+	keepAlive  *keepalive.Timer
 }
 
 func (x exchange) answer(ctx context.Context) error {
@@ -113,7 +118,9 @@ func (x exchange) getRecord(ctx context.Context) error {
 	if err := x.checkFormat(ctx, identifier, prefix); err != nil {
 		return err
 	}
-	record, err := x.repository.Record(ctx, identifier, prefix)
+	var record Record
+	var err error
+	x.keepAlive.Waiting(func() { record, err = x.repository.Record(ctx, identifier, prefix) })
 	if err != nil {
 		return err
 	}
@@ -131,7 +138,7 @@ func (x exchange) item(r Record) error {
 		x.record(r, "")
 	}
 	x.sent++
-	x.keepAlive()
+	x.flushNowAndThen()
 	return x.err
 }
 
@@ -142,6 +149,9 @@ func (x exchange) list(ctx context.Context) error {
 	}
 	req := ListRequest{Query: start.request.query, HeadersOnly: x.request.verb == verbListIdentifiers, Position: start.position}
 	if err := x.checkFormat(ctx, "", req.Prefix); err != nil {
+		return err
+	}
+	if err := x.refresh(ctx, req); err != nil {
 		return err
 	}
 	if req.Set != "" {
@@ -173,20 +183,37 @@ func (x exchange) list(ctx context.Context) error {
 	}
 }
 
+func (x exchange) refresh(ctx context.Context, req ListRequest) (err error) {
+	refresher, ok := x.repository.(Refresher)
+	if !ok {
+		return nil
+	}
+	x.keepAlive.Waiting(func() { err = refresher.Refresh(ctx, req) })
+	if err == nil && !x.begun() {
+		// Or the next list would repeat all that the refresh has found.
+		x.now, err = x.clock()
+	}
+	return err
+}
+
 func (x exchange) items(page Page) (sent int, err error) {
 	if page.Records == nil {
 		return 0, nil
 	}
-	for record, err := range page.Records {
-		if err == nil {
-			err = x.item(record)
+	x.keepAlive.Waiting(func() {
+		for record, recordErr := range page.Records {
+			err = recordErr
+			if err == nil {
+				x.keepAlive.Writing(func() { err = x.item(record) })
+			}
+			if err != nil {
+				return
+			}
+			sent++
+			if x.headOnly {
+				return
+			}
 		}
-		if err != nil {
-			return sent, err
-		}
-		if sent++; x.headOnly {
-			break
-		}
-	}
-	return sent, nil
+	})
+	return sent, err
 }

@@ -48,6 +48,9 @@ func (w *Writer) HeldItem(ctx context.Context, endpoint, identifier string) (*He
 
 const (
 	settleOwed = "DELETE FROM owed WHERE endpoint = ? AND identifier = ?"
+	markSeen   = "UPDATE items SET seen_by = ? WHERE endpoint = ? AND identifier = ?"
+	// A withdrawn item has no fingerprint.
+	isLive = "NOT deleted AND fingerprint != ''"
 	// Whether the column sets has the set ?2 or one below it.
 	inSet = "(?2 = '' OR instr(' ' || sets || ' ', ' ' || ?2 || ' ') OR instr(' ' || sets, ' ' || ?2 || ':'))"
 )
@@ -60,7 +63,7 @@ func (w *Writer) queueFor(endpoint string, changes ...change) {
 // Seen notes that a record was sent again, or is gone, and needs no storing.
 func (w *Writer) Seen(endpoint, identifier string) {
 	w.queueFor(endpoint,
-		statement("UPDATE items SET seen_by = ? WHERE endpoint = ? AND identifier = ?", w.id, endpoint, identifier),
+		statement(markSeen, w.id, endpoint, identifier),
 		statement(settleOwed, endpoint, identifier))
 }
 
@@ -69,11 +72,29 @@ func (w *Writer) Owe(endpoint, identifier string, sets []string) {
 	w.queueFor(endpoint, statement("INSERT OR REPLACE INTO owed VALUES (?, ?, ?)", endpoint, identifier, strings.Join(sets, " ")))
 }
 
+// StillListed notes that a list has named a record, though it has not been sent.
+func (w *Writer) StillListed(endpoint, identifier string) {
+	w.queueFor(endpoint, statement(markSeen, w.id, endpoint, identifier))
+}
+
+// Withdrawn notes that a record is no longer listed, although it was not deleted.
+// Its endpoint does not vouch for it any more.
+func (w *Writer) Withdrawn(endpoint, identifier string) {
+	w.queueFor(endpoint,
+		statement("UPDATE items SET fingerprint = '' WHERE endpoint = ? AND identifier = ?", endpoint, identifier),
+		statement(settleOwed, endpoint, identifier))
+}
+
+// WithdrawUnseen is Withdrawn for every live record of a set that this run has not seen.
+func (w *Writer) WithdrawUnseen(endpoint, set string) {
+	w.queueFor(endpoint, statement("UPDATE items SET fingerprint = '' WHERE endpoint = ?1 AND "+isLive+" AND seen_by < ?3 AND "+inSet, endpoint, set, w.id))
+}
+
 // OweUnseen owes every live record of a set that no harvest has seen, from the
 // one with the given ID on.
 func (w *Writer) OweUnseen(endpoint, set string, sinceHarvest int64) {
 	w.queueFor(endpoint, statement(`INSERT OR IGNORE INTO owed
-		SELECT endpoint, identifier, sets FROM items WHERE endpoint = ?1 AND NOT deleted AND seen_by < ?3 AND `+inSet,
+		SELECT endpoint, identifier, sets FROM items WHERE endpoint = ?1 AND `+isLive+` AND seen_by < ?3 AND `+inSet,
 		endpoint, set, sinceHarvest))
 }
 
@@ -94,14 +115,14 @@ type LiveItem struct {
 	SeenBy          int64
 }
 
-// LiveItems returns the next few that are neither deleted nor owed, in the order
+// LiveItems returns the next few that are neither deleted, withdrawn nor owed, in the order
 // of their identifiers, that come after a given one.
 func (w *Writer) LiveItems(ctx context.Context, endpoint, after string) ([]LiveItem, error) {
 	if err := w.checkOut(endpoint); err != nil {
 		return nil, err
 	}
 	return queryAll(ctx, w.archive.index, func(rows *sql.Rows, i *LiveItem) error { return rows.Scan(&i.Identifier, &i.URL, &i.SeenBy) },
-		`SELECT identifier, url, seen_by FROM items WHERE endpoint = ?1 AND identifier > ?2 AND NOT deleted AND NOT EXISTS
+		`SELECT identifier, url, seen_by FROM items WHERE endpoint = ?1 AND identifier > ?2 AND `+isLive+` AND NOT EXISTS
 			(SELECT 1 FROM owed WHERE endpoint = ?1 AND identifier = items.identifier) ORDER BY identifier LIMIT 500`, endpoint, after)
 }
 
@@ -111,6 +132,8 @@ type Progress struct {
 	Mark time.Time `json:"mark,omitzero"`
 	// Basis is what the mark was made for. With another, it means nothing.
 	Basis Basis `json:"basis,omitzero"`
+	// Withdrawals is the server's name for its last withdrawal that has been taken into account.
+	Withdrawals string `json:"withdrawals,omitempty"`
 	// Unfinished is a list that was broken off.
 	Unfinished *UnfinishedList `json:"unfinished,omitempty"`
 }

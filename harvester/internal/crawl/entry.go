@@ -39,6 +39,8 @@ type entry struct {
 	PullSite string `json:"pullSite,omitempty"`
 	// Missed is what a patch crawl is for, and under no step's limit.
 	Missed bool `json:"missed,omitempty"`
+	// ViaUnchanged says that an endpoint reports the page that led here as unchanged.
+	ViaUnchanged bool `json:"same,omitempty"`
 	// Again is a second fetch in one harvest, as after a cookie was set.
 	Again bool `json:"again,omitempty"`
 
@@ -143,6 +145,8 @@ type task struct {
 	stop *archive.Stop
 	// waited is how long its response took, if it had one.
 	waited time.Duration
+	// isUnchanged says that an endpoint reports it as it was in an earlier harvest.
+	isUnchanged bool
 	// ended says that it has left the queue.
 	ended bool
 	// bulky says that it has the crawl's place for a long list of links.

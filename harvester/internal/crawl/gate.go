@@ -98,6 +98,20 @@ func (g *gate) LeaveOut(line archive.LogEntry) {
 	g.logLeftOut(line)
 }
 
+// Fail keeps the crawl from giving the URL a second fate.
+func (g *gate) Fail(line archive.LogEntry) {
+	line.Via = g.via
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if u, err := weburl.Parse(line.URL); err == nil {
+		if key, _ := keyOf(u); g.frontier.Mark(key) == 0 {
+			g.frontier.SetMark(key, markTaken)
+		}
+	}
+	g.archive.Log(line)
+	g.observer.Settled(line.Fate, 0)
+}
+
 func (g *gate) Recall(ctx context.Context, address string) (bool, error) {
 	u, err := url.Parse(address)
 	if !g.resumed && !g.continues || err != nil {

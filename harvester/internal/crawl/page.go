@@ -156,7 +156,7 @@ func (v *visit) conclude(ctx context.Context, t *task, p page) error {
 }
 
 func (c *Crawl) follow(t *task, p page) {
-	found := offer{entry: entry{Via: t.URL, ViaSum: binary.BigEndian.Uint32(p.sum[:])}, from: scope.Source{URL: t.url}}
+	found := offer{entry: entry{Via: t.URL, ViaSum: binary.BigEndian.Uint32(p.sum[:]), ViaUnchanged: t.isUnchanged}, from: scope.Source{URL: t.url}}
 	if found.ViaSum == t.ViaSum && p.status == http.StatusOK {
 		found.Echoes = t.Echoes + 1
 	}

@@ -1,6 +1,7 @@
 package crawl
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -95,7 +96,7 @@ func (c *Crawl) logHeld(ctx context.Context, t *task, held *archive.Held) (err e
 		*line = describe(*line, t.url, held.Status, held.Header, nil)
 		line.Time = held.Time
 	} else {
-		line.Fate, line.Reason = archive.FateUnchanged, "its endpoint reports no change"
+		line.Fate, line.Reason = archive.FateUnchanged, cmp.Or(line.Reason, "its endpoint reports no change")
 	}
 	c.archive.Log(*line)
 	c.observer.Settled(line.Fate, line.Size)

@@ -25,6 +25,7 @@ var ErrNoEndpoint = errors.New("no OAI-PMH endpoint or ResourceSync source was f
 type Endpoint struct {
 	client           *oaipmh.Client
 	identity         oaipmh.Identity
+	header           http.Header // of the reply to Identify
 	authority        authority
 	site, answeredBy *url.URL
 	collections      []collection
@@ -182,21 +183,23 @@ func identify(ctx context.Context, f *fetch.Fetcher, at *url.URL, isFinal func(e
 	if err != nil {
 		return nil, err
 	}
+	e.header = tracker.header
 	e.client.HTTP = f // a list has no limit of time
 	e.authority, e.site, e.answeredBy = authority{folderOf(at), folderOf(tracker.answeredBy)}, tracker.answeredBy, tracker.answeredBy
 	return e, nil
 }
 
-// redirectTracker notes where the last request ended up.
+// redirectTracker notes where the last request ended up, and the header that it got there.
 type redirectTracker struct {
 	fetcher    *fetch.Fetcher
 	answeredBy *url.URL
+	header     http.Header
 }
 
 func (t *redirectTracker) Do(req *http.Request) (*http.Response, error) {
 	resp, err := t.fetcher.DoInTime(req)
 	if err == nil {
-		t.answeredBy = resp.Request.URL
+		t.answeredBy, t.header = resp.Request.URL, resp.Header
 	}
 	return resp, err
 }

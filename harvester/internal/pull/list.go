@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
@@ -17,7 +18,10 @@ func (p *Pull) list(ctx context.Context, s Selection) (resumed bool, err error) 
 	if err != nil {
 		return false, err
 	}
-	plan := makePlan(s, p.format.Prefix, p.Endpoint.identity.Granularity, progress, p.basis)
+	isRolledBack := crate.InGap(p.Endpoint.header, progress.Mark)
+	lostBasis := !progress.Mark.IsZero() && (progress.Basis != p.basis || isRolledBack)
+	p.lostBasis = p.lostBasis || lostBasis
+	plan := makePlan(s, p.format.Prefix, p.Endpoint.identity.Granularity, progress, lostBasis)
 	p.announce(plan)
 	if u := progress.Unfinished; u != nil && u.Basis == p.basis && u.Request == plan.String() {
 		resumed = u.Token != ""
@@ -41,11 +45,35 @@ func (p *Pull) list(ctx context.Context, s Selection) (resumed bool, err error) 
 	if err != nil {
 		return resumed, err
 	}
-	// Absence alone proves nothing, so these are asked for by name.
-	if plan.whole() {
+	withdrawals := p.Endpoint.header.Get(crate.WithdrawalsHeader)
+	switch {
+	case plan.whole():
+		// Absence alone proves nothing, so these are asked for by name.
 		p.Archive.OweUnseen(p.Endpoint.URL(), s.Set, place.FirstHarvest)
+		progress.Withdrawals = withdrawals
+	case withdrawals != progress.Withdrawals && !lostBasis && !progress.Mark.IsZero():
+		if err := p.findWithdrawn(ctx, s.Set); err != nil {
+			return resumed, err
+		}
+		progress.Withdrawals = withdrawals
 	}
 	return resumed, p.Archive.SaveProgress(ctx, p.Endpoint.URL(), s.Set, plan.progressAfter(progress, p.basis, place.Began))
+}
+
+// findWithdrawn compares the records that are held with those that are still
+// listed. The archive keeps the others, but no longer takes them to be unchanged.
+func (p *Pull) findWithdrawn(ctx context.Context, set string) error {
+	list := p.Endpoint.client.ListIdentifiers(oaipmh.Query{Prefix: p.format.Prefix, Set: set})
+	err := p.retry(ctx, func() error {
+		return list.Each(ctx, func(r *oaipmh.Received) error {
+			p.Archive.StillListed(p.Endpoint.URL(), r.Identifier)
+			return p.Archive.Checkpoint(ctx)
+		})
+	})
+	if err == nil {
+		p.Archive.WithdrawUnseen(p.Endpoint.URL(), set)
+	}
+	return err
 }
 
 func isRefusal(err error) bool {

@@ -3,6 +3,7 @@ package pull
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/oaipmh"
@@ -21,7 +22,7 @@ func (p *Pull) collectOwed(ctx context.Context) error {
 			return p.Archive.AwaitCommit(ctx)
 		}
 		for _, after = range owed {
-			if p.leftOut[after] || p.stillRefused(after) {
+			if p.leftOut[after] || p.stillRefused(after) || p.reportIfPostponed(after) {
 				if err := p.Archive.Checkpoint(ctx); err != nil {
 					return err
 				}
@@ -36,10 +37,19 @@ func (p *Pull) collectOwed(ctx context.Context) error {
 			} else if ctx.Err() != nil || errors.Is(err, archive.ErrStorage) || errors.Is(err, ErrSpent) || failures == patience {
 				return err
 			} else {
-				p.report(after, archive.FateFailed, err)
+				p.fail(after, err)
 			}
 		}
 	}
+}
+
+// reportIfPostponed spares the server a second attempt at what it has just failed to read.
+func (p *Pull) reportIfPostponed(identifier string) bool {
+	reason, isPostponed := p.postponed[identifier]
+	if isPostponed {
+		p.fail(identifier, fmt.Errorf("the server has postponed it to the next harvest: %.200s", reason))
+	}
+	return isPostponed
 }
 
 // stillRefused spares the server a request for what would be left out again.

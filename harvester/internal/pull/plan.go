@@ -32,9 +32,9 @@ type plan struct {
 	leavesGap bool
 }
 
-func makePlan(s Selection, prefix string, g oaipmh.Granularity, before archive.Progress, basis archive.Basis) plan {
-	p := plan{query: oaipmh.Query{Prefix: prefix, From: s.From, Until: s.Until, Set: s.Set}}
-	if p.lostBasis = !before.Mark.IsZero() && before.Basis != basis; !p.lostBasis {
+func makePlan(s Selection, prefix string, g oaipmh.Granularity, before archive.Progress, lostBasis bool) plan {
+	p := plan{query: oaipmh.Query{Prefix: prefix, From: s.From, Until: s.Until, Set: s.Set}, lostBasis: lostBasis}
+	if !lostBasis {
 		p.mark = before.Mark
 	}
 	p.recheck = s.Full || p.lostBasis
@@ -64,7 +64,7 @@ func (p plan) progressAfter(before archive.Progress, basis archive.Basis, began 
 	partial := !p.query.Until.IsZero()
 	// After a lost state only a whole list can find the deletions.
 	if began.IsZero() || p.leavesGap || partial && reached.Before(p.mark) || p.lostBasis && !p.whole() {
-		return archive.Progress{Mark: before.Mark, Basis: before.Basis}
+		return archive.Progress{Mark: before.Mark, Basis: before.Basis, Withdrawals: before.Withdrawals}
 	}
-	return archive.Progress{Mark: reached, Basis: basis}
+	return archive.Progress{Mark: reached, Basis: basis, Withdrawals: before.Withdrawals}
 }

@@ -43,6 +43,8 @@ type Gate interface {
 	Judge(u *url.URL, header http.Header, body io.Reader) archive.LogEntry
 	// LeaveOut logs and counts such a line, once for a URL.
 	LeaveOut(e archive.LogEntry)
+	// Fail logs and counts a record that could not be stored, once for a URL.
+	Fail(e archive.LogEntry)
 	// Recall reports whether an earlier run of this harvest has dealt with a
 	// URL, and logs it if that run could not.
 	Recall(ctx context.Context, url string) (bool, error)
@@ -79,13 +81,18 @@ type Pull struct {
 	// lastChance is set while the owed records are asked for.
 	lastChance bool
 	leftOut    map[string]bool
-	warned     bool // of records outside the authority
+	// postponed has the reasons of the records that the server could not read.
+	postponed map[string]string
+	// lostBasis says that the server has lost its memory of what it deleted.
+	lostBasis bool
+	warned    bool // of records outside the authority
 }
 
 // Run returns an error if a list could not be read to its end. Single records
 // that fail go to the Observer and the log, and are asked for by later pulls.
 func (p *Pull) Run(ctx context.Context) error {
 	p.leftOut, p.buffer = map[string]bool{}, bufio.NewReaderSize(nil, 32<<10)
+	p.postponed = map[string]string{}
 	defer p.references.reset()
 	if p.Endpoint.isSync() {
 		return p.synchronize(ctx)

@@ -71,6 +71,9 @@ func (p *Pull) receiveItem(ctx context.Context, r *oaipmh.Received, didl io.Read
 	} else if err != nil {
 		return p.faulty(r, err)
 	}
+	if postponed, err := p.notePostponed(r); postponed || err != nil {
+		return err
+	}
 	target := p.targetOf(r.Identifier, record)
 	switch {
 	case target == nil && raw != nil:
@@ -106,6 +109,19 @@ func (p *Pull) receiveItem(ctx context.Context, r *oaipmh.Received, didl io.Read
 		header["X-Robots-Tag"] = record.Headers.Fields.Values("X-Robots-Tag")
 	}
 	return p.storeResource(ctx, found, arrival{arrived, payload, header, content.Reader(), content.Close})
+}
+
+// notePostponed owes a record whose resource the server could not read. It may yet come later in the list.
+func (p *Pull) notePostponed(r *oaipmh.Received) (bool, error) {
+	about, err := r.About()
+	reason := crate.FindPostponed(about)
+	if reason == "" {
+		delete(p.postponed, r.Identifier)
+		return false, err
+	}
+	p.postponed[r.Identifier] = reason
+	p.Archive.Owe(p.Endpoint.URL(), r.Identifier, r.Sets)
+	return true, nil
 }
 
 // targetOf returns the URL under which a record's resource may be stored, or nil.

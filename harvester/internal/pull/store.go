@@ -155,14 +155,37 @@ func (p *Pull) deletion(ctx context.Context, h oaipmh.Header) error {
 // vanished deals with a record that the server does not know at all.
 func (p *Pull) vanished(ctx context.Context, identifier string) error {
 	held, err := p.Archive.HeldItem(ctx, p.Endpoint.URL(), identifier)
+	if held != nil && p.isStillServed(ctx, held.URL) {
+		p.Archive.Withdrawn(p.Endpoint.URL(), identifier)
+		return p.Archive.Checkpoint(ctx)
+	}
 	if held != nil {
 		return p.deletion(ctx, oaipmh.Header{Identifier: identifier, Datestamp: time.Now().Truncate(time.Second), Deleted: true})
 	}
 	if err == nil {
 		p.Archive.Seen(p.Endpoint.URL(), identifier)
-		p.report(identifier, archive.FateFailed, errors.New("it vanished from the repository before it could be stored"))
+		p.fail(identifier, errors.New("it vanished from the repository before it could be stored"))
 	}
 	return err
+}
+
+// isStillServed tells a resource that a Sheaf endpoint has withdrawn from one that
+// is gone. Some sites answer any name, so after a restore the bytes must match too.
+func (p *Pull) isStillServed(ctx context.Context, address string) bool {
+	target := p.Endpoint.authority.admit(address)
+	if p.basis.StateID == "" || target == nil {
+		return false
+	}
+	got, err := p.Fetcher.Fetch(ctx, target)
+	if err != nil {
+		return false
+	}
+	defer p.Fetcher.Drop(target, got)
+	if got.Status != http.StatusOK || !p.lostBasis {
+		return got.Status == http.StatusOK
+	}
+	isSame, _ := p.Archive.Holds(ctx, address, got.Payload.SHA256) // the next write meets the same error
+	return isSame
 }
 
 // miss notes a record that could not be stored. It is asked for again by name
@@ -176,14 +199,13 @@ func (p *Pull) miss(h oaipmh.Header, reason error) {
 		p.Gate.LeaveOut(archive.LogEntry{URL: h.Identifier, Fate: archive.FateLeftOut, Cause: fetch.CauseOf(reason), Reason: reason.Error()})
 		p.Observer.Notice(fmt.Sprintf("left out: %s: %v", h.Identifier, reason))
 	case p.lastChance:
-		p.report(h.Identifier, archive.FateFailed, reason)
+		p.fail(h.Identifier, reason)
 	default:
 		p.Archive.Log(archive.LogEntry{URL: h.Identifier, Fate: archive.FateRetried, Reason: reason.Error(), Via: p.Endpoint.URL()})
 	}
 }
 
-func (p *Pull) report(identifier string, fate archive.Fate, reason error) {
-	p.Archive.Log(archive.LogEntry{URL: identifier, Fate: fate, Reason: reason.Error(), Via: p.Endpoint.URL()})
-	p.Observer.Notice(fmt.Sprintf("%s: %s: %v", fate, identifier, reason))
-	p.Observer.Settled(fate, 0)
+func (p *Pull) fail(identifier string, reason error) {
+	p.Gate.Fail(archive.LogEntry{URL: identifier, Fate: archive.FateFailed, Reason: reason.Error()})
+	p.Observer.Notice(fmt.Sprintf("%s: %s: %v", archive.FateFailed, identifier, reason))
 }

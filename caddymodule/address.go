@@ -10,7 +10,7 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
-	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/sitepath"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 
@@ -23,6 +23,9 @@ type address struct {
 	secure    bool
 	local     net.Addr
 	likeness  string
+	// roots are those that the site's routes set, and servesFiles says that they have a file_server.
+	roots       []string
+	servesFiles bool
 }
 
 func findAddress(h *Handler, config Config, server *caddyhttp.Server, httpPort int) (*address, error) {
@@ -31,6 +34,7 @@ func findAddress(h *Handler, config Config, server *caddyhttp.Server, httpPort i
 		return nil, err
 	}
 	a := &address{baseURL: config.BaseURL, likeness: place.likeness(server)}
+	a.roots, a.servesFiles = place.fixedRoots(server), place.hasFileServer(server)
 	port := 0
 	if listeners := server.Listeners(); len(listeners) > 0 {
 		a.local = listeners[0].Addr()
@@ -80,7 +84,7 @@ func (a *address) withPort(host string, port int) string {
 
 // urlOf returns the identifier of a path under the root.
 func (a *address) urlOf(path string) string {
-	return a.baseURL + inventory.Target(path).RequestURI()
+	return a.baseURL + sitepath.Target(path).RequestURI()
 }
 
 // pathOf is the inverse of urlOf, for any spelling of the escapes.
@@ -90,7 +94,7 @@ func (a *address) pathOf(identifier string) (string, bool) {
 	if !found || err != nil {
 		return "", false
 	}
-	return inventory.PathOf(target), true
+	return sitepath.Of(target), true
 }
 
 func (a *address) schemaURL() string { return a.endpoint + schemaPath }

@@ -32,8 +32,7 @@ func (h *Handler) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 	if d.NextArg() {
 		return d.Errf("oai_pmh takes no argument such as %q; put options in a block, one on a line, like: path /oai", d.Val())
 	}
-	directive := d.Token()
-	err := parseBlock(d, func() error { return h.Check() }, nil, []option{
+	return parseBlock(d, func() error { return h.Check() }, nil, []option{
 		{name: "path", example: "/oai", set: one(&h.Path, text)},
 		{name: "root", example: "/var/www", set: one(&h.Root, text)},
 		{name: "state", example: "/var/lib/sheaf/example", set: one(&h.State, text)},
@@ -45,6 +44,10 @@ func (h *Handler) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 		{name: "license", example: "https://creativecommons.org/licenses/by/4.0/", set: one(&h.License, text)},
 		{name: "licence", example: "https://creativecommons.org/licenses/by/4.0/", set: one(&h.License, text)},
 		{name: "origin", example: "http://127.0.0.1:80", set: one(&h.Origin, text)},
+		{name: "list", example: "linked", set: one((*string)(&h.List), text)},
+		{name: "publish", example: "/tiles/** *.pdf", set: many(&h.Publish), repeats: true},
+		{name: "change_marker", example: "/var/lib/cms/changed", set: many(&h.ChangeMarkers), repeats: true},
+		{name: "checks_per_day", example: "10", set: one(&h.ChecksPerDay, positive)},
 		{name: "sitemap_file", example: "/var/www/sitemap.xml", set: many(&h.SitemapFiles), repeats: true},
 		{name: "sitemap_url", example: "/sitemap.xml", set: many(&h.SitemapURLs), repeats: true},
 		{name: "walk", example: "off", set: one(&h.WalkOff, isOff(""))},
@@ -66,10 +69,6 @@ func (h *Handler) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 			return one(&h.Plugins[len(h.Plugins)-1].Name, text)(args)
 		}},
 	})
-	if whole := h.checkWhole(); err == nil && whole != nil {
-		return at(directive, whole)
-	}
-	return err
 }
 
 func (h *Handler) parsePluginBlock(d *caddyfile.Dispenser) error {

@@ -31,7 +31,10 @@ func TestWrongLinesAreNamedWithTheirMending(t *testing.T) {
 	for line, want := range map[string]string{
 		"pagesize 5":                             `Caddyfile:4: unknown option "pagesize"; did you mean "page_size"?`,
 		"colour blue":                            `Caddyfile:4: unknown option "colour"; use one of: path, root,`,
-		"walk off":                               "Caddyfile:2: with walk off nothing would be listed",
+		"walk off\npublish *.pdf":                "Caddyfile:5: walk off lists only what the sitemaps name",
+		"list everything":                        `Caddyfile:4: list "everything" is unknown; use linked`,
+		"publish [":                              `Caddyfile:4: "[" is not a usable pattern`,
+		"change_marker":                          "Caddyfile:4: change_marker has the wrong number of values",
 		"sitemap_url sitemap.xml":                `Caddyfile:4: sitemap_url "sitemap.xml" is not a URL; write it like /sitemap.xml`,
 		"origin 127.0.0.1:80":                    "Caddyfile:4: origin is not the address of a server",
 		"max_harvests 9":                         "Caddyfile:4: max_harvests 9 is out of range; use 1 to 8",

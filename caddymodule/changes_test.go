@@ -29,7 +29,7 @@ func numbered(n int) testkit.Files {
 
 func TestWhatCountsAsAChange(t *testing.T) {
 	s := newSite(t, testkit.Files{"rebuilt.txt": "same", "sneaky.txt": "aaaa", "gone.txt": "x", "typed.txt": "x", "picture.png": "x"})
-	s.LoadSite("", "rescan 1h\nplugin file {\ntypes text/*\n}")
+	s.LoadFolder("", "rescan 1h\nplugin file {\ntypes text/*\n}")
 	if got := s.listed(changedSince()); got != "" {
 		t.Fatalf("the first scan did not keep the files' dates: %s", got)
 	}
@@ -40,7 +40,7 @@ func TestWhatCountsAsAChange(t *testing.T) {
 	s.awaitListed(changedSince(), "-gone.txt new/old-date.txt sneaky.txt")
 	wantIn(t, s.get("verb=GetRecord&metadataPrefix=oai_crate&identifier="+url.QueryEscape(s.URL+"/gone.txt")), `<header status="deleted">`)
 
-	s.LoadSite("header /typed.txt Content-Type text/csv", "plugin file {\ntypes text/* image/png\n}")
+	s.LoadFolder("header /typed.txt Content-Type text/csv", "plugin file {\ntypes text/* image/png\n}")
 	s.awaitListed(changedSince(), "-gone.txt new/old-date.txt picture.png sneaky.txt typed.txt")
 }
 
@@ -48,7 +48,7 @@ func TestAFutureDateIsNotUsed(t *testing.T) {
 	s := newSite(t, numbered(1))
 	future := time.Now().AddDate(1, 0, 0)
 	testkit.Must(t, os.Chtimes(s.path("0.txt"), future, future))
-	s.LoadSite("", "")
+	s.LoadFolder("", "")
 	if got := s.listed(oaipmh.Query{Until: oaipmh.NewDatestamp(time.Now(), oaipmh.Seconds)}); got != "0.txt" {
 		t.Errorf("up to now: %q, want 0.txt", got)
 	}
@@ -56,7 +56,7 @@ func TestAFutureDateIsNotUsed(t *testing.T) {
 
 func TestRescanFindsWhatWatchingCannot(t *testing.T) {
 	s := newSite(t, testkit.Files{"page.html": `{{include "/.part"}}`, ".part": "old", "clock.html": "{{now.UnixNano}}"})
-	s.LoadSite("templates", "rescan 50ms")
+	s.LoadFolder("templates", "rescan 50ms")
 	testkit.Files{".part": "new"}.Write(t, s.Root)
 	s.awaitListed(changedSince(), "page.html")
 	// A page that is never the same is delivered, and is still no change.
@@ -67,7 +67,7 @@ func TestRescanFindsWhatWatchingCannot(t *testing.T) {
 
 func TestARestartKeepsEverything(t *testing.T) {
 	s := newSite(t, numbered(5))
-	s.LoadSite("", "page_size 2")
+	s.LoadFolder("", "page_size 2")
 	undated := func(query string) string {
 		return regexp.MustCompile(`<responseDate>[^<]*`).ReplaceAllString(s.get(query), "")
 	}
@@ -78,14 +78,14 @@ func TestARestartKeepsEverything(t *testing.T) {
 	wantIn(t, identity, "<earliestDatestamp>2008-03-13T12:00:00Z<")
 
 	s.Stop()
-	s.LoadSite("", "page_size 2")
+	s.LoadFolder("", "page_size 2")
 	if got := undated(second); got != page {
 		t.Errorf("the token gave\n%s\nand now gives\n%s", page, got)
 	}
 	s.Stop()
 	testkit.Must(t, os.RemoveAll(s.Root))
 	s.writeOld(testkit.Files{"0.txt": "edited while down", "1.txt": "file 1"})
-	s.LoadSite("", "page_size 2")
+	s.LoadFolder("", "page_size 2")
 	s.awaitListed(changedSince(), "-2.txt -3.txt -4.txt 0.txt")
 	if got := undated("verb=Identify"); got != identity {
 		t.Errorf("Identify was\n%s\nand is now\n%s", identity, got)
@@ -93,7 +93,7 @@ func TestARestartKeepsEverything(t *testing.T) {
 
 	s.Stop()
 	testkit.Must(t, os.RemoveAll(s.State))
-	s.LoadSite("", "page_size 2")
+	s.LoadFolder("", "page_size 2")
 	if wantIn(t, s.get(second), `code="badResumptionToken"`); undated("verb=Identify") == identity {
 		t.Error("a lost state kept its id")
 	}
@@ -101,7 +101,7 @@ func TestARestartKeepsEverything(t *testing.T) {
 
 func TestChangesBetweenPagesSkipAndRepeatNothingElse(t *testing.T) {
 	s := newSite(t, numbered(8))
-	s.LoadSite("", "page_size 2")
+	s.LoadFolder("", "page_size 2")
 	var sent []string
 	collect := func(r *oaipmh.Received) error { sent = append(sent, s.nameOf(r.Header)); return nil }
 	list := s.client.ListRecords(oaipmh.Query{Prefix: crate.PrefixDIDL})
@@ -126,7 +126,7 @@ func TestChangesBetweenPagesSkipAndRepeatNothingElse(t *testing.T) {
 
 func TestAFileThatKeepsChangingNeverGetsAWrongDigest(t *testing.T) {
 	s := newSite(t, testkit.Files{"calm.txt": "calm", "hot1.bin": "a", "hot2.bin": "a"})
-	s.LoadSite("", "page_size 1")
+	s.LoadFolder("", "page_size 1")
 	var stop atomic.Bool
 	var writer sync.WaitGroup
 	defer writer.Wait()
@@ -163,7 +163,7 @@ func gate(t *testing.T, path string, answer func() int) string {
 func TestARecordThatCannotBeReadIsStampedAnewNotDeleted(t *testing.T) {
 	s := newSite(t, numbered(2))
 	var down atomic.Bool
-	s.LoadSite(gate(t, "/1.txt", func() int {
+	s.LoadFolder(gate(t, "/1.txt", func() int {
 		if down.Load() {
 			return http.StatusBadGateway
 		}
@@ -185,7 +185,7 @@ func TestListsWaitForTheFirstScan(t *testing.T) {
 	open := sync.OnceFunc(func() { close(opened) })
 	guard := gate(t, "/1.txt", func() int { <-opened; return http.StatusOK })
 	defer open()
-	s.Load("$URL {\nroot * $ROOT\nfile_server\n" + guard + "\noai_pmh\n}")
+	s.Load("$URL {\nroot * $ROOT\nfile_server\n" + guard + "\noai_pmh {\nlist all\n}\n}")
 
 	var asking sync.WaitGroup
 	for query, want := range map[string]int{"Identify": 200, "ListSets": 503, "ListIdentifiers&metadataPrefix=oai_dc": 503, "ListRecords&metadataPrefix=oai_crate": 503} {

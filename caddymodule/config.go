@@ -22,8 +22,20 @@ const (
 	maxPageSize       = 100_000
 )
 
-// Config is the handler's JSON configuration. Every field is optional. Root,
-// State, BaseURL, Origin and the sitemaps may hold global placeholders such as {env.SITE}.
+// Listing says which files are listed.
+type Listing string
+
+// The listings. Both have the pages that the site's sitemaps name.
+const (
+	// ListLinked has what the site has published: its home page, and the files
+	// that its sitemaps name or that a listed resource links to.
+	ListLinked Listing = "linked"
+	// ListAll has every public file under the root, but for the built-in exclusions.
+	ListAll Listing = "all"
+)
+
+// Config is the handler's JSON configuration. Every field is optional. Root, State,
+// BaseURL, Origin, the sitemaps and the markers may hold global placeholders such as {env.SITE}.
 type Config struct {
 	// Path of the endpoint. Default: /oai.
 	Path string `json:"path,omitempty"`
@@ -53,11 +65,26 @@ type Config struct {
 	License   string `json:"license,omitempty"`
 
 	// Origin is the URL of another server that is asked for every resource, in
-	// place of this one's routes. Root must then be given, unless sitemaps are named.
+	// place of this one's routes. Without Root, only pages are listed.
 	Origin string `json:"origin,omitempty"`
 
-	// SitemapFiles and SitemapURLs name sitemaps whose URLs are listed too, files
-	// or not. A URL may be just a path on the site.
+	// List is "linked" or "all". Default: linked.
+	List Listing `json:"list,omitempty"`
+
+	// Publish lists globs of files to list although nothing links to them. The
+	// built-in exclusions still hold.
+	Publish []string `json:"publish,omitempty"`
+
+	// ChangeMarkers are files or folders of which one changes whenever a page
+	// does. While none changes, the backend is asked for no page.
+	ChangeMarkers []string `json:"change_markers,omitempty"`
+
+	// ChecksPerDay is how many whole checks of the pages the lists of one day may
+	// cause. A small site gets more, up to 2,000 requests. Default: 10.
+	ChecksPerDay int `json:"checks_per_day,omitempty"`
+
+	// SitemapFiles and SitemapURLs name sitemaps beside those that robots.txt
+	// names and /sitemap.xml. A URL may be just a path on the site.
 	SitemapFiles []string `json:"sitemap_files,omitempty"`
 	SitemapURLs  []string `json:"sitemap_urls,omitempty"`
 
@@ -97,8 +124,8 @@ type Config struct {
 	// is for static sites: it also hides scripts such as *.php.
 	HideUnlisted bool `json:"hide_unlisted,omitempty"`
 
-	// Rescan is the pause between looks at everything, which find the changes
-	// that watching misses. Default: 5m.
+	// Rescan is the pause between looks at all files and sitemaps, which find the
+	// changes that watching misses. Default: 5m.
 	Rescan caddy.Duration `json:"rescan,omitempty"`
 
 	// Budget is how many plugin runs may go on at once in the whole process.
@@ -122,9 +149,9 @@ func (c Config) withDefaults() (Config, error) {
 		return c, err
 	}
 	repl := caddy.NewReplacer()
-	c.SitemapFiles, c.SitemapURLs = slices.Clone(c.SitemapFiles), slices.Clone(c.SitemapURLs)
+	c.SitemapFiles, c.SitemapURLs, c.ChangeMarkers = slices.Clone(c.SitemapFiles), slices.Clone(c.SitemapURLs), slices.Clone(c.ChangeMarkers)
 	fields := []*string{&c.Root, &c.State, &c.BaseURL, &c.Origin}
-	for _, list := range [][]string{c.SitemapFiles, c.SitemapURLs} {
+	for _, list := range [][]string{c.SitemapFiles, c.SitemapURLs, c.ChangeMarkers} {
 		for i := range list {
 			fields = append(fields, &list[i])
 		}
@@ -136,11 +163,13 @@ func (c Config) withDefaults() (Config, error) {
 		}
 		*field = expanded
 	}
-	if err := cmp.Or(c.checkAddresses(true), c.checkWhole()); err != nil {
+	if err := c.checkAddresses(true); err != nil {
 		return c, err
 	}
 	c.BaseURL = strings.TrimRight(c.BaseURL, "/")
+	c.List = cmp.Or(c.List, ListLinked)
 	c.PageRate = cmp.Or(c.PageRate, 20)
+	c.ChecksPerDay = cmp.Or(c.ChecksPerDay, 10)
 	c.MaxHarvests = cmp.Or(c.MaxHarvests, maxHarvests)
 	c.Path = cmp.Or(c.Path, defaultPath)
 	c.AdminEmail = cmp.Or(c.AdminEmail, defaultAdminEmail)
@@ -161,6 +190,10 @@ func (c Config) Check() error {
 		return fmt.Errorf("path %q is not a plain path; write it like /oai, with no slash at the end", c.Path)
 	case c.AdminEmail != "" && !emailSyntax.MatchString(c.AdminEmail):
 		return fmt.Errorf("admin_email %q is not an address; write it like webmaster@example.org", c.AdminEmail)
+	case c.List != "" && c.List != ListLinked && c.List != ListAll:
+		return fmt.Errorf("list %q is unknown; use linked for what the site has published, or all for the whole folder", c.List)
+	case c.WalkOff && len(c.Publish) > 0:
+		return errors.New("walk off lists only what the sitemaps name, so it cannot go with publish; remove one of them")
 	case c.PageSize < 0 || c.PageSize > maxPageSize:
 		return fmt.Errorf("page_size %d is out of range; use 1 to %d", c.PageSize, maxPageSize)
 	case c.CacheSize != 0 && c.CacheSize < 1_000_000:
@@ -169,10 +202,10 @@ func (c Config) Check() error {
 		return fmt.Errorf("max_harvests %d is out of range; use 1 to %d", c.MaxHarvests, maxHarvests)
 	case c.MaxBandwidth != 0 && c.MaxBandwidth < 1000:
 		return errors.New("max_bandwidth is too small; it is in bytes a second, so write it like 5MB")
-	case c.MaxInlineSize < 0 || c.Budget < 0 || c.Rescan < 0 || c.PageRate < 0:
-		return errors.New("max_inline_size, budget, rescan and page_rate cannot be negative; leave one out to get its default")
+	case c.MaxInlineSize < 0 || c.Budget < 0 || c.Rescan < 0 || c.PageRate < 0 || c.ChecksPerDay < 0:
+		return errors.New("max_inline_size, budget, rescan, page_rate and checks_per_day cannot be negative; leave one out to get its default")
 	}
-	for _, glob := range slices.Concat(c.Exclude, c.Include) {
+	for _, glob := range slices.Concat(c.Exclude, c.Include, c.Publish) {
 		if err := docroot.ValidateGlob(glob); err != nil {
 			return err
 		}
@@ -183,14 +216,6 @@ func (c Config) Check() error {
 		}
 	}
 	return c.checkAddresses(false)
-}
-
-// checkWhole finds what only the last line of a block can decide.
-func (c Config) checkWhole() error {
-	if c.WalkOff && !c.hasSitemaps() {
-		return errors.New("with walk off nothing would be listed; add sitemap_file or sitemap_url")
-	}
-	return nil
 }
 
 func (c Config) hasSitemaps() bool { return len(c.SitemapFiles)+len(c.SitemapURLs) > 0 }

@@ -10,7 +10,8 @@ import (
 
 	"github.com/beevik/etree"
 
-	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/probe"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/tracker"
 	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/internal/format"
 	"github.com/sheaf-archive/sheaf/plugins"
@@ -49,7 +50,7 @@ func textAt(e *etree.Element, path string) string {
 }
 
 // dublinCore has what the server knows, wherever the resource does not say.
-func dublinCore(url string, reading inventory.Reading, results []plugins.Result) crate.DublinCore {
+func dublinCore(url string, reading tracker.Reading, results []plugins.Result) crate.DublinCore {
 	dc := crate.DublinCore{Identifier: []string{url}, Format: []string{format.Essence(reading.ContentType)}}
 	for _, result := range results {
 		if root := result.Element(); root != nil {
@@ -82,7 +83,7 @@ func (c Config) stating(dc crate.DublinCore) crate.DublinCore {
 	return dc
 }
 
-func premis(url string, reading inventory.Reading, results []plugins.Result) crate.PREMIS {
+func premis(url string, reading tracker.Reading, results []plugins.Result) crate.PREMIS {
 	p := crate.PREMIS{
 		Identifier: url, OriginalName: reading.Path, Size: reading.Size,
 		Digests: []crate.Digest{{Algorithm: "SHA-256", Value: hex.EncodeToString(reading.SHA256[:])}},
@@ -117,17 +118,20 @@ func premis(url string, reading inventory.Reading, results []plugins.Result) cra
 }
 
 // publicHeaders drops what was meant for the probe alone.
-func publicHeaders(head inventory.Head) *crate.Headers {
+func publicHeaders(head probe.Head) *crate.Headers {
 	for _, name := range []string{"Set-Cookie", "Connection", "Keep-Alive", "Transfer-Encoding"} {
 		head.Header.Del(name)
 	}
 	return &crate.Headers{Status: head.Status, Fields: head.Header}
 }
 
-func crateItem(url string, reading inventory.Reading, results []plugins.Result) *crate.Item {
+func crateItem(url string, reading tracker.Reading, results []plugins.Result) *crate.Item {
 	item := &crate.Item{
 		Identifier: url, MIMEType: format.Essence(reading.ContentType), Headers: publicHeaders(reading.Head),
 		Fixity: &crate.Fixity{Length: reading.Size, SHA256: reading.SHA256}, Volatile: reading.Volatile,
+	}
+	if reading.Unreadable { // so whoever fetches it expects nothing
+		item.Headers, item.Fixity = nil, nil
 	}
 	for _, result := range results {
 		described := crate.PluginResult{Name: result.Name, Version: result.Version, Generated: result.Generated, Text: result.Text, Markup: result.XML}

@@ -18,9 +18,8 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"github.com/caddyserver/caddy/v2/modules/filestorage"
 
-	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/origin"
-	"github.com/sheaf-archive/sheaf/internal/wait"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/tracker"
 )
 
 // DryRun finds out what each oai_pmh of a configuration would give away. It
@@ -93,9 +92,12 @@ func (s *site) dryRun(ctx context.Context, survey *Survey, scratch string, state
 	}
 	s.root.Store(source.Root)
 	survey.Root, survey.State = source.Root.Dir, source.Root.Private
-	if other := states[survey.State]; other != nil && other.likeness == a.likeness {
+	other := states[survey.State]
+	if other != nil && other.likeness == a.likeness {
 		return errTwin
-	} else if states[survey.State] = a; other != nil {
+	}
+	states[survey.State] = a
+	if other != nil {
 		survey.mistake(fmt.Errorf("%s: %w", survey.State, errStateTaken))
 	}
 	if s.config.AdminEmail == defaultAdminEmail {
@@ -108,21 +110,18 @@ func (s *site) dryRun(ctx context.Context, survey *Survey, scratch string, state
 			return err
 		}
 	}
-	inv, err := inventory.Open(scratch)
+	opened, err := tracker.Open(scratch)
 	if err != nil {
 		return err
 	}
-	defer inv.Close()
+	defer opened.Close()
 	source.Observer, source.Rescan = surveyScans{survey}, 24*time.Hour
-	for inv.Follow(source); !inv.Whole() && !survey.scanFailed.Load(); {
-		if err := wait.For(ctx, 20*time.Millisecond); err != nil {
-			return err
-		}
+	opened.Follow(source)
+	opened.CatchUp(ctx)
+	if opened.Refresh(ctx) != nil {
+		return ctx.Err() // any other error has been logged
 	}
-	if survey.scanFailed.Load() {
-		return nil // which has been logged
-	}
-	return s.repositoryOf(ctx, &state{Inventory: inv}).survey(ctx, survey)
+	return s.repositoryOf(ctx, &state{tracker: opened}).survey(ctx, source, survey)
 }
 
 // checkStateFolder cannot tell whether the server's user may write there.
@@ -160,8 +159,4 @@ type surveyScans struct{ survey *Survey }
 
 func (s surveyScans) LeftOut(path string, why error) { s.survey.leaveOut(path, why) }
 
-func (s surveyScans) Scanned(_ string, _ time.Duration, err error) {
-	if err != nil {
-		s.survey.scanFailed.Store(true)
-	}
-}
+func (surveyScans) Scanned(string, time.Duration, error) {}

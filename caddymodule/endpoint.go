@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/lists"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/tracker"
 	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/internal/boltfile"
 	"github.com/sheaf-archive/sheaf/internal/sitemap"
@@ -73,8 +75,7 @@ func (s *site) serveOwn(open door, w http.ResponseWriter, r *http.Request) error
 	defer cancel()
 	out := s.meter(w, r)
 	defer out.finish()
-	// A stale list from a cache could make a harvester miss changes.
-	w.Header().Set("Cache-Control", "no-store")
+	forbidCaching(w)
 	held, err := s.holdForRequest(patience)
 	if err != nil {
 		s.sayNotRunning(out)
@@ -85,14 +86,15 @@ func (s *site) serveOwn(open door, w http.ResponseWriter, r *http.Request) error
 			s.log.Error("closing the state", "error", err)
 		}
 	}()
-	held.CatchUp(patience)
+	held.tracker.CatchUp(patience)
 
 	repo := s.repositoryOf(r.Context(), held)
 	defer repo.leave()
-	repo.outcome = out
+	repo.outcome, repo.patience = out, patience
 	if err := open(repo, out, r); err != nil && r.Context().Err() == nil {
 		s.log.Error("a request failed", "path", r.URL.Path, "error", advised(err))
-		if out.exchange.Broken = true; out.status != 0 {
+		out.exchange.Broken = true
+		if out.status != 0 {
 			panic(http.ErrAbortHandler) // so that no part passes for the whole
 		}
 		s.sayNotRunning(out)
@@ -102,7 +104,7 @@ func (s *site) serveOwn(open door, w http.ResponseWriter, r *http.Request) error
 
 func advised(err error) error {
 	if errors.Is(err, boltfile.ErrDamaged) {
-		return errors.Join(err, errors.New(inventory.MendDamage))
+		return errors.Join(err, errors.New(tracker.FixDamage))
 	}
 	return err
 }
@@ -110,6 +112,7 @@ func advised(err error) error {
 func (r *repository) serveOAI(w http.ResponseWriter, request *http.Request) error {
 	handler := &oaipmh.Handler{Repository: r, BaseURL: r.address.endpoint, Now: r.now, Logger: r.site.log, Observer: r.outcome}
 	w.Header().Add("Vary", "Accept")
+	r.describeState(w.Header())
 	// Some programs also accept HTML, but only browsers XHTML.
 	if accept := request.Header.Get("Accept"); strings.Contains(accept, "text/html") && strings.Contains(accept, "application/xhtml+xml") {
 		if request.Method == http.MethodGet && request.URL.RawQuery == "" {
@@ -126,25 +129,51 @@ func (r *repository) lists() lists.Site {
 	return lists.Site{BaseURL: r.address.baseURL, Endpoint: r.address.endpoint, URLOf: r.address.urlOf, GiveWay: r.giveWay}
 }
 
+// serveList brings the inventory up to date first, unless it is asked for a part of an index.
 func (r *repository) serveList(w http.ResponseWriter, request *http.Request, name string) error {
-	if err := r.needWhole(); err != nil {
-		w.Header().Set("Retry-After", "5")
-		http.Error(w, firstScanNotice, http.StatusServiceUnavailable)
-		return nil //nolint:nilerr // it has been answered
-	}
-	list, err := r.lists().Open(r.inventory, name, request.URL.Query().Get(lists.PartArgument))
-	if errors.Is(err, inventory.ErrBadPosition) {
+	part := request.URL.Query().Get(lists.PartArgument)
+	out := lists.NewReply(asXML(w))
+	defer out.Close()
+	var list *lists.List
+	var err error
+	out.Waiting(func() {
+		if err = r.refresh(request.Context(), part != ""); err == nil {
+			list, err = r.lists().Open(r.inventory, name, part)
+		}
+	})
+	busy, isBusy := errors.AsType[*oaipmh.UnavailableError](err)
+	switch {
+	case err == nil:
+		return list.Write(out)
+	case out.Begun():
+		return err
+	case isBusy:
+		w.Header().Set("Retry-After", strconv.Itoa(int(busy.RetryAfter.Seconds())))
+		http.Error(w, busy.Reason, http.StatusServiceUnavailable)
+	case errors.Is(err, inventory.ErrBadPosition):
 		http.Error(w, "There is no such part; take their URLs from "+r.address.endpoint+name, http.StatusNotFound)
-		return nil
-	} else if err != nil {
+	default:
 		return err
 	}
-	return list.Write(asXML(w))
+	return nil
+}
+
+// describeState tells a harvester what the protocol cannot: that its last visit
+// lies in a time which the state has lost, or that names have been withdrawn since.
+func (r *repository) describeState(header http.Header) {
+	var gaps []crate.Gap
+	for _, gap := range r.inventory.Gaps() {
+		gaps = append(gaps, crate.Gap(gap))
+	}
+	crate.SetGaps(header, gaps)
+	if name, _ := r.inventory.Withdrawals(); name != "" { // the reply meets the same error
+		header.Set(crate.WithdrawalsHeader, name)
+	}
 }
 
 func (s *site) sayNotRunning(w http.ResponseWriter) {
 	if s.misconfigured.Load() {
-		http.Error(w, "This OAI-PMH endpoint is misconfigured. The server's log says how to mend it.", http.StatusInternalServerError)
+		http.Error(w, "This OAI-PMH endpoint is misconfigured. The server's log says how to fix it.", http.StatusInternalServerError)
 		return
 	}
 	w.Header().Set("Retry-After", "5")

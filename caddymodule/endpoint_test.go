@@ -24,7 +24,7 @@ func mixedFiles() testkit.Files {
 
 func TestEveryVerbAndFormatValidates(t *testing.T) {
 	s := newSite(t, mixedFiles())
-	s.LoadSite("", "page_size 5\nmax_inline_size 20\nplugin all")
+	s.LoadFolder("", "page_size 5\nmax_inline_size 20\nplugin all")
 	testkit.Must(t, os.Remove(s.path("empty.txt")))
 	s.awaitListed(changedSince(), "-empty.txt")
 	replies := s.everything()
@@ -42,7 +42,7 @@ func TestEveryVerbAndFormatValidates(t *testing.T) {
 
 func TestSetsFollowServedTypes(t *testing.T) {
 	s := newSite(t, mixedFiles())
-	s.LoadSite("", "page_size 2")
+	s.LoadFolder("", "page_size 2")
 	got := strings.Join(regexp.MustCompile(`mime[^<]*`).FindAllString(s.get("verb=ListSets"), -1), " ")
 	if want := "mime mime:application mime:application:octet-stream mime:image mime:image:jpeg mime:image:png mime:image:svg_xml mime:text mime:text:html mime:text:plain"; got != want {
 		t.Errorf("sets: %s\nwant: %s", got, want)
@@ -61,7 +61,7 @@ func TestSetsFollowServedTypes(t *testing.T) {
 func TestFormatsCarryWhatTheyPromise(t *testing.T) {
 	files := testkit.Files{"small.png": "<html>", "large.bin": testkit.Noise(3, 7<<20+1), "huge.bin": testkit.Noise(4, 8<<20+1)}
 	s := newSite(t, files)
-	s.LoadSite("encode gzip\nheader Set-Cookie id=1\nheader X-Own yes", "max_inline_size 8MiB\nplugin sha256\nplugin file")
+	s.LoadFolder("encode gzip\nheader Set-Cookie id=1\nheader X-Own yes", "max_inline_size 8MiB\nplugin sha256\nplugin file")
 	for prefix, want := range map[string]string{crate.PrefixDIDL: "true false 0", crate.PrefixCrate: "true false 2", crate.PrefixCrateRef: "false false 2"} {
 		records, _ := s.crates(prefix)
 		if got := fmt.Sprint(records["large.bin"].Inline, records["huge.bin"].Inline, len(records["huge.bin"].Plugins)); got != want {
@@ -81,7 +81,7 @@ func TestFormatsCarryWhatTheyPromise(t *testing.T) {
 
 func TestLinksLeadToTheEndpointAndToEachListedResourcesRecord(t *testing.T) {
 	s := newSite(t, testkit.Files{"docs/index.html": "<p>", "a b.jpg": "x", "unlisted.log": "x"})
-	s.Load(":$PORT {\nroot * $ROOT\nfile_server\nrewrite /alias /unlisted.log\nheader +Link \"</x>; rel=own\"\noai_pmh {\npath /harvest\nbase_url https://example.org/\nexclude *.log\n}\n}")
+	s.Load(":$PORT {\nroot * $ROOT\nfile_server\nrewrite /alias /unlisted.log\nheader +Link \"</x>; rel=own\"\noai_pmh {\nlist all\npath /harvest\nbase_url https://example.org/\nexclude *.log\n}\n}")
 	const (
 		own      = "</x>; rel=own"
 		endpoint = `|<https://example.org/harvest>; rel="describedby"; type="text/xml"; profile="http://www.openarchives.org/OAI/2.0/"`
@@ -115,13 +115,16 @@ func TestSitesInOneCaddyStayApart(t *testing.T) {
 	s.Load(`http://a.test:$PORT {
 		root * $ROOT/a
 		file_server
-		oai_pmh
+		oai_pmh {
+			list all
+		}
 	}
 	http://b.test:$PORT, http://www.b.test:$PORT {
 		root * $ROOT/b
 		file_server
 		route {
 			oai_pmh {
+				list all
 				base_url https://cdn.test
 			}
 		}
@@ -130,6 +133,7 @@ func TestSitesInOneCaddyStayApart(t *testing.T) {
 		root * $ROOT/c
 		file_server
 		oai_pmh {
+			list all
 			base_url https://c.test
 		}
 	}
@@ -137,6 +141,7 @@ func TestSitesInOneCaddyStayApart(t *testing.T) {
 		root * $ROOT/d
 		file_server
 		oai_pmh {
+			list all
 			base_url http://a.test
 		}
 	}`)
@@ -158,7 +163,7 @@ func TestSitesInOneCaddyStayApart(t *testing.T) {
 
 func TestOneBlockOnTwoPortsSharesItsState(t *testing.T) {
 	s, other := newSite(t, numbered(1)), "http://"+testkit.FreeAddress(t)
-	s.Load("$URL, " + other + " {\nroot * $ROOT\nfile_server\noai_pmh {\nbase_url https://example.org\n}\n}")
+	s.Load("$URL, " + other + " {\nroot * $ROOT\nfile_server\noai_pmh {\nlist all\nbase_url https://example.org\n}\n}")
 	for _, url := range []string{s.URL, other} {
 		wantIn(t, testkit.Get(t, url+"/oai?verb=ListIdentifiers&metadataPrefix=oai_dc").Body, "https://example.org/0.txt")
 	}
@@ -170,12 +175,12 @@ func TestMistakesDisableTheEndpointNotTheSite(t *testing.T) {
 		sites, log string
 		status     int
 	}{
-		"no root":             {"$URL {\n" + served + "oai_pmh\n}", "has no root directive", 500},
-		"root by host":        {"$URL {\nroot * $ROOT/{host}\n" + served + "oai_pmh\n}", "depends on the request", 500},
-		"root by header":      {"$URL {\nroot * $ROOT/{header.X-Site}\n" + served + "oai_pmh\n}", "depends on the request", 500},
-		"no host":             {":$PORT {\nroot * $ROOT\n" + served + "oai_pmh\n}", "base_url https://example.org", 500},
-		"state in the root":   {"$URL {\nroot * $ROOT\n" + served + "oai_pmh {\nstate $ROOT\n}\n}", "a folder of its own", 500},
-		"state is not usable": {"$URL {\nroot * $ROOT\n" + served + "oai_pmh {\nstate $ROOT/0.txt/state\n}\n}", "name another with the state option", 503},
+		"no root":             {"$URL {\n" + served + "oai_pmh {\nlist all\n}\n}", "has no root directive", 500},
+		"root by host":        {"$URL {\nroot * $ROOT/{host}\n" + served + "oai_pmh {\nlist all\n}\n}", "depends on the request", 500},
+		"root by header":      {"$URL {\nroot * $ROOT/{header.X-Site}\n" + served + "oai_pmh {\nlist all\n}\n}", "depends on the request", 500},
+		"no host":             {":$PORT {\nroot * $ROOT\n" + served + "oai_pmh {\nlist all\n}\n}", "base_url https://example.org", 500},
+		"state in the root":   {"$URL {\nroot * $ROOT\n" + served + "oai_pmh {\nlist all\nstate $ROOT\n}\n}", "a folder of its own", 500},
+		"state is not usable": {"$URL {\nroot * $ROOT\n" + served + "oai_pmh {\nlist all\nstate $ROOT/0.txt/state\n}\n}", "name another with the state option", 503},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, numbered(1))
@@ -190,7 +195,7 @@ func TestMistakesDisableTheEndpointNotTheSite(t *testing.T) {
 
 func TestTwoSitesCannotShareAState(t *testing.T) {
 	s := newSite(t, testkit.Files{"a/a.txt": "a", "b/b.txt": "b"})
-	block := "http://%s.test:$PORT {\nroot * $ROOT/%[1]s\nfile_server\noai_pmh {\nstate $STATE\n}\n}\n"
+	block := "http://%s.test:$PORT {\nroot * $ROOT/%[1]s\nfile_server\noai_pmh {\nlist all\nstate $STATE\n}\n}\n"
 	s.Load(fmt.Sprintf(block, "a") + fmt.Sprintf(block, "b"))
 	statuses := 0
 	for _, host := range []string{"a.test", "b.test"} {
@@ -207,7 +212,7 @@ func TestTooManyHarvestsAreToldToWaitAndAReloadBreaksNone(t *testing.T) {
 		files[fmt.Sprint(i)] = strings.Repeat("x", 2<<20)
 	}
 	s := newSite(t, files)
-	s.LoadSite("", "")
+	s.LoadFolder("", "")
 	const list = "/oai?verb=ListRecords&metadataPrefix=oai_didl"
 	var stalled []io.ReadCloser
 	for range 8 {
@@ -218,12 +223,26 @@ func TestTooManyHarvestsAreToldToWaitAndAReloadBreaksNone(t *testing.T) {
 		defer resp.Body.Close()
 		stalled = append(stalled, resp.Body)
 	}
-	s.LoadSite("", "name reloaded")
+	s.LoadFolder("", "name reloaded")
 	if reply := testkit.Get(t, s.URL+list); reply.Status != http.StatusServiceUnavailable || reply.Header.Get("Retry-After") == "" {
 		t.Errorf("a ninth harvest: status %d, want 503 with Retry-After", reply.Status)
 	}
 	body, err := io.ReadAll(stalled[0])
 	if got := strings.Count(string(body), "<record>"); err != nil || got != len(files) {
 		t.Errorf("a harvest that began before the reload got %d records and %v", got, err)
+	}
+}
+
+func TestRepliesKeepNoStoreUnderAHeaderBlock(t *testing.T) {
+	s := newSite(t, testkit.Files{"index.html": "home"})
+	s.LoadSite("encode gzip\nheader {\n-Server\nCache-Control \"public, max-age=86400\"\nX-Own yes\n}\nheader >CDN-Cache-Control max-age=60", "")
+	for _, path := range append(documents(), "/oai?verb=Identify", "/oai?verb=ListRecords&metadataPrefix=oai_dc", "/oai/sitemap.xml?part=x") {
+		header := testkit.Get(t, s.URL+path, "Accept-Encoding", "gzip").Header
+		if got := fmt.Sprint(header["Cache-Control"], header["Cdn-Cache-Control"], header["Server"], header["X-Own"]); got != "[no-store] [] [] [yes]" {
+			t.Errorf("%s has the headers %s", path, got)
+		}
+	}
+	if got := testkit.Get(t, s.URL+"/").Header.Get("Cache-Control"); got != "public, max-age=86400" {
+		t.Errorf("a visitor gets Cache-Control %q", got)
 	}
 }

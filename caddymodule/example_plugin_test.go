@@ -55,7 +55,7 @@ func (m *Mentions) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 func TestAGoPlugin(t *testing.T) {
 	s := newSite(t, testkit.Files{"a.txt": "Bridge over bridge", "b.png": "bridge"})
 	for word, want := range map[string]string{"bridge": "2", "over": "1"} {
-		s.LoadSite("", "plugin mentions {\nword "+word+"\ntimeout 5s\n}")
+		s.LoadFolder("", "plugin mentions {\nword "+word+"\ntimeout 5s\n}")
 		records, _ := s.crates(crate.PrefixCrateRef)
 		if got := records["a.txt"].Plugins; len(got) != 1 || got[0].Name != "mentions" || got[0].Text != want || len(records["b.png"].Plugins) > 0 {
 			t.Errorf("%s: got %+v, want %s for the text and nothing for the image", word, got, want)

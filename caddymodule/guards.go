@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/lists"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/probe"
 )
 
 // A trial is a probe of the handler's own paths, which the handler lets pass.
@@ -19,7 +19,7 @@ type trialKey struct{}
 func (p *prober) try(ctx context.Context, path string) (reached bool, status int) {
 	var t trial
 	request := p.request(strings.TrimPrefix(path, "/"), nil)
-	answer, _ := p.send(ctx, request.WithContext(context.WithValue(request.Context(), trialKey{}, &t)), inventory.NoBody) //nolint:contextcheck // a probe has its own
+	answer, _ := p.send(ctx, request.WithContext(context.WithValue(request.Context(), trialKey{}, &t)), probe.NoBody) //nolint:contextcheck // a probe has its own
 	return t.reached.Load(), answer.head.Status
 }
 

@@ -1,5 +1,5 @@
-// Package caddymodule is the oai_pmh handler for Caddy. It offers the files of
-// a site over OAI-PMH, each as a CRATE. Import it for its side effect, or build
+// Package caddymodule is the oai_pmh handler for Caddy. It offers what a site has
+// published over OAI-PMH, each resource as a CRATE. Import it for its side effect, or build
 // it into Caddy with xcaddy.
 //
 // The handler never hands out a file from disk. It asks the site's own routes,
@@ -16,6 +16,8 @@ import (
 	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
 	"github.com/caddyserver/caddy/v2/modules/caddyevents"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/probe"
 )
 
 func init() {
@@ -73,14 +75,17 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 	// The path after rewrites, as basic_auth has seen it.
 	open, visitor := h.site.doorOf(r.URL.Path), !isProbe(r)
 	switch {
+	case !visitor && r.Context().Value(haltKey{}) != nil:
+		return nil
 	case open == nil:
-	// The sub-requests of templates drop the context, but carry this header.
-	case !visitor || r.Header.Get("Caddy-Templates-Include") != "":
+	// The sub-requests of templates drop the context, and so do the probes that an origin passes back.
+	case !visitor || r.Header.Get("Caddy-Templates-Include") != "" || r.UserAgent() == probe.UserAgent:
 		return refuseProbe(w, r, next)
 	default:
 		return h.site.serveOwn(open, w, r)
 	}
-	if w = h.site.watching(w, r, visitor); visitor && h.HideUnlisted {
+	w = h.site.watching(w, r, visitor)
+	if visitor && h.HideUnlisted {
 		if err := h.site.refuseUnlisted(r); err != nil {
 			return err
 		}

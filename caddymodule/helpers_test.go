@@ -84,6 +84,39 @@ func changedSince() oaipmh.Query {
 	return oaipmh.Query{From: oaipmh.NewDatestamp(longAgo.Add(time.Second), oaipmh.Seconds)}
 }
 
+// wantListed asks once, so the very next list must be right.
+func (s *site) wantListed(q oaipmh.Query, want string) {
+	s.t.Helper()
+	if got := s.listed(q); got != want {
+		s.t.Fatalf("listed: %s\n  want: %s", got, want)
+	}
+}
+
+// wantUnavailable asks for every kind of list.
+func (s *site) wantUnavailable() {
+	s.t.Helper()
+	for _, path := range []string{"/oai?verb=ListRecords&metadataPrefix=oai_crate", "/oai/changelist.xml"} {
+		if reply := testkit.Get(s.t, s.URL+path); reply.Status != http.StatusServiceUnavailable || reply.Header.Get("Retry-After") == "" {
+			s.t.Fatalf("%s answers %d, want 503 with Retry-After:\n%.1000s", path, reply.Status, reply.Body)
+		}
+	}
+}
+
+// wantLoggedOnce counts the lines of the log that have some text.
+func (s *site) wantLoggedOnce(text string) {
+	s.t.Helper()
+	if n := strings.Count(s.Log(), text); n != 1 {
+		s.t.Errorf("the log says %q %d times, want once", text, n)
+	}
+}
+
+// sinceNow returns a query for what is stamped from here on.
+func sinceNow() oaipmh.Query {
+	next := time.Now().Truncate(time.Second).Add(time.Second)
+	time.Sleep(time.Until(next))
+	return oaipmh.Query{From: oaipmh.NewDatestamp(next, oaipmh.Seconds)}
+}
+
 func (s *site) awaitListed(q oaipmh.Query, want string) {
 	s.t.Helper()
 	testkit.Eventually(s.t, func() string {

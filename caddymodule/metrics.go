@@ -66,12 +66,12 @@ func countFailure(failures prometheus.Counter, err error) {
 // Cached implements plugins.Observer.
 func (m *metrics) Cached(plugin string) { m.cached.WithLabelValues(plugin).Inc() }
 
-// Scanned implements inventory.Observer.
+// Scanned implements tracker.Observer.
 func (m *metrics) Scanned(what string, took time.Duration, err error) {
 	m.scans.WithLabelValues(what).Inc()
 	m.scanSeconds.WithLabelValues(what).Add(took.Seconds())
 	countFailure(m.scanFailures.WithLabelValues(what), err)
 }
 
-// LeftOut implements inventory.Observer. Even a count would tell of private files.
+// LeftOut implements tracker.Observer. Even a count would tell of private files.
 func (*metrics) LeftOut(string, error) {}

@@ -20,7 +20,7 @@ import (
 func TestMetricsAndTheLogCountHarvestsButNoProbe(t *testing.T) {
 	s := newSite(t, numbered(30))
 	s.Global = "metrics"
-	s.LoadSite("metrics /metrics", "plugin md5\npage_size 20")
+	s.LoadFolder("metrics /metrics", "plugin md5\npage_size 20")
 	s.crates(crate.PrefixCrate)
 	s.crates(crate.PrefixCrate)
 	s.get("verb=ListRecords&metadataPrefix=nope&set=mime")
@@ -41,7 +41,7 @@ func TestMetricsAndTheLogCountHarvestsButNoProbe(t *testing.T) {
 func TestCapsHoldForHarvestsAndNotForVisitors(t *testing.T) {
 	s := newSite(t, testkit.Files{"film": testkit.Noise(1, 1<<20)})
 	// At this rate the list takes over twenty minutes.
-	s.LoadSite("", "max_harvests 1\nmax_bandwidth 1kB")
+	s.LoadFolder("", "max_harvests 1\nmax_bandwidth 1kB")
 	const list = "/oai?verb=ListRecords&metadataPrefix=oai_didl"
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, s.URL+list, nil)
 	testkit.Must(t, err)
@@ -65,11 +65,11 @@ func TestForgetting(t *testing.T) {
 	const title = "SALARIES"
 	for _, running := range []bool{true, false} {
 		s := newSite(t, testkit.Files{"kept.txt": "a", "deleted.html": "<title>" + title + "</title>", "still there.svg": "<svg><title>" + title + "</title></svg>"})
-		s.LoadSite("", "rescan 20ms")
+		s.LoadFolder("", "rescan 20ms")
 		s.crates(crate.PrefixCrate)
 		s.Stop() // which writes the cache out
 		testkit.Must(t, os.Remove(s.path("deleted.html")))
-		s.LoadSite("", "rescan 20ms")
+		s.LoadFolder("", "rescan 20ms")
 		s.awaitListed(changedSince(), "-deleted.html")
 		cached := func() bool { return strings.Contains(fmt.Sprint(testkit.ReadFiles(t, s.State)), title) }
 		if !cached() {
@@ -78,7 +78,7 @@ func TestForgetting(t *testing.T) {
 		forget := func(name string, undo bool) string {
 			if !running {
 				s.Stop()
-				defer s.LoadSite("", "rescan 20ms")
+				defer s.LoadFolder("", "rescan 20ms")
 			}
 			return fmt.Sprint(caddymodule.Forgetting{URL: s.URL + "/" + name, States: []string{s.State}, Undo: undo}.Do(t.Context()))
 		}
@@ -120,12 +120,12 @@ func TestADamagedStateLeavesTheWebsiteUp(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, numbered(300))
-			if s.LoadSite("", ""); !tt.whileRunning {
+			if s.LoadFolder("", ""); !tt.whileRunning {
 				s.Stop()
 			}
 			testkit.Files{"inventory.db": tt.damage(testkit.ReadFile(t, s.State, "inventory.db"))}.Write(t, s.State)
 			if !tt.whileRunning {
-				s.Load("$URL {\nroot * $ROOT\nfile_server\noai_pmh {\nstate $STATE\n}\n}")
+				s.Load("$URL {\nroot * $ROOT\nfile_server\noai_pmh {\nlist all\nstate $STATE\n}\n}")
 			} else {
 				// Only a request in a new second writes the clock.
 				time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
@@ -138,7 +138,7 @@ func TestADamagedStateLeavesTheWebsiteUp(t *testing.T) {
 			wantIn(t, s.Log(), "restore its state folder from a backup or delete it")
 			s.Stop()
 			testkit.Must(t, os.RemoveAll(s.State))
-			s.LoadSite("", "")
+			s.LoadFolder("", "")
 			wantIn(t, s.listed(oaipmh.Query{}), "299.txt")
 		})
 	}

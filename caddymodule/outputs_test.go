@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/sheaf-archive/sheaf/caddymodule"
 	"github.com/sheaf-archive/sheaf/internal/sitemap"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 	"github.com/sheaf-archive/sheaf/internal/testkit/browsertest"
@@ -29,12 +29,12 @@ func (s *site) list(url string) (*sitemap.Document, string) {
 
 func TestTheSitemapAndResourceSyncTellTheInventory(t *testing.T) {
 	s := newSite(t, testkit.Files{"a&b.txt": "same", "edited.svg": "<svg/>", "gone.txt": "x", "word.docx": "x"})
-	s.LoadSite("", "")
+	s.LoadFolder("", "")
 	testkit.Files{"edited.svg": "<svg></svg>", "a&b.txt": "same"}.Write(t, s.Root)
 	testkit.Must(t, os.Remove(s.path("gone.txt")))
 	s.awaitListed(changedSince(), "-gone.txt edited.svg")
 	// Other plugins change every record, but no resource.
-	s.LoadSite("", "plugin md5")
+	s.LoadFolder("", "plugin md5")
 	s.awaitListed(changedSince(), "-gone.txt a&b.txt edited.svg word.docx")
 
 	_, plain := s.list(s.URL + "/oai/sitemap.xml")
@@ -59,37 +59,62 @@ func TestTheSitemapAndResourceSyncTellTheInventory(t *testing.T) {
 	}
 }
 
-func TestLongListsAreSplit(t *testing.T) {
+func TestListsAreOneDocumentUpTo50000EntriesAndClosedPartsNeverChange(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it scans 50,001 files")
 	}
-	s := newSite(t, testkit.Files{"0": "x"})
-	for i := range sitemap.MaxEntries {
+	s := newSite(t, testkit.Files{"0": "x", "secret": "y"})
+	for i := range sitemap.MaxEntries - 2 {
 		testkit.Must(t, os.Link(s.path("0"), s.path(fmt.Sprint(i+1))))
 	}
-	s.LoadSite("", "plugin none")
-	for name, want := range map[string]int{"sitemap": 2, "resourcelist": 2, "changelist": 26} {
+	s.LoadFolder("", "plugin none")
+	names := []string{"sitemap", "resourcelist", "changelist"}
+	for _, name := range names {
+		if list, _ := s.list(s.URL + "/oai/" + name + ".xml"); list.IsIndex || len(list.Entries) != sitemap.MaxEntries {
+			t.Errorf("%s has %d entries, and is an index: %t", name, len(list.Entries), list.IsIndex)
+		}
+	}
+	s.writeOld(testkit.Files{"one more": "z"})
+	var closed string
+	for _, name := range names {
 		index, text := s.list(s.URL + "/oai/" + name + ".xml")
-		var urls []string
+		urls := map[string]bool{}
 		for _, part := range index.Entries {
 			list, _ := s.list(part.URL)
 			for _, e := range list.Entries {
-				urls = append(urls, e.URL)
+				urls[e.URL] = true
 			}
 		}
-		if slices.Sort(urls); !index.IsIndex || len(index.Entries) != want || len(urls) != sitemap.MaxEntries+1 || len(slices.Compact(urls)) != len(urls) {
-			t.Errorf("%s: %d URLs in the parts of\n%.1000s", name, len(urls), text)
+		if len(index.Entries) != 2 || len(urls) != sitemap.MaxEntries+1 {
+			t.Fatalf("%s: %d URLs in the parts of\n%.1000s", name, len(urls), text)
 		}
+		closed = index.Entries[0].URL
 	}
-	if reply := testkit.Get(t, s.URL+"/oai/sitemap.xml?part=x"); reply.Status != http.StatusNotFound {
-		t.Errorf("a made-up part: %d", reply.Status)
+
+	before := testkit.Get(t, closed).Body
+	s.writeOld(testkit.Files{"1": "edited"})
+	testkit.Must(t, os.Remove(s.path("2")))
+	index, _ := s.list(s.URL + "/oai/changelist.xml")
+	open, _ := s.list(index.Entries[1].URL)
+	if index.Entries[0].URL != closed || testkit.Get(t, closed).Body != before || len(open.Entries) != 3 {
+		t.Errorf("the closed part has changed, or the open one has %d entries and not 3", len(open.Entries))
+	}
+	_, err := caddymodule.Forgetting{URL: s.URL + "/secret", States: []string{s.State}}.Do(t.Context())
+	testkit.Must(t, err)
+	if !strings.Contains(before, "secret") || strings.Contains(testkit.Get(t, closed).Body, "secret") {
+		t.Error("a name that was forgotten is still in a closed part, or never was")
+	}
+	for _, madeUp := range []string{"sitemap.xml?part=x", "changelist.xml?part=0.0-5.5"} {
+		if reply := testkit.Get(t, s.URL+"/oai/"+madeUp); reply.Status != http.StatusNotFound {
+			t.Errorf("%s: %d, want 404", madeUp, reply.Status)
+		}
 	}
 }
 
 func TestStatementsReachIdentifyAndDublinCore(t *testing.T) {
 	s := newSite(t, testkit.Files{"a.txt": "a", "own.html": `<meta name="DC.rights" content="The author's">`})
-	s.LoadSite("", "")
-	s.LoadSite("", "publisher \"Town <council>\"\nrights Ours\nlicense https://example.org/terms")
+	s.LoadFolder("", "")
+	s.LoadFolder("", "publisher \"Town <council>\"\nrights Ours\nlicense https://example.org/terms")
 	s.awaitListed(changedSince(), "a.txt own.html")
 	const publisher, rights = "<dc:publisher>Town &lt;council&gt;</dc:publisher>", "<dc:rights>Ours</dc:rights><dc:rights>https://example.org/terms</dc:rights>"
 	wantIn(t, s.get("verb=Identify"), publisher, rights)
@@ -104,7 +129,7 @@ func TestAPersonFindsTheStatusPageAndARecordInABrowser(t *testing.T) {
 	const hostile = "<img src=x onerror=alert(1)>"
 	long := strings.Repeat("long", 50) + ".txt"
 	s := newSite(t, testkit.Files{"docs/index.html": "<title>&lt;script>x&lt;/script></title>", hostile + ".txt": "a", long: "b", "gone.png": "c"})
-	s.LoadSite("", `name "`+hostile+`"`)
+	s.LoadFolder("", `name "`+hostile+`"`)
 	testkit.Must(t, os.Remove(s.path("gone.png")))
 	s.awaitListed(changedSince(), "-gone.png")
 	tab := browsertest.OnAPhone(t, s.URL+"/oai")

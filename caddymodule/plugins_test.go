@@ -42,7 +42,7 @@ func TestThePapersUtilitiesAsCommands(t *testing.T) {
 	documented := regexp.MustCompile("(?s)```caddyfile\n(plugin wc .*?)```").FindStringSubmatch(testkit.ReadFile(t, "..", "docs", "plugins.md"))[1]
 	photo := testkit.ReadFile(t, testkit.Shared(t, "formats"), "pattern-exif.jpg")
 	s := newSite(t, testkit.Files{"-n $(x).txt": "one two\n", "twin.txt": "one two\n", "photo.jpg": photo})
-	s.LoadSite("", documented)
+	s.LoadFolder("", documented)
 	records, _ := s.crates(crate.PrefixCrate)
 	for _, name := range []string{"-n $(x).txt", "twin.txt"} {
 		text := byName(records[name])
@@ -62,7 +62,7 @@ func TestBadPluginsAndTitlesLeaveTheListWellFormed(t *testing.T) {
 	s := newSite(t, testkit.Files{"a.html": "<title>a\uFFFE\x03\xff]]></title>", "b.pdf": "%PDF-1.4 cut", "c.png": "not a picture"})
 	odd, _ := script(t, "odd", `printf 'x\357\277\276\003\377]]>'`)
 	fails, _ := script(t, "fails", `printf '\003]]>' >&2; exit 1`)
-	s.LoadSite("", "plugin all\n"+odd+fails)
+	s.LoadFolder("", "plugin all\n"+odd+fails)
 	records, _ := s.crates(crate.PrefixCrate)
 	for name, record := range records {
 		if got := byName(record); got["odd"].Text != "x\uFFFD\uFFFD\uFFFD]]>" || got["fails"].Error != "exit status 1: \uFFFD]]>" || len(got["md5"].Text) != 32 {
@@ -78,7 +78,7 @@ func TestBadPluginsAndTitlesLeaveTheListWellFormed(t *testing.T) {
 func TestDublinCoreAndPREMISDrawOnPlugins(t *testing.T) {
 	pdf := testkit.ReadFile(t, testkit.Shared(t, "formats"), "lorem-lo.pdf")
 	s := newSite(t, testkit.Files{"a.pdf": pdf, "b.html": "<title>Hello</title><meta name=author content=Us>", "c.bin": "\x00"})
-	s.LoadSite("", "plugin default\nplugin md5\nplugin pronom {\nsignatures "+testkit.Shared(t, "pronom")+"\n}")
+	s.LoadFolder("", "plugin default\nplugin md5\nplugin pronom {\nsignatures "+testkit.Shared(t, "pronom")+"\n}")
 	get := func(name, prefix string) (metadata []byte) {
 		testkit.Must(t, s.client.GetRecord(t.Context(), s.URL+"/"+name, prefix, func(r *oaipmh.Received) (err error) {
 			metadata, err = io.ReadAll(r.Metadata)
@@ -108,7 +108,7 @@ func TestTheCacheOutlivesARestartUnlessItIsOff(t *testing.T) {
 		runs    int
 	}{{"", 2}, {"", 2}, {"cache off", 5}} {
 		s.Stop()
-		s.LoadSite("", counts+step.options)
+		s.LoadFolder("", counts+step.options)
 		s.crates(crate.PrefixCrateRef)
 		if got := len(testkit.ReadFile(t, scratch, "runs")); got != step.runs {
 			t.Errorf("with %q: %d runs so far, want %d", step.options, got, step.runs)
@@ -120,7 +120,7 @@ func TestSeveralHarvestsOfTwoSitesReachTheSmallestBudgetAndNeverExceedIt(t *test
 	s := newSite(t, numbered(8))
 	// The first runs wait for each other, so reaching the budget needs no luck.
 	block, scratch := script(t, "logs", `echo + >>"$1/log"; while [ "$(grep -c + "$1/log")" -lt 3 ]; do sleep 0.01; done; sleep 0.02; echo - >>"$1/log"`)
-	site := "http://%s.test:$PORT {\nroot * $ROOT\nfile_server\noai_pmh {\ncache off\nbudget %d\n" + block + "}\n}\n"
+	site := "http://%s.test:$PORT {\nroot * $ROOT\nfile_server\noai_pmh {\nlist all\ncache off\nbudget %d\n" + block + "}\n}\n"
 	s.Load(fmt.Sprintf(site, "a", 5) + fmt.Sprintf(site, "b", 3))
 	var harvests sync.WaitGroup
 	for _, host := range []string{"a.test", "a.test", "b.test", "b.test"} {
@@ -149,7 +149,7 @@ func TestSeveralHarvestsOfTwoSitesReachTheSmallestBudgetAndNeverExceedIt(t *test
 func TestAClientThatLeavesCancelsItsWork(t *testing.T) {
 	s := newSite(t, numbered(3))
 	block, scratch := script(t, "slow", `echo $$ >"$1/new"; mv "$1/new" "$1/pid"; sleep 300`)
-	s.LoadSite("", "budget 1\n"+strings.Replace(block, "\n}", "\ntimeout 5m\n}", 1))
+	s.LoadFolder("", "budget 1\n"+strings.Replace(block, "\n}", "\ntimeout 5m\n}", 1))
 	ctx, leave := context.WithCancel(t.Context())
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, s.URL+"/oai?verb=ListRecords&metadataPrefix=oai_crate", nil)
 	testkit.Must(t, err)

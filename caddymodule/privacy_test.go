@@ -54,7 +54,7 @@ func TestGuardsLeakNeitherANameNorAByte(t *testing.T) {
 				named = "/public.txt"
 			}
 			sitemap := testkit.Files{"list": named}.Write(t, t.TempDir()) + "/list"
-			s.LoadSite(guard, "page_rate 1000\nsitemap_file "+sitemap)
+			s.LoadFolder(guard, "page_rate 1000\nsitemap_file "+sitemap)
 
 			// This harvester could get the file itself, which must count for nothing.
 			asInsider := func(query string) string {
@@ -85,30 +85,30 @@ func TestTemplatesAreSentAsTheyAreServed(t *testing.T) {
 		"page.html": `{{/* SOURCE */}}{{upper "rendered"}} for {{.Req.Header.Get "Cookie"}}{{.RemoteIP}}`,
 		"loop.html": `{{httpInclude "/oai?verb=ListRecords&metadataPrefix=oai_crate"}}`,
 	})
-	s.LoadSite("templates {\nmime text/html text/xml\n}", `name "{{upper \"x\"}}"`)
+	s.LoadFolder("templates {\nmime text/html text/xml\n}", `name "{{upper \"x\"}}"`)
 	s.wantContents(testkit.Files{"page.html": "RENDERED for 192.0.2.1"})
 	wantIn(t, s.get("verb=Identify"), "{{upper")
 }
 
 func TestSinglePageAppListsOnlyRealFiles(t *testing.T) {
 	s := newSite(t, testkit.Files{"index.html": "app", "app.js": "code", "empty.css": "", "staff/x.txt": "secret"})
-	s.LoadSite("handle {\nrewrite /staff/* /index.html\ntry_files {path} /index.html\n}", "")
+	s.LoadFolder("handle {\nrewrite /staff/* /index.html\ntry_files {path} /index.html\n}", "")
 	s.wantContents(testkit.Files{"index.html": "app", "app.js": "code", "empty.css": ""})
 }
 
 func TestAGuardAddedByReloadTakesEffect(t *testing.T) {
 	s := newSite(t, testkit.Files{"a.txt": "a", "b.txt": "b"})
-	s.LoadSite("", "")
-	s.LoadSite(basicAuth(t, "/b.txt"), "")
+	s.LoadFolder("", "")
+	s.LoadFolder(basicAuth(t, "/b.txt"), "")
 	s.wantContents(testkit.Files{"a.txt": "a"})
 	s.awaitListed(changedSince(), "-b.txt")
-	s.LoadSite("", "exclude a.*")
-	s.awaitListed(changedSince(), "-a.txt b.txt")
+	s.LoadFolder("", "exclude a.*")
+	s.wantListed(oaipmh.Query{}, "b.txt")
 }
 
 func TestAGuardThatClosesUnnoticedHoldsAtOnce(t *testing.T) {
 	s := newSite(t, testkit.Files{"a.txt": "a", "b.txt": "b"})
-	s.LoadSite("@closed {\npath /b.txt\nfile /.closed\n}\nrespond @closed \"Log in\" 403", "")
+	s.LoadFolder("@closed {\npath /b.txt\nfile /.closed\n}\nrespond @closed \"Log in\" 403", "")
 	testkit.Files{".closed": ""}.Write(t, s.Root)
 	s.wantContents(testkit.Files{"a.txt": "a"})
 	if got := s.listed(changedSince()); got != "-b.txt" {
@@ -118,7 +118,7 @@ func TestAGuardThatClosesUnnoticedHoldsAtOnce(t *testing.T) {
 
 func TestBasicAuthCoversTheEndpoint(t *testing.T) {
 	s := newSite(t, testkit.Files{"a.txt": "a"})
-	s.LoadSite(basicAuth(t, "/oai*"), "")
+	s.LoadFolder(basicAuth(t, "/oai*"), "")
 	for _, path := range []string{"/oai", "/%6fai", "//oai", "/x/../oai", "/OAI"} {
 		if reply := testkit.Get(t, s.URL+path+"?verb=Identify"); reply.Status == http.StatusOK {
 			t.Errorf("%s answers without credentials", path)
@@ -134,7 +134,7 @@ func TestBasicAuthCoversTheEndpoint(t *testing.T) {
 
 func TestProbesStayOutOfTheAccessLog(t *testing.T) {
 	s := newSite(t, testkit.Files{"probed.txt": "a"})
-	s.LoadSite("log", "")
+	s.LoadFolder("log", "")
 	s.wantContents(testkit.Files{"probed.txt": "a"})
 	if log := s.Log(); !strings.Contains(log, "handled request") || strings.Contains(log, "probed.txt") {
 		t.Errorf("want the harvester's requests in the log, and no probe:\n%s", log)

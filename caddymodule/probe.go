@@ -18,10 +18,14 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/governor"
-	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/probe"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/sitepath"
 )
 
 type probeKey struct{}
+
+// haltKey marks a probe that is to go no further than this handler.
+type haltKey struct{}
 
 func isProbe(r *http.Request) bool {
 	return r.Context().Value(probeKey{}) != nil
@@ -49,20 +53,20 @@ func (s *site) newProber(a *address) (*prober, error) {
 	return &prober{server: s.server, routes: routes.Compile(unhandled), address: a, governor: &s.process.governor}, err
 }
 
-// Ask implements inventory.Site.
-func (p *prober) Ask(ctx context.Context, path string, conditions http.Header, body func(inventory.Head) io.Writer) (inventory.Head, error) {
+// Ask implements probe.Site.
+func (p *prober) Ask(ctx context.Context, path string, conditions http.Header, body func(probe.Head) io.Writer) (probe.Head, error) {
 	answer, err := p.send(ctx, p.request(path, conditions), body)
 	return answer.head, err
 }
 
 type probeAnswer struct {
-	head inventory.Head
+	head probe.Head
 	root string // as the routes left it
 }
 
 // send runs the routes in a goroutine of their own, because nothing can
 // interrupt one that has opened a FIFO or a dead network mount.
-func (p *prober) send(ctx context.Context, request *http.Request, body func(inventory.Head) io.Writer) (probeAnswer, error) {
+func (p *prober) send(ctx context.Context, request *http.Request, body func(probe.Head) io.Writer) (probeAnswer, error) {
 	giveWay := func() { p.governor.GiveWay(ctx) }
 	giveWay()
 	// Not derived from ctx, which may carry a harvester's request.
@@ -74,30 +78,38 @@ func (p *prober) send(ctx context.Context, request *http.Request, body func(inve
 
 	finished := make(chan error, 1)
 	go func() { finished <- p.serve(w, r) }()
-	stall := time.NewTicker(inventory.Stall)
+	stall := time.NewTicker(probe.Stall)
 	defer stall.Stop()
 	for {
 		select {
 		case err := <-finished:
 			root, _ := caddyhttp.GetVar(r.Context(), "root").(string)
 			head, err := w.finish(err)
+			head.Proxied = wasProxied(r)
 			return probeAnswer{head: head, root: root}, err
 		case <-ctx.Done():
 			return probeAnswer{}, ctx.Err()
 		case <-stall.C:
 			if !w.progressed.Swap(false) {
-				return probeAnswer{}, fmt.Errorf("the site gave no answer for %s", inventory.Stall)
+				return probeAnswer{}, probe.ErrStalled
 			}
 		}
 	}
 }
 
+// wasProxied reports whether reverse_proxy has had a request, as for php_fastcgi and forward_auth too.
+func wasProxied(r *http.Request) bool {
+	repl, _ := r.Context().Value(caddy.ReplacerCtxKey).(*caddy.Replacer)
+	_, tried := repl.Get("http.reverse_proxy.duration")
+	return tried
+}
+
 func (p *prober) request(path string, conditions http.Header) *http.Request {
-	ctx, target := context.WithValue(context.Background(), probeKey{}, true), inventory.Target(path)
+	ctx, target := context.WithValue(context.Background(), probeKey{}, true), sitepath.Target(path)
 	r := &http.Request{
 		Method: http.MethodGet, URL: target, RequestURI: target.RequestURI(),
 		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
-		Host: p.address.probeHost, RemoteAddr: inventory.Stranger + ":1024", Body: http.NoBody, Header: inventory.RequestHeader(conditions),
+		Host: p.address.probeHost, RemoteAddr: probe.Stranger + ":1024", Body: http.NoBody, Header: probe.RequestHeader(conditions),
 	}
 	if p.address.secure {
 		name := (&url.URL{Host: r.Host}).Hostname()
@@ -120,27 +132,40 @@ func (p *prober) serve(w http.ResponseWriter, r *http.Request) (err error) {
 	return p.routes.ServeHTTP(w, r)
 }
 
-var errNoRoot = errors.New("the site has no root directive; give it one, or add to oai_pmh a line like root /var/www, or for pages without files sitemap_url /sitemap.xml")
+var errNoRoot = errors.New("the site has no root directive; give it one, or add to oai_pmh a line like root /var/www")
 
 // findRoot learns the site's root from what its routes do with made-up names.
 func (p *prober) findRoot(ctx context.Context) (string, error) {
-	const mend = "add to oai_pmh a line like: root /var/www"
-	if len(fixedRoots(p.server)) == 0 { // which spares a backend the question
+	const fix = "add to oai_pmh a line like: root /var/www"
+	if len(p.address.roots) == 0 { // which spares a backend the question
 		return "", errNoRoot
 	}
 	var roots []string
 	for _, path := range []string{"sheaf-probe-" + rand.Text(), "sheaf-probe/" + rand.Text() + ".html"} {
-		answer, err := p.send(ctx, p.request(path, nil), inventory.NoBody)
-		if err != nil && answer.root == "" {
-			return "", fmt.Errorf("asking the site for its root: %w; %s", err, mend)
+		root, err := p.rootFor(ctx, path)
+		if err != nil && root == "" {
+			return "", fmt.Errorf("asking the site for its root: %w; %s", err, fix)
 		}
-		roots = append(roots, answer.root)
+		roots = append(roots, root)
 	}
 	switch {
 	case cmp.Or(roots...) == "":
 		return "", errNoRoot
-	case roots[0] != roots[1] || !slices.Contains(fixedRoots(p.server), roots[0]):
-		return "", errors.New("the site's root depends on the request; " + mend)
+	case roots[0] != roots[1] || !slices.Contains(p.address.roots, roots[0]):
+		return "", errors.New("the site's root depends on the request; " + fix)
 	}
 	return roots[0], nil
+}
+
+// rootFor spares a backend the request, if the site's only root is set before this handler.
+func (p *prober) rootFor(ctx context.Context, path string) (string, error) {
+	request := p.request(path, nil)
+	if len(p.address.roots) == 1 {
+		halted := request.WithContext(context.WithValue(request.Context(), haltKey{}, true))
+		if answer, err := p.send(ctx, halted, probe.NoBody); answer.root != "" { //nolint:contextcheck // a probe has its own
+			return answer.root, err
+		}
+	}
+	answer, err := p.send(ctx, p.request(path, nil), probe.NoBody)
+	return answer.root, err
 }

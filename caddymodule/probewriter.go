@@ -10,7 +10,7 @@ import (
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
-	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/probe"
 )
 
 var errBodyUnwanted = errors.New("the probe needs no more of this answer")
@@ -23,8 +23,8 @@ type probeWriter struct {
 	progressed atomic.Bool
 
 	mu   sync.Mutex
-	head inventory.Head
-	open func(inventory.Head) io.Writer // nil once it has been called
+	head probe.Head
+	open func(probe.Head) io.Writer // nil once it has been called
 	body io.Writer
 }
 
@@ -41,7 +41,7 @@ func (w *probeWriter) WriteHeader(status int) {
 
 func (w *probeWriter) setStatus(status int) {
 	if w.head.Status == 0 && status >= http.StatusOK {
-		w.head = inventory.Head{Status: status, Header: w.header.Clone()}
+		w.head = probe.Head{Status: status, Header: w.header.Clone()}
 	}
 }
 
@@ -85,7 +85,7 @@ func (w *probeWriter) ReadFrom(r io.Reader) (int64, error) {
 }
 
 // finish interprets the end of the routes' work.
-func (w *probeWriter) finish(routesErr error) (inventory.Head, error) {
+func (w *probeWriter) finish(routesErr error) (probe.Head, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.openBody(nil)
@@ -96,7 +96,7 @@ func (w *probeWriter) finish(routesErr error) (inventory.Head, error) {
 	case w.head.Status != 0 || routesErr == nil || errors.Is(routesErr, http.ErrAbortHandler):
 		return w.head, nil
 	case refused && refusal.StatusCode != http.StatusOK:
-		return inventory.Head{Status: cmp.Or(refusal.StatusCode, http.StatusInternalServerError)}, nil
+		return probe.Head{Status: cmp.Or(refusal.StatusCode, http.StatusInternalServerError)}, nil
 	}
 	return w.head, routesErr
 }

@@ -7,16 +7,12 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/governor"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/tracker"
 	"github.com/sheaf-archive/sheaf/plugins"
 )
 
-const (
-	// For all sites together. Further requests for records get 503.
-	maxHarvests = 8
-	// The most that resources on their way out may take up, in temporary files
-	// and memory together.
-	maxSpooled = 4 << 30
-)
+// For all sites together. Further requests for records get 503.
+const maxHarvests = 8
 
 // shared carries what must outlive a configuration across reloads.
 var shared = caddy.NewUsagePool()
@@ -30,6 +26,7 @@ type (
 type process struct {
 	budget   *plugins.Budget
 	harvests *semaphore.Weighted
+	// spooled bounds the resources on their way out, in temporary files and memory together.
 	spooled  *semaphore.Weighted
 	governor governor.Governor
 
@@ -42,7 +39,7 @@ func joinProcess() (*process, uint64) {
 	value, _ := shared.LoadOrStore(processKey{}, &process{
 		budget:   plugins.NewBudget(),
 		harvests: semaphore.NewWeighted(maxHarvests),
-		spooled:  semaphore.NewWeighted(maxSpooled),
+		spooled:  semaphore.NewWeighted(tracker.MaxSpooled),
 	})
 	p, _ := value.(*process)
 	return p, p.provisioned.Add(1)

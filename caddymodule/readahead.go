@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/tracker"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 
@@ -25,8 +26,7 @@ func (p prepared) discard() {
 }
 
 // records yields the entries' records in order. It leaves out those that have
-// been stamped anew because they cannot be read, or that have just left the
-// query: a later list has them.
+// just left the query: a later list has them.
 func (r *repository) records(ctx context.Context, entries []inventory.Entry, q oaipmh.Query) iter.Seq2[oaipmh.Record, error] {
 	return func(yield func(oaipmh.Record, error) bool) {
 		ahead, cancel := context.WithCancel(ctx)
@@ -41,10 +41,10 @@ func (r *repository) records(ctx context.Context, entries []inventory.Entry, q o
 		for pending := range queue {
 			next := <-pending
 			switch {
-			case errors.Is(next.err, inventory.ErrPostponed):
+			case errors.Is(next.err, tracker.ErrWithdrawn):
 			case next.err == nil && (!q.Covers(next.record.Datestamp) || !oaipmh.InSet(next.record.Sets[0], q.Set)):
 				next.discard()
-			case !yield(next.record, next.err):
+			case !yield(next.record, r.unavailable(next.err)):
 				return
 			}
 		}
@@ -64,7 +64,7 @@ func (r *repository) prepareAll(ctx context.Context, entries []inventory.Entry, 
 			return
 		}
 		go func() {
-			record, err := r.prepare(ctx, entry, prefix, release)
+			record, err := r.prepare(ctx, recordRequest{entry: entry, prefix: prefix, isListed: true}, release)
 			pending <- prepared{record, err}
 		}()
 	}
@@ -72,8 +72,8 @@ func (r *repository) prepareAll(ctx context.Context, entries []inventory.Entry, 
 
 func (r *repository) reserveSpool(ctx context.Context, e inventory.Entry, prefix string) (release func(), err error) {
 	var size int64
-	if r.needsContent(e, prefix) {
-		size = min(e.Size, maxSpooled)
+	if r.need(e, prefix) != tracker.NeedHead && e.Size <= tracker.MaxSpooled {
+		size = e.Size
 	}
 	if size == 0 {
 		return func() {}, ctx.Err()

@@ -6,12 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/probe"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/sitepath"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/tracker"
 	"github.com/sheaf-archive/sheaf/crate"
-	"github.com/sheaf-archive/sheaf/internal/spool"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 	"github.com/sheaf-archive/sheaf/plugins"
 )
@@ -27,62 +31,119 @@ func (r *repository) runnerFor(prefix string) *plugins.Runner {
 	return &runner
 }
 
-func (r *repository) needsContent(e inventory.Entry, prefix string) bool {
+func (r *repository) need(e inventory.Entry, prefix string) tracker.Need {
 	applies := func(rule plugins.Rule) bool { return rule.Types.Match(e.ContentType) }
-	return !e.Deleted && (r.goesInline(e, prefix) || e.Size <= maxSpooled && slices.ContainsFunc(r.site.rulesByFormat[prefix], applies))
+	switch {
+	case e.Deleted:
+		return tracker.NeedHead
+	case r.goesInline(e, prefix):
+		return tracker.NeedBytes
+	case slices.ContainsFunc(r.site.rulesByFormat[prefix], applies):
+		return tracker.NeedContent
+	}
+	return tracker.NeedHead
+}
+
+type recordRequest struct {
+	entry  inventory.Entry
+	prefix string
+	// isListed says that it is for a list, which has a record even of what cannot be read.
+	isListed bool
 }
 
 // prepare asks the site for an entry and describes the answer. It calls release
 // when the bytes are no longer held, which may be when the record is closed.
-func (r *repository) prepare(ctx context.Context, listed inventory.Entry, prefix string, release func()) (record oaipmh.Record, err error) {
-	reading, results, err := r.describe(ctx, listed, prefix)
-	held := &inlineItem{content: reading.Content, release: release, giveWay: r.giveWay}
+func (r *repository) prepare(ctx context.Context, request recordRequest, release func()) (record oaipmh.Record, err error) {
+	reading, results, err := r.describe(ctx, request)
+	held := &inlineItem{reading: reading, release: release, giveWay: r.giveWay}
 	defer func() {
 		if held.item == nil {
 			_ = held.Close() // it cannot fail
 		}
 	}()
+	if errors.Is(err, tracker.ErrPostponed) && request.isListed {
+		return r.postponedRecord(request), nil
+	}
 	if err != nil {
 		return record, err
 	}
 	record.Header = r.header(reading.Entry, narrowestSpec(reading.ContentType))
-	switch url := record.Identifier; {
+	switch {
 	case reading.Deleted:
-	case prefix == crate.PrefixDC:
-		record.Metadata = bytes.NewReader(r.site.config.stating(dublinCore(url, reading, results)).XML())
-	case prefix == crate.PrefixPREMIS:
-		record.Metadata = bytes.NewReader(premis(url, reading, results).XML())
-	case prefix == crate.PrefixHeaders:
-		record.Metadata = bytes.NewReader(publicHeaders(reading.Head).XML(r.address.schemaURL()))
-	case reading.Content != nil && r.goesInline(reading.Entry, prefix):
-		held.item, record.Metadata = crateItem(url, reading, results), held
+	case reading.Spool != nil && r.goesInline(reading.Entry, request.prefix):
+		held.item, record.Metadata = crateItem(record.Identifier, reading, results), held
 	default:
-		record.Metadata = bytes.NewReader(crateItem(url, reading, results).XML())
+		record.Metadata = bytes.NewReader(r.metadata(request.prefix, reading, results))
 	}
 	return record, nil
 }
 
-// describe leaves it to its caller to close any content, even with an error.
-func (r *repository) describe(ctx context.Context, listed inventory.Entry, prefix string) (reading inventory.Reading, results []plugins.Result, err error) {
-	reading, err = r.inventory.Read(ctx, listed, r.needsContent(listed, prefix))
-	if err == nil && reading.Content == nil && reading.Order != listed.Order && r.needsContent(reading.Entry, prefix) {
-		err = fmt.Errorf("%s, whose size or type has just changed, %w", listed.Path, inventory.ErrPostponed)
+// metadata has any resource by reference.
+func (r *repository) metadata(prefix string, reading tracker.Reading, results []plugins.Result) []byte {
+	url := r.address.urlOf(reading.Path)
+	switch prefix {
+	case crate.PrefixDC:
+		return r.site.config.stating(dublinCore(url, reading, results)).XML()
+	case crate.PrefixPREMIS:
+		return premis(url, reading, results).XML()
+	case crate.PrefixHeaders:
+		return publicHeaders(reading.Head).XML(r.address.schemaURL())
 	}
-	if errors.Is(err, inventory.ErrPostponed) {
-		r.site.log.Warn("a record is left for the next harvest", "error", err)
+	return crateItem(url, reading, results).XML()
+}
+
+// postponedRecord has what was known before, with the datestamp under which it was listed.
+func (r *repository) postponedRecord(request recordRequest) oaipmh.Record {
+	known := tracker.Reading{Entry: request.entry, Head: probe.Head{Status: http.StatusOK, Header: http.Header{"Content-Type": {request.entry.ContentType}}}}
+	known.Unreadable = true
+	return oaipmh.Record{
+		Header:   r.header(known.Entry, narrowestSpec(known.ContentType)),
+		Metadata: bytes.NewReader(r.metadata(request.prefix, known, nil)),
+		About:    [][]byte{crate.PostponedXML("the site cannot deliver it just now", r.address.schemaURL())},
+	}
+}
+
+// describe leaves it to its caller to close the reading, even with an error.
+func (r *repository) describe(ctx context.Context, request recordRequest) (reading tracker.Reading, results []plugins.Result, err error) {
+	reading, err = r.read(ctx, request)
+	if errors.Is(err, tracker.ErrPostponed) {
+		r.site.log.Warn("a record is left for the next harvest", "path", sitepath.Shown(request.entry.Path), "error", err)
 	}
 	if err == nil && !reading.Deleted {
-		results, err = r.runnerFor(prefix).Describe(ctx, resourceOf(reading))
+		results, err = r.runnerFor(request.prefix).Describe(ctx, resourceOf(reading))
 	}
 	return reading, results, err
 }
 
+// A resource whose bytes take longer than this to come from the site is sent by reference.
+const maxInlineTime = 2 * time.Minute
+
+func (r *repository) read(ctx context.Context, request recordRequest) (tracker.Reading, error) {
+	listed := request.entry
+	options := tracker.ReadOptions{Need: r.need(listed, request.prefix), Checked: request.isListed}
+	inTime := ctx
+	if options.Need == tracker.NeedBytes {
+		var cancel context.CancelFunc
+		inTime, cancel = context.WithTimeout(ctx, maxInlineTime)
+		defer cancel()
+	}
+	reading, err := r.tracker.Read(inTime, listed, options)
+	if err != nil && inTime.Err() != nil && ctx.Err() == nil {
+		options.Need = tracker.NeedContent
+		reading, err = r.tracker.Read(ctx, listed, options)
+	}
+	if err == nil && reading.Content == nil && reading.Order != listed.Order && r.need(reading.Entry, request.prefix) != tracker.NeedHead {
+		err = fmt.Errorf("its size or type has just changed, so it %w", tracker.ErrPostponed)
+	}
+	return reading, err
+}
+
 var errNotSpooled = errors.New("the resource is over 4 GiB, too large to hold for plugins")
 
-func resourceOf(reading inventory.Reading) plugins.Resource {
+func resourceOf(reading tracker.Reading) plugins.Resource {
 	resource := plugins.Resource{
 		Content: unreadable{}, Size: reading.Size, SHA256: reading.SHA256,
-		ContentType: reading.ContentType, Extension: path.Ext(inventory.Target(reading.Path).Path),
+		ContentType: reading.ContentType, Extension: path.Ext(sitepath.Target(reading.Path).Path),
 	}
 	if reading.Content != nil {
 		resource.Content = reading.Content
@@ -98,20 +159,18 @@ func (unreadable) ReadAt([]byte, int64) (int, error) { return 0, errNotSpooled }
 // inlineItem is a CRATE whose resource waits in a spool.
 type inlineItem struct {
 	item             *crate.Item
-	content          *spool.Spool
+	reading          tracker.Reading
 	release, giveWay func()
 }
 
 func (i *inlineItem) WriteTo(w io.Writer) (int64, error) {
-	content := i.content.Reader()
+	content := i.reading.Spool.Reader()
 	content.BeforeWrite = i.giveWay
 	return i.item.WriteInline(w, content)
 }
 
 func (i *inlineItem) Close() error {
-	if i.content != nil {
-		i.content.Close()
-	}
+	i.reading.Close()
 	i.release()
 	return nil
 }

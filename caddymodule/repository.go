@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/tracker"
 	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 	"github.com/sheaf-archive/sheaf/plugins"
@@ -21,15 +22,21 @@ const maxPageBytes = 256 << 20
 type repository struct {
 	site      *site
 	address   *address
+	tracker   *tracker.Tracker
 	inventory *inventory.Inventory
 	runner    *plugins.Runner
 	giveWay   func()
 	outcome   oaipmh.Observer
-	admitted  bool // among the harvests that may run at once
+	// patience ends when a request that is no list has waited long enough.
+	patience context.Context
+	admitted bool // among the harvests that may run at once
 }
 
 func (s *site) repositoryOf(ctx context.Context, held *state) *repository {
-	r := &repository{site: s, address: s.address.Load(), inventory: held.Inventory, runner: s.runner.Share(), giveWay: func() { s.process.governor.GiveWay(ctx) }}
+	r := &repository{
+		site: s, address: s.address.Load(), tracker: held.tracker, inventory: held.tracker.Inventory(),
+		runner: s.runner.Share(), giveWay: func() { s.process.governor.GiveWay(ctx) }, patience: ctx,
+	}
 	if !s.config.CacheOff {
 		r.runner.Cache = held.cache.Load()
 	}
@@ -41,10 +48,19 @@ func (r *repository) name() string {
 	return cmp.Or(r.site.config.Name, host)
 }
 
-// unavailable turns a fault of the state, such as damage or a full disk, into a 503.
+// unavailable turns an outage, or a fault of the state such as damage or a full disk, into a 503.
 func (r *repository) unavailable(err error) error {
-	if err == nil {
+	switch {
+	case err == nil:
 		return nil
+	case errors.Is(err, tracker.ErrFirstScan):
+		return &oaipmh.UnavailableError{Reason: "The first scan of this site has not finished.", RetryAfter: 2 * time.Second}
+	case errors.Is(err, tracker.ErrOutage):
+		return &oaipmh.UnavailableError{Reason: "The site is not answering as usual, so it cannot be listed. The server's log says why.", RetryAfter: 5 * time.Second}
+	case errors.Is(err, tracker.ErrBusy):
+		return &oaipmh.UnavailableError{Reason: "Too many harvests are waiting.", RetryAfter: 30 * time.Second}
+	case errors.Is(err, context.Canceled):
+		return &oaipmh.UnavailableError{Reason: notRunningNotice, RetryAfter: 5 * time.Second}
 	}
 	r.site.log.Error("the OAI-PMH endpoint cannot use its state", "error", advised(err))
 	return &oaipmh.UnavailableError{Reason: notRunningNotice, RetryAfter: time.Minute}
@@ -86,7 +102,7 @@ func (r *repository) Formats(_ context.Context, identifier string) ([]oaipmh.For
 }
 
 func (r *repository) Sets(context.Context) ([]oaipmh.Set, error) {
-	if err := r.needWhole(); err != nil {
+	if err := r.ready(); err != nil {
 		return nil, err
 	}
 	types, err := r.inventory.Types()
@@ -105,25 +121,39 @@ func (r *repository) Record(ctx context.Context, identifier, prefix string) (oai
 	if err != nil {
 		return oaipmh.Record{}, err
 	}
-	record, err := r.prepare(ctx, entry, prefix, release)
-	return record, unlessPostponed(err)
+	record, err := r.prepare(ctx, recordRequest{entry: entry, prefix: prefix}, release)
+	return record, r.readError(err)
 }
 
-func unlessPostponed(err error) error {
-	if errors.Is(err, inventory.ErrPostponed) {
+// readError returns what a client is told when a single record cannot be had.
+func (r *repository) readError(err error) error {
+	switch {
+	case errors.Is(err, tracker.ErrPostponed):
 		return &oaipmh.UnavailableError{Reason: "This resource cannot be read just now.", RetryAfter: 5 * time.Second}
+	case errors.Is(err, tracker.ErrWithdrawn):
+		return errNoSuchRecord
 	}
-	return err
+	return r.unavailable(err)
+}
+
+// Refresh implements oaipmh.Refresher. A harvest takes its place first, while it can still be told to come back.
+func (r *repository) Refresh(ctx context.Context, req oaipmh.ListRequest) error {
+	if !req.HeadersOnly {
+		if err := r.admit(); err != nil {
+			return err
+		}
+	}
+	return r.refresh(ctx, req.Position != "")
+}
+
+func (r *repository) refresh(ctx context.Context, isResumed bool) error {
+	if isResumed && r.tracker.IsFresh() {
+		return nil
+	}
+	return r.unavailable(r.tracker.Refresh(ctx))
 }
 
 func (r *repository) List(ctx context.Context, req oaipmh.ListRequest) (oaipmh.Page, error) {
-	err := r.needWhole()
-	if err == nil && !req.HeadersOnly {
-		err = r.admit()
-	}
-	if err != nil {
-		return oaipmh.Page{}, err
-	}
 	specs := specCache{}
 	found, err := r.inventory.List(r.selection(req, specs), req.Position)
 	if errors.Is(err, inventory.ErrBadPosition) {
@@ -170,28 +200,26 @@ func (r *repository) header(e inventory.Entry, set string) oaipmh.Header {
 
 // entry answers alike for what is private and for what does not exist.
 func (r *repository) entry(identifier string) (entry inventory.Entry, err error) {
-	if err := r.needWhole(); err != nil {
+	if err := r.ready(); err != nil {
 		return entry, err
 	}
-	path, found := r.address.pathOf(identifier)
-	if found {
-		entry, found, err = r.inventory.Get(path)
-		err = r.unavailable(err)
+	path, isOurs := r.address.pathOf(identifier)
+	if !isOurs {
+		return entry, errNoSuchRecord
 	}
-	if err == nil && !found {
-		err = &oaipmh.Error{Code: oaipmh.IDDoesNotExist, Message: "no such record; identifiers are the percent-encoded URLs that ListIdentifiers gives"}
+	if entry, err = r.inventory.Get(path); err != nil {
+		return entry, r.unavailable(err)
 	}
-	return entry, err
+	if !entry.Listed() {
+		return entry, errNoSuchRecord
+	}
+	return entry, nil
 }
 
-const firstScanNotice = "The first scan of this site has not finished."
+var errNoSuchRecord = &oaipmh.Error{Code: oaipmh.IDDoesNotExist, Message: "no such record; identifiers are the percent-encoded URLs that ListIdentifiers gives"}
 
-func (r *repository) needWhole() error {
-	if r.inventory.Whole() {
-		return nil
-	}
-	return &oaipmh.UnavailableError{Reason: firstScanNotice, RetryAfter: 2 * time.Second}
-}
+// ready fails unless the inventory may be shown without a check.
+func (r *repository) ready() error { return r.unavailable(r.tracker.Ready(r.patience)) }
 
 // admit counts this request as a harvest until leave is called.
 func (r *repository) admit() error {

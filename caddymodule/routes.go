@@ -105,14 +105,19 @@ func (p placement) probeHost(server *caddyhttp.Server, preferred string) (string
 	return "", errors.New("no host name leads to this site; give its block an address that no earlier site takes")
 }
 
-// likeness describes the routes that a visitor of the site passes through.
-func (p placement) likeness(server *caddyhttp.Server) string {
+// walkSite visits the handlers that a visitor of the site may pass through.
+func (p placement) walkSite(server *caddyhttp.Server, visit func([]caddyhttp.Route, caddyhttp.MiddlewareHandler)) {
 	routes := server.Routes
 	if routes[p.top].Terminal {
 		routes = routes[p.top : p.top+1]
 	}
+	walkRoutes(server, routes, nil, visit)
+}
+
+// likeness describes the site's routes.
+func (p placement) likeness(server *caddyhttp.Server) string {
 	var description strings.Builder
-	walkRoutes(server, routes, nil, func(around []caddyhttp.Route, handler caddyhttp.MiddlewareHandler) {
+	p.walkSite(server, func(around []caddyhttp.Route, handler caddyhttp.MiddlewareHandler) {
 		// What cannot be marshalled is still told apart by its type.
 		matchers, _ := json.Marshal(around[len(around)-1].MatcherSets)
 		settings, _ := json.Marshal(handler)
@@ -121,16 +126,27 @@ func (p placement) likeness(server *caddyhttp.Server) string {
 	return description.String()
 }
 
-// fixedRoots returns the values of the server's root directives, with global
-// placeholders expanded and those of requests left standing.
-func fixedRoots(server *caddyhttp.Server) (roots []string) {
+func (p placement) hasFileServer(server *caddyhttp.Server) (has bool) {
+	p.walkSite(server, func(_ []caddyhttp.Route, handler caddyhttp.MiddlewareHandler) {
+		has = has || caddy.GetModuleID(handler) == "http.handlers.file_server"
+	})
+	return has
+}
+
+// fixedRoots returns the values of the root directives that may apply to the site,
+// with global placeholders expanded and those of requests left standing.
+func (p placement) fixedRoots(server *caddyhttp.Server) (roots []string) {
 	repl := caddy.NewReplacer()
-	walkRoutes(server, server.Routes, nil, func(_ []caddyhttp.Route, handler caddyhttp.MiddlewareHandler) {
+	note := func(_ []caddyhttp.Route, handler caddyhttp.MiddlewareHandler) {
 		if vars, ok := handler.(*caddyhttp.VarsMiddleware); ok {
 			if root, ok := (*vars)["root"].(string); ok {
 				roots = append(roots, repl.ReplaceKnown(root, ""))
 			}
 		}
-	})
-	return roots
+	}
+	p.walkSite(server, note)
+	earlier := slices.DeleteFunc(slices.Clone(server.Routes[:p.top]), func(route caddyhttp.Route) bool { return route.Terminal })
+	walkRoutes(server, earlier, nil, note)
+	slices.Sort(roots)
+	return slices.Compact(roots)
 }

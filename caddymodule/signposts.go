@@ -8,7 +8,7 @@ import (
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
-	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/sitepath"
 	"github.com/sheaf-archive/sheaf/crate"
 )
 
@@ -39,7 +39,7 @@ func (s *site) signpostOf(r *http.Request) string {
 	if held == nil || !ok {
 		return ""
 	}
-	hash, revision := maphash.String(s.signposts.seed, original.RequestURI), held.Revision()
+	hash, revision := maphash.String(s.signposts.seed, original.RequestURI), held.tracker.Inventory().Revision()
 	set := &s.signposts.sets[hash%uint64(len(s.signposts.sets))]
 	free := &set[hash>>62]
 	for i := range set {
@@ -62,10 +62,10 @@ func (s *site) signpostOf(r *http.Request) string {
 }
 
 func (s *site) lookUpSignpost(held *state, u *url.URL) string {
-	path := inventory.PathOf(u)
-	listed := held.IsLive(path)
-	if index := inventory.IndexFileOf(path); !listed && index != "" {
-		path, listed = index, held.IsLive(index)
+	path, inv := sitepath.Of(u), held.tracker.Inventory()
+	listed := inv.IsLive(path)
+	if index := sitepath.IndexFileOf(path); !listed && index != "" {
+		path, listed = index, inv.IsLive(index)
 	}
 	if !listed {
 		return ""

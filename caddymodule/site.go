@@ -16,7 +16,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
-	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/tracker"
 	"github.com/sheaf-archive/sheaf/internal/boltfile"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 	"github.com/sheaf-archive/sheaf/plugins"
@@ -115,7 +115,7 @@ func (s *site) httpPort() int {
 func (s *site) comeUp(ctx context.Context, a *address) {
 	tried := sync.OnceFunc(func() { close(s.tried) })
 	defer tried()
-	var source inventory.Source
+	var source tracker.Source
 	probes, err := s.newProber(a)
 	if err == nil {
 		source, err = s.source(ctx, probes)
@@ -134,7 +134,7 @@ func (s *site) comeUp(ctx context.Context, a *address) {
 			s.giveUp(err)
 			return
 		case !reported && errors.Is(err, boltfile.ErrDamaged):
-			s.log.Error("the OAI-PMH endpoint is off, since its state is damaged; "+inventory.MendDamage, "error", err)
+			s.log.Error("the OAI-PMH endpoint is off, since its state is damaged; "+tracker.FixDamage, "error", err)
 		case !reported:
 			s.log.Error("the OAI-PMH endpoint is off until its state can be used; let the server's user write to that folder, or name another with the state option", "error", err)
 		}
@@ -144,7 +144,7 @@ func (s *site) comeUp(ctx context.Context, a *address) {
 	}
 }
 
-func (s *site) openState(source inventory.Source, a *address) error {
+func (s *site) openState(source tracker.Source, a *address) error {
 	held, err := holdState(source.Root.Private)
 	if err != nil {
 		return err

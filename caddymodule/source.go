@@ -7,23 +7,28 @@ import (
 	"hash/fnv"
 	"io"
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
-	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/origin"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/sitemaps"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/sitepath"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/tracker"
 	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/internal/weburl"
 	"github.com/sheaf-archive/sheaf/plugins"
 )
 
-// source returns the site as its inventory needs it.
-func (s *site) source(ctx context.Context, probes *prober) (inventory.Source, error) {
+// source returns the site as its tracker needs it.
+func (s *site) source(ctx context.Context, probes *prober) (tracker.Source, error) {
 	c := s.config
-	source := inventory.Source{Site: probes, Describers: s.describers, PageRate: c.PageRate, Rescan: time.Duration(c.Rescan), Log: s.log, Observer: s.metrics}
+	source := tracker.Source{
+		Site: probes, Listing: c.listing(), Publish: c.Publish, Markers: c.ChangeMarkers, Describers: s.describers,
+		PageRate: c.PageRate, ChecksPerDay: c.ChecksPerDay, Rescan: time.Duration(c.Rescan), Log: s.log, Observer: s.metrics,
+	}
 	base, err := weburl.Parse(probes.address.baseURL)
 	if err != nil {
 		return source, err
@@ -31,16 +36,40 @@ func (s *site) source(ctx context.Context, probes *prober) (inventory.Source, er
 	if source.Root, err = s.findRoot(ctx, probes); err != nil {
 		return source, err
 	}
-	source.WalkOff = c.WalkOff || source.Root.Dir == ""
-	alias := probes.address.probeHost
+	source.Address = sitepath.Address{Base: base, OtherHost: probes.address.probeHost}
 	if c.Origin != "" {
 		address, _ := url.Parse(c.Origin) // it has been checked
-		source.Site, alias = origin.New(address, base, s.process.governor.GiveWay, s.log), address.Host
+		source.Site = origin.New(address, base, s.process.governor.GiveWay)
+		source.Address.OtherHost = address.Host
 	}
-	if c.hasSitemaps() {
-		source.Sitemaps = &sitemaps.Reader{Files: c.SitemapFiles, URLs: c.SitemapURLs, Base: base, Alias: alias, Site: source.Site, Log: s.log}
+	source.Sitemaps = &sitemaps.Reader{
+		Files: c.SitemapFiles, URLs: c.SitemapURLs, Fallbacks: sitemapsOfSoftware(source.Root),
+		Address: source.Address, Endpoint: c.Path, Log: s.log,
 	}
 	return source, nil
+}
+
+func (c Config) listing() tracker.Listing {
+	switch {
+	case c.WalkOff:
+		return tracker.SitemapsOnly
+	case c.List == ListAll:
+		return tracker.All
+	}
+	return tracker.Linked
+}
+
+// sitemapsOfSoftware returns where the CMS in a root has its sitemap when it has no pretty URLs.
+func sitemapsOfSoftware(root *docroot.Root) (paths []string) {
+	for _, cms := range []struct{ script, sitemap string }{
+		{"wp-login.php", "/?sitemap=index"},
+		{"doku.php", "/doku.php?do=sitemap"},
+	} {
+		if _, err := os.Stat(root.OSPath(cms.script)); err == nil && root.Dir != "" {
+			paths = append(paths, cms.sitemap)
+		}
+	}
+	return paths
 }
 
 func (s *site) findRoot(ctx context.Context, probes *prober) (_ *docroot.Root, err error) {
@@ -57,9 +86,11 @@ func (s *site) findRoot(ctx context.Context, probes *prober) (_ *docroot.Root, e
 	}
 	if root.Dir == "" {
 		root.Dir, err = probes.findRoot(ctx)
-		if err != nil && s.config.hasSitemaps() && (s.config.WalkOff || errors.Is(err, errNoRoot)) {
+		hasOnlyPages := s.config.hasSitemaps() || !probes.address.servesFiles
+		if err != nil && (s.config.WalkOff || hasOnlyPages && errors.Is(err, errNoRoot)) {
 			return root, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

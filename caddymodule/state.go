@@ -17,15 +17,15 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyevents"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/errands"
-	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/tracker"
 	"github.com/sheaf-archive/sheaf/plugins"
 )
 
 // state is an open state folder, and the site that it follows.
 type state struct {
-	*inventory.Inventory
-	key   stateKey
-	cache atomic.Pointer[plugins.Cache] // nil until a site wants one
+	tracker *tracker.Tracker
+	key     stateKey
+	cache   atomic.Pointer[plugins.Cache] // nil until a site wants one
 
 	stopErrands func()
 
@@ -47,11 +47,11 @@ var errStateTaken = errors.New("another site keeps its state there; give each si
 func holdState(dir string) (*state, error) {
 	key := stateKey{dir}
 	value, _, err := shared.LoadOrNew(key, func() (caddy.Destructor, error) {
-		inv, err := inventory.Open(dir)
+		opened, err := tracker.Open(dir)
 		if err != nil {
 			return nil, err
 		}
-		s := &state{Inventory: inv, key: key}
+		s := &state{tracker: opened, key: key}
 		ctx, cancel := context.WithCancel(context.Background())
 		var serving sync.WaitGroup
 		serving.Go(func() { errands.Serve(ctx, dir, s.forget) })
@@ -77,7 +77,7 @@ func (s *state) Destruct() (err error) {
 	if cache := s.cache.Load(); cache != nil {
 		err = cache.Close()
 	}
-	return errors.Join(err, s.Close())
+	return errors.Join(err, s.tracker.Close())
 }
 
 func (s *state) useCache(size int64, log *slog.Logger) error {
@@ -92,9 +92,9 @@ func (s *state) useCache(size int64, log *slog.Logger) error {
 	return err
 }
 
-// follow points the inventory at a site, unless a newer configuration or the
+// follow points the tracker at a site, unless a newer configuration or the
 // site's twin has done so.
-func (s *state) follow(by claim, source inventory.Source, baseURL string) error {
+func (s *state) follow(by claim, source tracker.Source, baseURL string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -106,7 +106,7 @@ func (s *state) follow(by claim, source inventory.Source, baseURL string) error 
 			return err
 		}
 		s.owner = by
-		s.Follow(source)
+		s.tracker.Follow(source)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/sitepath"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/statuspage"
 	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/internal/format"
@@ -27,7 +28,7 @@ func (r *repository) serveStatus(w http.ResponseWriter, request *http.Request) e
 	if c.AdminEmail != defaultAdminEmail {
 		page.AdminEmail = c.AdminEmail
 	}
-	err := r.needWhole()
+	err := r.ready()
 	if err == nil && page.Asked == "" {
 		err = r.overview(page)
 	} else if err == nil {
@@ -85,10 +86,13 @@ func (r *repository) overview(page *statuspage.Page) error {
 }
 
 func (r *repository) changeOf(e inventory.Entry) statuspage.Change {
-	change := statuspage.Change{URL: r.address.urlOf(e.Path), Label: strings.ToValidUTF8(shown(e.Path), "\uFFFD"), What: "Added", When: e.Datestamp()}
-	if e.Deleted {
+	change := statuspage.Change{URL: r.address.urlOf(e.Path), Label: strings.ToValidUTF8(sitepath.Shown(e.Path), "\uFFFD"), What: "Added", When: e.Datestamp()}
+	switch {
+	case e.Deleted:
 		change.What = "Deleted"
-	} else if e.Revised {
+	case e.Unreadable:
+		change.What = "Could not be read"
+	case e.Revised:
 		change.What = "Changed"
 	}
 	return change
@@ -114,12 +118,10 @@ func (r *repository) viewOf(ctx context.Context, asked string) (*statuspage.Reco
 		return nil, err
 	}
 	defer release()
-	reading, results, err := r.describe(ctx, entry, crate.PrefixCrateRef)
-	if reading.Content != nil {
-		reading.Content.Close()
-	}
+	reading, results, err := r.describe(ctx, recordRequest{entry: entry, prefix: crate.PrefixCrateRef})
+	reading.Close()
 	if err != nil {
-		return nil, unlessPostponed(err)
+		return nil, r.readError(err)
 	}
 	record := &statuspage.Record{Change: r.changeOf(reading.Entry)}
 	if !reading.Deleted {

@@ -40,12 +40,12 @@ func TestWalkLeavesOutAndNeverRequests(t *testing.T) {
 	var requested sync.Map
 	spy := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { requested.Store(r.Header.Get("X-Forwarded-Uri"), true) }))
 	defer spy.Close()
-	s.LoadSite("@probe remote_ip 192.0.2.1\nforward_auth @probe "+spy.URL+" {\nuri /\n}", "exclude /drafts/** *.log\ninclude /schema.sql")
+	s.LoadFolder("@probe remote_ip 192.0.2.1\nforward_auth @probe "+spy.URL+" {\nuri /\n}", "exclude /drafts/** *.log\ninclude /schema.sql")
 
 	const want = ".well-known/security.txt a.txt alias.txt example.py intro.sql.html schema.sql"
 	s.awaitListed(oaipmh.Query{}, want)
 	for path := range requested.Range {
-		if name := fmt.Sprint(path)[1:]; !strings.HasPrefix(name, "sheaf-probe") && !slices.Contains(strings.Fields(want), name) {
+		if name := fmt.Sprint(path)[1:]; !strings.HasPrefix(name, "sheaf-probe") && !slices.Contains(strings.Fields(want+" robots.txt sitemap.xml"), name) {
 			t.Errorf("%s was requested", path)
 		}
 	}
@@ -53,14 +53,15 @@ func TestWalkLeavesOutAndNeverRequests(t *testing.T) {
 		t.Error("the spy saw no probe")
 	}
 
-	s.LoadSite("", "exclude /drafts/** *.log\nfollow_symlinks")
-	s.awaitListed(changedSince(), "-schema.sql out.txt outdir/outside.txt")
+	s.LoadFolder("", "exclude /drafts/** *.log\nfollow_symlinks")
+	s.awaitListed(changedSince(), "out.txt outdir/outside.txt")
+	s.wantNowhere("schema.sql")
 }
 
 func TestHideUnlistedRefusesVisitors(t *testing.T) {
 	s := newSite(t, testkit.Files{"a.txt": "a", ".env": "x", "d/index.html": "x", "e/index.html": "e"})
 	testkit.Must(t, os.Symlink(filepath.Join(testkit.Files{"x": "x"}.Write(t, t.TempDir()), "x"), s.path("out.txt")))
-	s.LoadSite("", "hide_unlisted\nexclude /d/index.html")
+	s.LoadFolder("", "hide_unlisted\nexclude /d/index.html")
 	for path, want := range map[string]int{"/a.txt": 200, "/e/": 200, "/.env": 404, "/%2eenv": 404, "/e/../.env": 404, "/.env/": 404, "/out.txt": 404, "/d/": 404} {
 		if got := testkit.Get(t, s.URL+path).Status; got != want {
 			t.Errorf("%s: status %d, want %d", path, got, want)
@@ -74,7 +75,7 @@ func TestAwkwardNamesResolveBothWays(t *testing.T) {
 		files["d d/"+name+".txt"] = "named " + name
 	}
 	s := newSite(t, files)
-	s.LoadSite("", "")
+	s.LoadFolder("", "")
 	s.wantContents(files)
 	records, _ := s.crates(crate.PrefixCrateRef)
 	for name, record := range records {
@@ -88,7 +89,7 @@ func TestAwkwardNamesResolveBothWays(t *testing.T) {
 
 func TestFilesThatTurnBadNeverHangAList(t *testing.T) {
 	s := newSite(t, testkit.Files{"a.txt": "a", "pipe.txt": "p", "loop.txt": "l", "locked.txt": "x", "dir.txt": "d"})
-	s.LoadSite("", "")
+	s.LoadFolder("", "")
 	for _, name := range []string{"pipe.txt", "loop.txt", "dir.txt"} {
 		testkit.Must(t, os.Remove(s.path(name)))
 	}
@@ -109,12 +110,10 @@ func TestASwappedRootChangesOnlyWhatDiffers(t *testing.T) {
 	releases := s.Root
 	s.Root = filepath.Join(releases, "current")
 	testkit.Must(t, os.Symlink("v1", s.Root))
-	s.LoadSite("", "")
+	s.LoadFolder("", "")
 
 	testkit.Must(t, os.Remove(s.Root))
-	if got := s.listed(changedSince()); got != "" {
-		t.Errorf("a root that is away for a moment gave the changes %q", got)
-	}
+	s.wantUnavailable()
 	testkit.Must(t, os.Symlink("v2", s.Root))
 	s.awaitListed(changedSince(), "-gone.txt edited.txt")
 	s.writeOld(testkit.Files{"later.txt": "watched too"})
@@ -124,7 +123,7 @@ func TestASwappedRootChangesOnlyWhatDiffers(t *testing.T) {
 func TestWatchingFollowsMovedFoldersAndLinks(t *testing.T) {
 	s := newSite(t, testkit.Files{"a/b/x.txt": "x", "target.txt": "t"})
 	testkit.Must(t, os.Symlink("target.txt", s.path("link.txt")))
-	s.LoadSite("", "rescan 1h")
+	s.LoadFolder("", "rescan 1h")
 	testkit.Must(t, os.Rename(s.path("a"), s.path("c")))
 	s.awaitListed(changedSince(), "-a/b/x.txt c/b/x.txt")
 	testkit.Files{"c/b/y.txt": "y", "target.txt": "edited"}.Write(t, s.Root)

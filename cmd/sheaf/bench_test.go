@@ -25,7 +25,7 @@ import (
 // runCaddy serves root from a process of its own, with options for oai_pmh.
 func runCaddy(b *testing.B, root, options string) (url string, process *exec.Cmd) {
 	b.Helper()
-	url, process = startCaddy(b, root, "oai_pmh {\n"+options+"\n}")
+	url, process = startCaddy(b, root, "oai_pmh {\nlist all\n"+options+"\n}")
 	testkit.AwaitEndpoint(b, url)
 	return url, process
 }

@@ -23,11 +23,13 @@ func checkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check DIR | --config Caddyfile",
 		Short: "Show what an endpoint would give away, without starting it",
-		Long: `Show what would be listed, what is left out and why, files that nothing links to,
-photos with positions, documents with authors, the size of a full harvest, and
-mistakes in the configuration. With DIR it takes the flags of "sheaf serve".
+		Long: `Show, riskiest first: likely secrets, mistakes in the configuration, listed files
+that nothing links to, photos with positions and documents with authors. Then what
+is left out and why, dead links, what would be listed, and the size of a full
+harvest. With DIR it takes the flags of "sheaf serve".
 
-It opens no port and changes nothing. It exits with 1 if it finds a mistake.`,
+It opens no port and changes nothing. It exits with 1 if a likely secret would be
+listed, or if it finds a mistake.`,
 		Example: `  sheaf check ./public --exclude '/drafts/**'
   sheaf check --config /etc/caddy/Caddyfile --all`,
 		Args: cobra.MaximumNArgs(1),
@@ -73,6 +75,11 @@ func dryRun(ctx context.Context, config *caddy.Config, all, asJSON bool) error {
 		}
 	} else {
 		err = check.Write(os.Stdout, surveys, all)
+	}
+	for _, survey := range surveys {
+		if len(survey.Secrets) > 0 {
+			return errors.Join(err, errors.New("a likely secret would be listed"))
+		}
 	}
 	for _, survey := range surveys {
 		if len(survey.Mistakes) > 0 {

@@ -137,7 +137,7 @@ func TestARealSiteIsCrawledAsWholeAsByWget(t *testing.T) {
 	}
 	caddy := caddytest.New(t)
 	caddy.Root = testkit.PythonDocs(t)
-	caddy.LoadSite("", "")
+	caddy.LoadFolder("", "")
 	mirror := t.TempDir()
 	runWget(t, mirror, wgetArgs(caddy.URL))
 

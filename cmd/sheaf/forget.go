@@ -10,7 +10,6 @@ import (
 	"github.com/sheaf-archive/sheaf/caddymodule"
 	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/serve"
 	"github.com/sheaf-archive/sheaf/internal/printable"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
 )
 
 func forgetCommand() *cobra.Command {
@@ -19,19 +18,24 @@ func forgetCommand() *cobra.Command {
 		configFile string
 	)
 	command := &cobra.Command{
-		Use:   "forget URL...",
+		Use:   "forget URL|GLOB...",
 		Short: "Withdraw something that was published by mistake",
 		Long: `Remove a URL's record, deletion notice and cached metadata from this machine's
 endpoint, whether the server runs or not. Run it as the server's user.
 
-If the site still serves the URL, it stays out of all lists until --undo.
+A glob is written as for --exclude, in quotes. If the machine has several sites,
+put the site's address before it.
+
+If the site still serves the URL, it stays out of all lists until --undo
+with the same URL or glob.
 Archives keep what they have harvested.`,
 		Example: `  sheaf forget https://example.org/staff/salaries.pdf
-  sheaf forget https://example.org/staff/salaries.pdf --config /etc/caddy/Caddyfile`,
+  sheaf forget 'https://example.org/staff/**'
+  sheaf forget '*.zip' --config /etc/caddy/Caddyfile`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, urls []string) error {
 			for _, address := range urls {
-				if _, err := weburl.Parse(address); err != nil {
+				if err := (caddymodule.Forgetting{URL: address}).Check(); err != nil {
 					return err
 				}
 			}
@@ -59,7 +63,7 @@ Archives keep what they have harvested.`,
 }
 
 func forget(ctx context.Context, f caddymodule.Forgetting) error {
-	withheld, err := f.Do(ctx)
+	done, err := f.Count(ctx)
 	switch address := printable.Line(f.URL); {
 	case errors.Is(err, caddymodule.ErrNoState):
 		return fmt.Errorf("%s: %w; write the URL as the endpoint lists it, run this as the server's user, or give --state or --config", address, err)
@@ -71,7 +75,11 @@ func forget(ctx context.Context, f caddymodule.Forgetting) error {
 		return fmt.Errorf("%s: %w", address, err)
 	case f.Undo:
 		fmt.Println(address, "may be listed again.")
-	case withheld:
+	case done.Deletions+done.Withheld > 1 && done.Withheld > 0:
+		fmt.Printf("%s: %d URLs are forgotten. The site was still serving %d of them, which stay unlisted until --undo: remove them there too.\n", address, done.Deletions+done.Withheld, done.Withheld)
+	case done.Deletions > 1:
+		fmt.Printf("%s: %d URLs are forgotten.\n", address, done.Deletions)
+	case done.Withheld > 0:
 		fmt.Println(address, "is forgotten, and stays unlisted until --undo. The site was still serving it: remove it there too.")
 	default:
 		fmt.Println(address, "is forgotten.")

@@ -58,7 +58,7 @@ func TestKillsLoseNothingAndStoreNothingTwice(t *testing.T) {
 		},
 	})
 	defer proxy.Close()
-	caddy.LoadSite("", "page_size 8\nbase_url "+proxy.URL)
+	caddy.LoadFolder("", "page_size 8\nbase_url "+proxy.URL)
 
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, flags := range [][]string{nil, {"--by-reference"}} {
@@ -102,7 +102,7 @@ func TestAFailedWriteCountsOnlyWhatIsSafeAndTheNextRunGoesOn(t *testing.T) {
 	}
 	caddy := caddytest.New(t)
 	site.Write(t, caddy.Root)
-	caddy.LoadSite("", "page_size 4")
+	caddy.LoadFolder("", "page_size 4")
 
 	limited := command(t, harvestArgs(caddy.URL, archive)...)
 	limited.Path, limited.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -f 6000; exec "$@"`, "sh"}, limited.Args...)

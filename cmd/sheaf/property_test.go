@@ -22,7 +22,7 @@ type webmaster struct {
 }
 
 // With no rescan, a change that is missed once stays missed.
-func (w webmaster) load() { w.caddy.LoadSite("", "page_size 2\nrescan 1h\nmax_inline_size 2kB") }
+func (w webmaster) load() { w.caddy.LoadFolder("", "page_size 2\nrescan 1h\nmax_inline_size 2kB") }
 
 func (w webmaster) folder() string {
 	return filepath.Join(w.caddy.Root, []string{"a", "a/b", "c"}[w.random.IntN(3)])

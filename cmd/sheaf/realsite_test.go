@@ -15,7 +15,7 @@ func TestARealSiteInARealCaddy(t *testing.T) {
 	}
 	caddy := caddytest.New(t)
 	caddy.Root = testkit.PythonDocs(t)
-	caddy.LoadSite("", "")
+	caddy.LoadFolder("", "")
 	// ReadFiles passes over the symlinks, both of which lead out of the root.
 	site := testkit.ReadFiles(t, caddy.Root)
 	if delete(site, ".buildinfo"); len(site) < 1000 || testkit.Get(t, caddy.URL+"/.buildinfo").Status != 200 {

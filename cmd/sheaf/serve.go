@@ -20,11 +20,12 @@ func serveCommand() *cobra.Command {
 		Use:   "serve DIR",
 		Short: "Serve a folder as a website with an OAI-PMH endpoint",
 		Long: `Serve the files of a folder at /, and offer them over OAI-PMH at /oai, on plain
-HTTP. Dotfiles, keys, backups and whatever --exclude names are neither listed
-nor served. For HTTPS or anything more, write a Caddyfile and use "sheaf run".
+HTTP. Dotfiles, keys, logs, backups and whatever --exclude names are neither
+listed nor served. For HTTPS or more, write a Caddyfile and use "sheaf run".
 
 With --origin it runs beside another web server, such as nginx or Apache. It then
-serves only the endpoint, and lists only what that server gives to strangers.`,
+serves only the endpoint, and lists only what the site has published: its home
+page, what its sitemaps name, and the files that those link to.`,
 		Example: `  sheaf serve ./public
   sheaf serve /var/www --listen :8080 --base-url https://example.org --exclude '/drafts/**'
   sheaf serve /var/www --origin http://127.0.0.1 --base-url https://example.org`,
@@ -70,10 +71,13 @@ func (s *siteFlags) addTo(all *pflag.FlagSet) {
 	flags.StringVar(&s.Listen, "listen", "127.0.0.1:8080", "`ADDRESS` to listen on")
 	flags.StringVar(&s.BaseURL, "base-url", "", "the site's public `URL` (default that of --origin or --listen)")
 	flags.StringVar(&s.Origin, "origin", "", "ask the web server at this `URL` for every resource, and serve only the endpoint")
+	flags.StringVar((*string)(&s.List), "list", "", "`linked|all`: list what the site links to, or the whole folder (default all, but linked with --origin)")
+	flags.StringArrayVar(&s.Publish, "publish", nil, "list what matches this `GLOB` although nothing links to it; repeatable")
+	flags.StringArrayVar(&s.ChangeMarkers, "change-marker", nil, "pages change only when this `PATH` does; repeatable")
 	flags.StringArrayVar(&s.sitemaps, "sitemap", nil, "also list what this sitemap names: a `FILE or URL`; repeatable")
 	flags.StringArrayVar(&s.Exclude, "exclude", nil, "neither list nor serve what matches this `GLOB`; repeatable")
 	flags.StringVar(&s.State, "state", "", "`DIR` that remembers changes and deletions (default under Caddy's data folder)")
-	flags.DurationVar((*time.Duration)(&s.Rescan), "rescan", 5*time.Minute, "pause between looks at everything, beside watching for changes")
+	flags.DurationVar((*time.Duration)(&s.Rescan), "rescan", 5*time.Minute, "pause between looks at all files and sitemaps, beside watching for changes")
 	flags.StringSliceVar(&s.names, "plugins", []string{"default"}, "metadata plugins: `default|all|none|a,b,c`")
 	flags.StringArrayVar(&s.signatures, "signatures", nil, signaturesUsage)
 	flags.BoolVar(&s.cache, "cache", true, "keep the plugins' results; --cache=false runs them for every record")

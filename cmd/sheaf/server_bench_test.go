@@ -119,7 +119,7 @@ func (s *manyFiles) start(b *testing.B) {
 	}
 	syscall.Sync()
 	began := time.Now()
-	url, server := startCaddy(b, s.root, "oai_pmh {\nrescan 1h\n}")
+	url, server := startCaddy(b, s.root, "oai_pmh {\nlist all\nrescan 1h\n}")
 	for s.url, s.pid = url, server.Process.Pid; testkit.Get(b, url+"/oai?verb=ListSets").Status == http.StatusServiceUnavailable; {
 		if time.Since(began) > 30*time.Minute {
 			b.Fatal("the first scan does not end")

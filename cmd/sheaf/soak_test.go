@@ -47,6 +47,7 @@ func startLiveCaddy(t *testing.T, site testkit.Files, options string) *liveCaddy
 		root * %s
 		file_server
 		oai_pmh {
+			list all
 			state %s
 			%s
 		}

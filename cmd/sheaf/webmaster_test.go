@@ -99,7 +99,7 @@ func TestWithoutWatchesRescansFindTheChanges(t *testing.T) {
 		t.Skip("this system gives no user namespace: ", err)
 	}
 	address, dir := testkit.FreeAddress(t), testkit.Files{"www/a/1.txt": "1", "www/b/2.txt": "2"}.Write(t, t.TempDir())
-	testkit.Files{"Caddyfile": fmt.Sprintf("{\nadmin off\nlog {\noutput file %[1]s/log\n}\n}\nhttp://%[2]s {\nbind 127.0.0.1\nroot * %[1]s/www\nfile_server\noai_pmh {\nrescan 200ms\n}\n}", dir, address)}.Write(t, dir)
+	testkit.Files{"Caddyfile": fmt.Sprintf("{\nadmin off\nlog {\noutput file %[1]s/log\n}\n}\nhttp://%[2]s {\nbind 127.0.0.1\nroot * %[1]s/www\nfile_server\noai_pmh {\nlist all\nrescan 200ms\n}\n}", dir, address)}.Write(t, dir)
 	server := exec.CommandContext(t.Context(), "unshare", "-Ur", "sh", "-c", lower+` && exec "$0" "$@"`, os.Args[0], "run", "--config", dir+"/Caddyfile")
 	server.Env = command(t).Env
 	background(t, server, "tcp", address)

@@ -9,6 +9,9 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/xmltext"
 )
 
+// Declaration begins every document.
+const Declaration = `<?xml version="1.0" encoding="UTF-8"?>` + "\n"
+
 // A Writer writes one document. After an error it writes nothing.
 type Writer struct {
 	out         *bufio.Writer
@@ -21,7 +24,7 @@ func NewWriter(to io.Writer, head Head) *Writer {
 	if head.IsIndex {
 		w.root, w.entry = "sitemapindex", "sitemap"
 	}
-	w.raw(`<?xml version="1.0" encoding="UTF-8"?>`, "\n<", w.root, ` xmlns="`+namespace+`"`)
+	w.raw(Declaration, "<", w.root, ` xmlns="`+namespace+`"`)
 	if head.Meta.Capability != "" {
 		w.attribute("xmlns:rs", namespaceSync)
 	}

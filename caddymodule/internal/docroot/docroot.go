@@ -6,6 +6,7 @@
 package docroot
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,6 +23,9 @@ var (
 	ErrLeftOut = errors.New("left out of lists")
 )
 
+// ErrNoRoot means that nothing can be said of any file.
+var ErrNoRoot = errors.New("is not a folder that can be read")
+
 // Root is a site's folder. It may be a symlink that a deployment swaps, so it
 // is resolved afresh whenever that matters.
 type Root struct {
@@ -30,6 +34,8 @@ type Root struct {
 	Rules Rules
 	// Private is a folder that is never admitted, wherever it lies.
 	Private string
+
+	htaccess htaccessCache
 }
 
 // File is an admitted regular file or folder.
@@ -48,49 +54,109 @@ func (r *Root) OSPath(file string) string { return filepath.Join(r.Dir, filepath
 func (r *Root) Admit(file string) (File, error) {
 	if why := r.Rules.whyLeftOut(file); why != "" {
 		return File{}, why
-	} else if r.Dir == "" {
-		return File{}, ErrMissing
+	}
+	found, err := r.descend(file)
+	if err != nil {
+		return File{}, err
+	}
+	if !found.Info.IsDir() {
+		if err := r.checkFile(file, found); err != nil {
+			return File{}, err
+		}
+	}
+	if found.linked {
+		found.Target, err = r.admitTarget(r.OSPath(file), found.Info)
+	}
+	return found.File, err
+}
+
+// Excludes returns the rule that is against a file which may no longer exist, or nil.
+func (r *Root) Excludes(file string) error {
+	if why := cmp.Or(r.Rules.whyLeftOut(file), r.Rules.whyFileLeftOut(file)); why != "" {
+		return why
+	}
+	if found, _ := r.descend(file); found.closed && !r.Rules.Include.Cover(file) {
+		return closedFolder
+	}
+	return nil
+}
+
+// ExcludesPage returns the rule that is against a URL's path, or nil.
+func (r *Root) ExcludesPage(page string) error {
+	if why := r.Rules.whyLeftOut(page); why != "" && why != Script {
+		return why
+	}
+	return nil
+}
+
+func (r *Root) checkFile(file string, found descent) error {
+	if !found.Info.Mode().IsRegular() {
+		return special // opening a FIFO or a device could hang
+	}
+	if why := r.Rules.whyFileLeftOut(file); why != "" {
+		return why
+	}
+	if found.closed && !r.Rules.Include.Cover(file) {
+		return closedFolder
+	}
+	return nil
+}
+
+// A descent is what the way from the root to a path has shown.
+type descent struct {
+	File
+	// linked says that a step is a symlink, and closed that .htaccess closes a folder above the path.
+	linked, closed bool
+}
+
+func (r *Root) descend(file string) (descent, error) {
+	if r.Dir == "" {
+		return descent{}, ErrMissing
 	}
 	// A root that is away for a moment must not look like deleted files.
 	info, err := os.Stat(r.Dir)
 	if err != nil || !info.IsDir() {
-		return File{}, fmt.Errorf("the root %s is not a folder that can be read: %w", r.Dir, errors.Join(err, fs.ErrInvalid))
+		return descent{}, fmt.Errorf("the root %s %w: %w", r.Dir, ErrNoRoot, cmp.Or[error](err, syscall.ENOTDIR))
 	}
 	var (
+		d       = descent{File: File{Info: info}}
 		above   []fs.FileInfo
-		at      = r.Dir
-		linked  bool
 		private fs.FileInfo
 	)
 	for name := range strings.FieldsFuncSeq(file, func(c rune) bool { return c == '/' }) {
-		above, at = append(above, info), at+string(filepath.Separator)+name
-		if info, err = os.Lstat(at); err == nil && info.Mode()&fs.ModeSymlink != 0 {
-			linked = true
-			info, err = os.Stat(at)
+		above = append(above, d.Info)
+		d.closed = d.closed || d.Info.IsDir() && r.closes(d.Path, d.Info)
+		if err := r.step(&d, name); err != nil {
+			return d, classify(err)
 		}
-		if err != nil {
-			return File{}, classify(err)
+		if !d.Info.IsDir() {
+			continue
 		}
-		if info.IsDir() && private == nil {
+		if private == nil {
 			private, _ = os.Stat(r.Private) // if it is not there, no folder is it
 		}
-		if info.IsDir() && os.SameFile(info, private) {
-			return File{}, stateFolder
-		} else if info.IsDir() && slices.ContainsFunc(above, sameAs(info)) {
-			return File{}, loop
+		if os.SameFile(d.Info, private) {
+			return d, stateFolder
+		}
+		if slices.ContainsFunc(above, sameAs(d.Info)) {
+			return d, loop
 		}
 	}
-	if !info.IsDir() && !info.Mode().IsRegular() {
-		return File{}, special // opening a FIFO or a device could hang
-	}
-	found := File{Path: file, Info: info}
-	if linked {
-		found.Target, err = r.admitTarget(at)
-	}
-	return found, err
+	return d, nil
 }
 
-func (r *Root) admitTarget(link string) (string, error) {
+func (r *Root) step(d *descent, name string) (err error) {
+	d.Path = strings.TrimPrefix(d.Path+"/"+name, "/")
+	at := r.Dir + string(filepath.Separator) + filepath.FromSlash(d.Path)
+	d.Info, err = os.Lstat(at)
+	if err == nil && d.Info.Mode()&fs.ModeSymlink != 0 {
+		d.linked = true
+		d.Info, err = os.Stat(at)
+	}
+	return err
+}
+
+func (r *Root) admitTarget(link string, info fs.FileInfo) (string, error) {
 	target, err := filepath.EvalSymlinks(link)
 	if err != nil {
 		return "", classify(err)
@@ -98,11 +164,15 @@ func (r *Root) admitTarget(link string) (string, error) {
 	if _, private := within(r.Private, target); private {
 		return "", stateFolder
 	}
+	leavesOut := r.Rules.leavesOut
+	if info.IsDir() {
+		leavesOut = func(folder string) bool { return r.Rules.whyLeftOut(folder) != "" }
+	}
 	inside, found := within(r.Dir, target)
 	switch {
-	case found && !r.Rules.leavesOut(inside):
+	case found && !leavesOut(inside):
 		return inside, nil
-	case !found && r.Rules.FollowSymlinks && !r.Rules.leavesOut(filepath.Base(target)):
+	case !found && r.Rules.FollowSymlinks && !leavesOut(filepath.Base(target)):
 		return "", nil
 	case !found && !r.Rules.FollowSymlinks:
 		return "", outside

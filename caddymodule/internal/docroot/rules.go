@@ -1,6 +1,7 @@
 package docroot
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -9,16 +10,19 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// Rules say which paths are left out. A glob with a slash is matched against
-// the path from the root, and one without against each name in it. Letter case
-// does not matter, and what leaves out a folder leaves out all in it.
+// Rules say which paths are left out.
 type Rules struct {
-	Exclude []string
+	Exclude Globs
 	// Include lifts the built-in exclusions, but not Exclude.
-	Include []string
+	Include Globs
 	// FollowSymlinks admits links that lead out of the root.
 	FollowSymlinks bool
 }
+
+// Globs are patterns for paths. One with a slash is matched against the path
+// from the root, and one without against each name in it. Letter case does not
+// matter, and a glob that matches a folder covers everything in it.
+type Globs []string
 
 // ValidateGlob explains what is wrong with a glob, if anything.
 func ValidateGlob(glob string) error {
@@ -28,6 +32,32 @@ func ValidateGlob(glob string) error {
 	return nil
 }
 
+// Cover reports whether a glob matches a path or a folder above it.
+func (globs Globs) Cover(file string) bool {
+	if len(globs) == 0 {
+		return false
+	}
+	for p := strings.ToLower(file); p != ""; p = parentOf(p) {
+		if globs.index(p) >= 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// index returns the position of the first glob that matches a lower-case path, or -1.
+func (globs Globs) index(file string) int {
+	return slices.IndexFunc(globs, func(glob string) bool {
+		glob = strings.TrimSuffix(strings.ToLower(glob), "/")
+		if !strings.Contains(glob, "/") {
+			return doublestar.MatchUnvalidated(glob, path.Base(file))
+		}
+		return doublestar.MatchUnvalidated(strings.TrimPrefix(strings.TrimPrefix(glob, "./"), "/"), file)
+	})
+}
+
+func parentOf(file string) string { return file[:max(0, strings.LastIndexByte(file, '/'))] }
+
 // A Reason is why a path is left out. It is an [ErrLeftOut].
 type Reason string
 
@@ -36,10 +66,15 @@ func (Reason) Is(target error) bool { return target == ErrLeftOut }
 
 // The reasons, beside a glob's.
 const (
-	dotfile  Reason = "a dotfile"
-	leftover Reason = "an editor's or a backup's leftover"
-	secret   Reason = "a key, a password or a server's configuration"
-	database Reason = "a database"
+	dotfile      Reason = "a dotfile"
+	leftover     Reason = "an editor's or a backup's leftover"
+	secret       Reason = "a key, a password or a server's configuration"
+	personalData Reason = "an export of personal data"
+	database     Reason = "a database"
+	logFile      Reason = "a log"
+	backup       Reason = "a backup"
+	codeCopy     Reason = "a copy of server-side code or configuration"
+	closedFolder Reason = "in a folder that .htaccess closes"
 	// Script is left out only as a file: what it prints may be a page.
 	Script      Reason = "server-side code"
 	stateFolder Reason = "Sheaf's own state"
@@ -54,61 +89,37 @@ const (
 // ExcludedBy is the Reason that a glob gives.
 func ExcludedBy(glob string) Reason { return Reason("exclude " + glob) }
 
+// IsExclusion reports whether err says that a rule keeps a path out of the
+// lists, although the site may still serve it.
+func IsExclusion(err error) bool {
+	why, isReason := errors.AsType[Reason](err)
+	return isReason && why != loop && why != special && why != unreadable
+}
+
 // whyLeftOut looks at a path and at each folder above it. It returns "" if
 // nothing is against them, and Script only if nothing else is.
 func (r Rules) whyLeftOut(file string) (why Reason) {
-	for p := strings.ToLower(file); p != "" && (why == "" || why == Script); p = p[:max(0, strings.LastIndexByte(p, '/'))] {
-		if i := indexOfMatch(r.Exclude, p); i >= 0 {
+	for p := strings.ToLower(file); p != "" && (why == "" || why == Script); p = parentOf(p) {
+		if i := r.Exclude.index(p); i >= 0 {
 			return ExcludedBy(r.Exclude[i])
 		}
-		if kind := sensitiveKind(path.Base(p)); kind != "" && indexOfMatch(r.Include, p) < 0 {
+		if kind := kindOfName(path.Base(p)); kind != "" && r.Include.index(p) < 0 {
 			why = kind
 		}
 	}
 	return why
 }
 
-func (r Rules) leavesOut(file string) bool { return r.whyLeftOut(file) != "" }
-
-func indexOfMatch(globs []string, file string) int {
-	return slices.IndexFunc(globs, func(glob string) bool {
-		glob = strings.TrimSuffix(strings.ToLower(glob), "/")
-		if !strings.Contains(glob, "/") {
-			return doublestar.MatchUnvalidated(glob, path.Base(file))
-		}
-		return doublestar.MatchUnvalidated(strings.TrimPrefix(strings.TrimPrefix(glob, "./"), "/"), file)
-	})
+// whyFileLeftOut has the rules that hold only for files. An article's URL may
+// well look like the name of a log or a backup.
+func (r Rules) whyFileLeftOut(file string) Reason {
+	why := kindOfFile(strings.ToLower(file))
+	if why == "" || r.Include.Cover(file) {
+		return ""
+	}
+	return why
 }
 
-// sensitiveKind knows the lower-case names that lie in web roots by accident. A
-// server may hand them out to whoever guesses them, but a list must not.
-func sensitiveKind(name string) Reason {
-	switch {
-	case strings.HasPrefix(name, ".") && name != ".well-known":
-		return dotfile
-	case strings.HasSuffix(name, "~"), strings.HasPrefix(name, "~$"), strings.HasPrefix(name, "#") && strings.HasSuffix(name, "#"), name == "desktop.ini":
-		return leftover
-	}
-	switch extension := path.Ext(name); extension {
-	case ".gz", ".bz2", ".xz", ".zst", ".br", ".zip", ".7z":
-		if kind := sensitiveKind(strings.TrimSuffix(name, extension)); kind != Script {
-			return kind
-		}
-		return leftover // nothing runs it
-	case ".bak", ".backup", ".old", ".orig", ".rej", ".save", ".swp", ".swo", ".tmp":
-		return leftover
-	case ".key", ".pem", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".kdbx", ".env", ".htpasswd":
-		return secret
-	case ".sql", ".dump", ".db", ".db-wal", ".db-shm", ".db-journal", ".sqlite", ".sqlite3", ".mdb", ".accdb":
-		return database
-	case ".php", ".php3", ".php4", ".php5", ".php7", ".php8", ".phtml", ".phar", ".inc", ".cgi", ".fcgi", ".asp", ".aspx", ".jsp", ".cfm":
-		return Script
-	}
-	switch name {
-	case "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "htpasswd", "caddyfile", "web.config":
-		return secret
-	case "cgi-bin":
-		return Script
-	}
-	return ""
+func (r Rules) leavesOut(file string) bool {
+	return r.whyLeftOut(file) != "" || r.whyFileLeftOut(file) != ""
 }

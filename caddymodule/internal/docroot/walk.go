@@ -5,6 +5,8 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"path/filepath"
+	"strings"
 )
 
 // A Walk visits what may be listed. It reads folders a few names at a time, so
@@ -78,4 +80,28 @@ func (w Walk) passOver(name string, err error) error {
 	}
 	w.Unreadable(name, err)
 	return nil
+}
+
+var errHasFile = errors.New("there is a file")
+
+// IsEmpty reports whether the root has nothing but folders and dotfiles, as in the
+// middle of a deployment, or when its volume is not mounted.
+func (r *Root) IsEmpty() bool {
+	if r.Dir == "" {
+		return false
+	}
+	// The separator makes it follow a root that is a symlink.
+	top := r.Dir + string(filepath.Separator)
+	err := filepath.WalkDir(top, func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || name == top:
+			return nil //nolint:nilerr // what cannot be read holds nothing to list
+		case entry.IsDir() && (strings.HasPrefix(entry.Name(), ".") || name == r.Private):
+			return fs.SkipDir
+		case entry.IsDir() || strings.HasPrefix(entry.Name(), "."):
+			return nil
+		}
+		return errHasFile
+	})
+	return err == nil
 }

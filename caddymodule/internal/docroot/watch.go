@@ -122,7 +122,10 @@ func (w *Watcher) handle(event fsnotify.Event) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, dir := range w.paths[filepath.Dir(event.Name)] {
-		if file := path.Join(dir, filepath.Base(event.Name)); !w.root.Rules.leavesOut(file) {
+		name := filepath.Base(event.Name)
+		if name == htaccess {
+			w.changed(dir)
+		} else if file := path.Join(dir, name); w.root.Rules.whyLeftOut(file) == "" {
 			w.changed(file)
 		}
 	}

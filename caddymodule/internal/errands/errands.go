@@ -22,17 +22,18 @@ import (
 const (
 	requestSuffix, replySuffix = ".request", ".reply"
 	serverPause, clientPause   = 500 * time.Millisecond, 50 * time.Millisecond
-	patience                   = 30 * time.Second
+	patience                   = 2 * time.Minute
 )
 
-// Request asks to forget a path, or to undo that.
+// Request asks to forget a path or else what a glob matches, or to undo that.
 type Request struct {
 	Path []byte `json:"path"` // which need not be UTF-8
+	Glob string `json:"glob"`
 	Undo bool   `json:"undo"`
 }
 
 type reply struct {
-	Was   inventory.Forgotten `json:"was"`
+	Done  inventory.Forgotten `json:"done"`
 	Error string              `json:"error"`
 }
 
@@ -49,7 +50,7 @@ func Serve(ctx context.Context, dir string, do func(context.Context, Request) (i
 			var answer reply
 			err := take(name+requestSuffix, &request)
 			if err == nil {
-				answer.Was, err = do(ctx, request)
+				answer.Done, err = do(ctx, request)
 			}
 			if err != nil {
 				answer.Error = err.Error()
@@ -63,7 +64,7 @@ func Serve(ctx context.Context, dir string, do func(context.Context, Request) (i
 func Ask(ctx context.Context, dir string, request Request) (inventory.Forgotten, error) {
 	name := filepath.Join(dir, rand.Text())
 	if err := put(name+requestSuffix, request); err != nil {
-		return "", err
+		return inventory.Forgotten{}, err
 	}
 	defer os.Remove(name + requestSuffix)
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("the server that uses %s has not answered for %s; stop it, and try again", dir, patience))
@@ -73,12 +74,12 @@ func Ask(ctx context.Context, dir string, request Request) (inventory.Forgotten,
 		switch err := take(name+replySuffix, &answer); {
 		case errors.Is(err, fs.ErrNotExist):
 		case err == nil && answer.Error != "":
-			return "", errors.New("the server says: " + answer.Error)
+			return inventory.Forgotten{}, errors.New("the server says: " + answer.Error)
 		default:
-			return answer.Was, err
+			return answer.Done, err
 		}
 	}
-	return "", context.Cause(ctx)
+	return inventory.Forgotten{}, context.Cause(ctx)
 }
 
 // put makes the file readable to all, since root may ask a server that is not.

@@ -4,48 +4,50 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
-	"io/fs"
-	"strings"
 	"time"
 
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
 	"github.com/sheaf-archive/sheaf/internal/boltfile"
 )
 
-// Entry is a path that is, or once was, public.
+// Entry is a path that is, or once was, listed. For any other it is zero but for Path.
 type Entry struct {
 	Path        string
 	ContentType string // as served; a deleted entry keeps its last
-	// ETag and LastModified are kept for pages, to ask about them cheaply.
-	ETag, LastModified string
 	state
-
-	// why is what a look had against a path that it found Deleted.
-	why error
 }
 
 // state is the part of an Entry that has a fixed size on disk.
 type state struct {
 	Order   order
 	Deleted bool
-	// Stamped is when it got its Order, in Unix seconds. After the first scan
-	// that is its datestamp.
-	Stamped int64
+	// Hidden is for a deletion that no list shows, since its name was not published.
+	// It has no Order.
+	Hidden bool
 	// Modified is the datestamp at which its bytes last changed.
 	Modified int64
 	// Revised says that it was public already before its last change.
 	Revised bool
-	// Page says that a sitemap names it, and that it has no file.
-	Page bool
+	// Unreadable says that it may have changed, and could not be read.
+	Unreadable bool
+	// Page says that it has no file.
+	Page        bool
+	Publication Publication
+	// LinksKept says that the inventory has the links in these bytes.
+	LinksKept bool
 
 	// Of the site's answer.
 	Size      int64
 	SHA256    [sha256.Size]byte
 	Validator uint64 // sums up its headers; 0 if they cannot vouch for the bytes
-	volatility
+	// Volatile says that parts of it change by themselves.
+	Volatile bool
 
-	// Of the file. For a page, both sum up its lastmod.
+	// Of the file. A page has only Signature.Modified, for its first datestamp.
 	FileSHA256 [sha256.Size]byte
-	Signature  signature
+	Signature  docroot.Signature
 	// Settled says that the file was old enough, when it was read, for a
 	// later write to give it another signature.
 	Settled bool
@@ -53,6 +55,16 @@ type state struct {
 	// Describers sums up the plugins that apply.
 	Describers uint64
 }
+
+// Publication is how the site has made a name known. It is never taken back.
+type Publication uint8
+
+// The ways, from the weakest.
+const (
+	Unpublished Publication = iota
+	ByLink
+	BySitemap
+)
 
 // order is an entry's place in lists. Each change takes a new Sequence, so it
 // lands after everything that any harvester has been sent.
@@ -65,55 +77,43 @@ func (o order) key() []byte {
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(o.Stamp)), o.Sequence)
 }
 
+// next returns the first order that can follow o.
+func (o order) next() order { return order{o.Stamp, o.Sequence + 1} }
+
+func (o order) isAfter(other order) bool {
+	return o.Stamp > other.Stamp || o.Stamp == other.Stamp && o.Sequence > other.Sequence
+}
+
 func orderOf(key []byte) order {
 	return order{Stamp: int64(binary.BigEndian.Uint64(key)), Sequence: binary.BigEndian.Uint64(key[8:])}
-}
-
-// signature decides when a file must be read again.
-type signature struct {
-	Size, Modified, Changed int64 // times in Unix nanoseconds
-	Inode                   uint64
-}
-
-func signatureOf(info fs.FileInfo) signature {
-	s := signature{Size: info.Size(), Modified: info.ModTime().UnixNano()}
-	s.Changed, s.Inode = changeTimeAndInode(info)
-	return s
 }
 
 // Datestamp returns when the entry last changed.
 func (e Entry) Datestamp() time.Time { return time.Unix(e.Order.Stamp, 0).UTC() }
 
-func (e Entry) live() bool { return e.Order.Sequence != 0 && !e.Deleted }
+// Listed reports whether lists have the entry, perhaps as a deletion.
+func (e Entry) Listed() bool { return e.Order.Sequence != 0 }
 
-func (e Entry) gone(why error) Entry {
-	e.Deleted, e.why = true, why
-	return e
-}
+// Live reports whether it is listed and not deleted.
+func (e Entry) Live() bool { return e.Listed() && !e.Deleted }
 
-// verbatim reports whether the site answers with the file's own bytes.
-func (e Entry) verbatim() bool { return e.SHA256 == e.FileSHA256 }
+// Verbatim reports whether the site answers with a file's own bytes.
+func (e Entry) Verbatim() bool { return !e.Page && e.SHA256 == e.FileSHA256 }
 
-// changedIn reports whether a harvester that has e needs seen.
-func (e Entry) changedIn(seen Entry, now time.Time) bool {
-	switch {
-	case seen.Deleted || !e.live():
-		return seen.Deleted == e.live()
-	case seen.ContentType != e.ContentType || seen.Describers != e.Describers:
-		return true
-	case seen.Volatile && e.Volatile:
-		return seen.FileSHA256 != e.FileSHA256 || now.Sub(time.Unix(e.Stamped, 0)) >= volatileInterval
+// ChangedIn reports whether a harvester that has e needs seen.
+func (e Entry) ChangedIn(seen Entry) bool {
+	if seen.Deleted || !e.Live() {
+		return seen.Deleted == e.Live()
 	}
-	return seen.SHA256 != e.SHA256 || e.Volatile // its last forms were never stamped
+	return seen.SHA256 != e.SHA256 || seen.ContentType != e.ContentType || seen.Describers != e.Describers || seen.Unreadable != e.Unreadable
 }
 
 func (e Entry) encode() []byte {
 	encoded, _ := binary.Append(nil, binary.BigEndian, e.state) // a fixed size cannot fail
-	if encoded = append(encoded, e.ContentType...); e.Page {
-		encoded = append(encoded, "\n"+e.ETag+"\n"+e.LastModified...)
-	}
-	return encoded
+	return append(encoded, e.ContentType...)
 }
+
+var errEntryCutOff = fmt.Errorf("%w: an entry is cut off", boltfile.ErrDamaged)
 
 func decodeEntry(path string, encoded []byte) (Entry, error) {
 	e := Entry{Path: path}
@@ -122,10 +122,42 @@ func decodeEntry(path string, encoded []byte) (Entry, error) {
 	}
 	n, err := binary.Decode(encoded, binary.BigEndian, &e.state)
 	if err != nil {
-		return e, fmt.Errorf("%w: an entry is cut off", boltfile.ErrDamaged)
+		return e, errEntryCutOff
 	}
-	var validators string
-	e.ContentType, validators, _ = strings.Cut(string(encoded[n:]), "\n")
-	e.ETag, e.LastModified, _ = strings.Cut(validators, "\n")
+	e.ContentType = string(encoded[n:])
 	return e, nil
+}
+
+func entryAt(tx *bolt.Tx, path string) (Entry, error) {
+	return decodeEntry(path, bucketEntries.in(tx).Get([]byte(path)))
+}
+
+func putEntry(tx *bolt.Tx, e Entry) error {
+	return bucketEntries.in(tx).Put([]byte(e.Path), e.encode())
+}
+
+// Get returns a path's entry.
+func (inv *Inventory) Get(path string) (e Entry, err error) {
+	err = inv.db.View(func(tx *bolt.Tx) (err error) {
+		e, err = entryAt(tx, path)
+		return err
+	})
+	return e, err
+}
+
+// IsLive reports whether a path is listed. If the state cannot tell, it is not.
+func (inv *Inventory) IsLive(path string) bool {
+	e, err := inv.Get(path)
+	return err == nil && e.Live()
+}
+
+// EachEntry visits the entries whose paths begin with prefix, in the order of their paths.
+func (inv *Inventory) EachEntry(prefix string, visit func(Entry) error) error {
+	return inBatches(inv, bucketEntries, prefix, decodeEntry, oneByOne(visit))
+}
+
+// EntriesAfter returns the entries that follow a path, up to a limit.
+func (inv *Inventory) EntriesAfter(path string, limit int) ([]Entry, error) {
+	entries, _, err := readBatch(inv, bucketEntries, "", path+"\x00", limit, decodeEntry)
+	return entries, err
 }

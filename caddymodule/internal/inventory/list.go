@@ -36,46 +36,48 @@ type position struct {
 	end   uint64 // the last sequence to list; 0 until that is decided
 }
 
+// A position begins with a part of the state's name, so that no other state takes it.
 const positionLayout = "%s %d %d %d %d"
 
-func (s *store) formatPosition(p position) string {
-	return fmt.Sprintf(positionLayout, s.id[:8], p.after.Stamp, p.after.Sequence, p.began, p.end)
+func (inv *Inventory) formatPosition(p position) string {
+	return fmt.Sprintf(positionLayout, inv.stateID[:8]+inv.stateID[len(inv.id):], p.after.Stamp, p.after.Sequence, p.began, p.end)
 }
 
-func (s *store) parsePosition(text string) (p position, err error) {
+func (inv *Inventory) parsePosition(text string) (p position, err error) {
 	_, err = fmt.Sscanf(text, positionLayout, new(string), &p.after.Stamp, &p.after.Sequence, &p.began, &p.end)
-	if err != nil || s.formatPosition(p) != text {
+	if err != nil || inv.formatPosition(p) != text {
 		return p, ErrBadPosition
 	}
 	return p, nil
 }
 
 // List returns the page after a position, or the first for "".
-func (s *store) List(selection Selection, after string) (page Page, err error) {
+func (inv *Inventory) List(selection Selection, after string) (page Page, err error) {
 	var at position
 	if after != "" {
-		if at, err = s.parsePosition(after); err != nil {
+		if at, err = inv.parsePosition(after); err != nil {
 			return page, err
 		}
 	} else if selection.From != nil {
 		at.after.Stamp = max(selection.From.Unix(), 0)
 	}
-	err = s.db.View(func(tx *bolt.Tx) (err error) {
-		latest := tx.Bucket([]byte(bucketOrder)).Sequence()
+	err = inv.db.View(func(tx *bolt.Tx) (err error) {
+		latest := bucketOrder.in(tx).Sequence()
 		if after == "" {
 			at.began, page.ListSize = latest, selection.size(tx, at)
 		}
 		full := false
 		selection.scan(tx, at, func(o order, path []byte) bool {
 			if full {
-				page.Next = s.formatPosition(at)
+				page.Next = inv.formatPosition(at)
 				return false
 			}
 			var e Entry
 			if e, err = entryAt(tx, string(path)); err != nil {
 				return false
 			}
-			if at.after = o; o.Sequence > at.began && at.end == 0 {
+			at.after = o
+			if o.Sequence > at.began && at.end == 0 {
 				at.end = latest
 			}
 			page.Entries, full = append(page.Entries, e), selection.Full(e)
@@ -92,8 +94,8 @@ func (sel Selection) scan(tx *bolt.Tx, at position, yield func(o order, path []b
 	if sel.Until != nil {
 		until = sel.Until.Unix()
 	}
-	cursor := tx.Bucket([]byte(bucketOrder)).Cursor()
-	for k, v := cursor.Seek(order{at.after.Stamp, at.after.Sequence + 1}.key()); k != nil; k, v = cursor.Next() {
+	cursor := bucketOrder.in(tx).Cursor()
+	for k, v := cursor.Seek(at.after.next().key()); k != nil; k, v = cursor.Next() {
 		o := orderOf(k)
 		if o.Stamp > until || at.end != 0 && o.Sequence > at.end {
 			return
@@ -112,15 +114,15 @@ func (sel Selection) size(tx *bolt.Tx, start position) (size int) {
 	}
 	for _, contentType := range typesIn(tx) {
 		if sel.HasType(contentType) {
-			size += int(number(tx.Bucket([]byte(bucketTypes)), contentType))
+			size += int(number(bucketTypes.in(tx), contentType))
 		}
 	}
 	return size
 }
 
 // Types returns the content types of all entries, deleted ones too.
-func (s *store) Types() (types []string, err error) {
-	err = s.db.View(func(tx *bolt.Tx) error {
+func (inv *Inventory) Types() (types []string, err error) {
+	err = inv.db.View(func(tx *bolt.Tx) error {
 		types = typesIn(tx)
 		return nil
 	})
@@ -128,7 +130,7 @@ func (s *store) Types() (types []string, err error) {
 }
 
 func typesIn(tx *bolt.Tx) (types []string) {
-	cursor := tx.Bucket([]byte(bucketTypes)).Cursor()
+	cursor := bucketTypes.in(tx).Cursor()
 	for k, _ := cursor.First(); k != nil; k, _ = cursor.Next() {
 		types = append(types, string(k))
 	}

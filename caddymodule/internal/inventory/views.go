@@ -2,7 +2,7 @@ package inventory
 
 import (
 	"fmt"
-	"math"
+	"slices"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -15,9 +15,9 @@ type TypeCount struct {
 }
 
 // Counts returns them in the order of the types.
-func (s *store) Counts() (counts []TypeCount, err error) {
-	err = s.db.View(func(tx *bolt.Tx) error {
-		live := tx.Bucket([]byte(bucketLive))
+func (inv *Inventory) Counts() (counts []TypeCount, err error) {
+	err = inv.db.View(func(tx *bolt.Tx) error {
+		live := bucketLive.in(tx)
 		return live.ForEach(func(contentType, _ []byte) error {
 			counts = append(counts, TypeCount{string(contentType), number(live, string(contentType))})
 			return nil
@@ -26,10 +26,19 @@ func (s *store) Counts() (counts []TypeCount, err error) {
 	return counts, err
 }
 
+// CountLive returns the sum of Counts.
+func (inv *Inventory) CountLive() (live int64, err error) {
+	counts, err := inv.Counts()
+	for _, c := range counts {
+		live += c.Count
+	}
+	return live, err
+}
+
 // Latest returns the n entries that were stamped last, newest first.
-func (s *store) Latest(n int) (entries []Entry, err error) {
-	err = s.db.View(func(tx *bolt.Tx) error {
-		cursor := tx.Bucket([]byte(bucketOrder)).Cursor()
+func (inv *Inventory) Latest(n int) (entries []Entry, err error) {
+	err = inv.db.View(func(tx *bolt.Tx) error {
+		cursor := bucketOrder.in(tx).Cursor()
 		for k, v := cursor.Last(); k != nil && len(entries) < n; k, v = cursor.Prev() {
 			_, path, _ := orderValue(v).split()
 			e, err := entryAt(tx, string(path))
@@ -62,16 +71,15 @@ func ParsePart(text string) (p Part, err error) {
 	return p, nil
 }
 
-// Span returns times that enclose the part's datestamps. They are zero at the
-// ends of the order.
-func (p Part) Span() (from, until time.Time) {
-	if p.after.Sequence != 0 {
-		from = time.Unix(p.after.Stamp, 0)
+// IsClosed reports whether the part has an end.
+func (p Part) IsClosed() bool { return p.last.Sequence != 0 }
+
+// Until returns the last datestamp of a closed part, and otherwise the zero time.
+func (p Part) Until() time.Time {
+	if !p.IsClosed() {
+		return time.Time{}
 	}
-	if p.last.Sequence != 0 {
-		until = time.Unix(p.last.Stamp, 0)
-	}
-	return from, until
+	return time.Unix(p.last.Stamp, 0)
 }
 
 // A View is the entries that some kind of list shows, and how many fit in a part.
@@ -82,34 +90,49 @@ type View struct {
 	MaxPathBytes int
 }
 
+// partSize measures a part as it is filled.
+type partSize struct{ entries, pathBytes int }
+
+// add reports whether one more entry fits, and if so counts it. A first one always does.
+func (s *partSize) add(pathBytes int, view View) bool {
+	if s.entries > 0 && (s.entries >= view.MaxEntries || s.pathBytes+pathBytes > view.MaxPathBytes) {
+		return false
+	}
+	s.entries++
+	s.pathBytes += pathBytes
+	return true
+}
+
 // Parts divides the order. There is always at least one.
-func (s *store) Parts(view View) ([]Part, error) {
-	parts, entries, size := []Part{{}}, 0, 0
+func (inv *Inventory) Parts(view View) ([]Part, error) {
+	parts := []Part{{}}
+	var size partSize
 	var previous order
-	err := s.inBatches(Part{}, view, func(_ *bolt.Tx, o order, path []byte) error {
-		if entries >= view.MaxEntries || entries > 0 && size+len(path) > view.MaxPathBytes {
-			parts[len(parts)-1].last = previous
-			parts, entries, size = append(parts, Part{after: previous}), 0, 0
+	err := inv.eachPlace(Part{}, view, func(batch []place) (bool, error) {
+		for _, p := range batch {
+			if !size.add(len(p.path), view) {
+				parts[len(parts)-1].last = previous
+				parts = append(parts, Part{after: previous})
+				size = partSize{entries: 1, pathBytes: len(p.path)}
+			}
+			previous = p.order
 		}
-		previous, entries, size = o, entries+1, size+len(path)
-		return nil
-	}, func() (bool, error) { return true, nil })
+		return true, nil
+	})
 	return parts, err
 }
 
 // Each visits a part's entries, but no more than fit. It holds no transaction
 // while visit runs.
-func (s *store) Each(part Part, view View, visit func(Entry) error) error {
-	var batch []Entry
-	entries, size := 0, 0
-	return s.inBatches(part, view, func(tx *bolt.Tx, _ order, path []byte) error {
-		e, err := entryAt(tx, string(path))
-		batch = append(batch, e)
-		return err
-	}, func() (bool, error) {
-		defer func() { batch = batch[:0] }()
-		for _, e := range batch {
-			if entries, size = entries+1, size+len(e.Path); entries > view.MaxEntries || size > view.MaxPathBytes {
+func (inv *Inventory) Each(part Part, view View, visit func(Entry) error) error {
+	var size partSize
+	return inv.eachPlace(part, view, func(batch []place) (bool, error) {
+		entries, err := inv.entriesAt(batch)
+		if err != nil {
+			return false, err
+		}
+		for _, e := range entries {
+			if !size.add(len(e.Path), view) {
 				return false, nil
 			}
 			if err := visit(e); err != nil {
@@ -120,38 +143,49 @@ func (s *store) Each(part Part, view View, visit func(Entry) error) error {
 	})
 }
 
-// inBatches calls take inside short transactions, and after each asks whether to go on.
-func (s *store) inBatches(part Part, view View, take func(*bolt.Tx, order, []byte) error, goOn func() (bool, error)) error {
-	if part.last.Sequence == 0 {
-		part.last = order{math.MaxInt64, math.MaxUint64}
-	}
-	for more := true; more; {
-		more = false
-		err := s.db.View(func(tx *bolt.Tx) error {
-			cursor, passed := tx.Bucket([]byte(bucketOrder)).Cursor(), 0
-			for k, v := cursor.Seek(order{part.after.Stamp, part.after.Sequence + 1}.key()); k != nil; k, v = cursor.Next() {
-				o := orderOf(k)
-				if passed++; o.Stamp > part.last.Stamp || o.Stamp == part.last.Stamp && o.Sequence > part.last.Sequence || passed > batchSize {
-					more = passed > batchSize
-					return nil
-				}
-				part.after = o
-				if _, path, deleted := orderValue(v).split(); view.WithDeleted || !deleted {
-					if err := take(tx, o, path); err != nil {
-						return err
-					}
-				}
+// A place is an item of the order.
+type place struct {
+	order   order
+	path    string
+	deleted bool
+}
+
+func decodePlace(key string, value []byte) (place, error) {
+	_, path, deleted := orderValue(value).split()
+	return place{order: orderOf([]byte(key)), path: string(path), deleted: deleted}, nil
+}
+
+// entriesAt leaves out those that have just been withdrawn.
+func (inv *Inventory) entriesAt(places []place) (entries []Entry, err error) {
+	err = inv.db.View(func(tx *bolt.Tx) error {
+		for _, p := range places {
+			e, err := entryAt(tx, p.path)
+			if err != nil {
+				return err
 			}
-			return nil
-		})
-		if err != nil {
-			return err
-		} else if more {
-			s.db.Trim()
+			if e.Listed() && (p.deleted || !e.Deleted) {
+				entries = append(entries, e)
+			}
 		}
-		if wanted, err := goOn(); !wanted || err != nil {
+		return nil
+	})
+	return entries, err
+}
+
+// eachPlace goes through a part in batches, for as long as take wants more.
+func (inv *Inventory) eachPlace(part Part, view View, take func([]place) (more bool, err error)) error {
+	for from := string(part.after.next().key()); ; {
+		batch, next, err := readBatch(inv, bucketOrder, "", from, batchSize, decodePlace)
+		if err != nil || len(batch) == 0 {
 			return err
 		}
+		isPast := func(p place) bool { return part.IsClosed() && p.order.isAfter(part.last) }
+		isLast := len(batch) < batchSize || isPast(batch[len(batch)-1])
+		more, err := take(slices.DeleteFunc(batch, func(p place) bool { return isPast(p) || p.deleted && !view.WithDeleted }))
+		if err != nil || !more || isLast {
+			return err
+		}
+		inv.db.Trim()
+		from = next
 	}
-	return nil
 }

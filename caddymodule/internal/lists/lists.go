@@ -23,12 +23,8 @@ const (
 // PartArgument is the name in a query that asks for one part of a long list.
 const PartArgument = "part"
 
-const (
-	// So that a client which keeps up fetches little that it has had.
-	changesInAPart = 2000
-	// Escapes may triple a path. The rest of a document's size is for the markup.
-	maxPathBytes = 8 << 20
-)
+// Escapes may triple a path. The rest of a document's size is for the markup.
+const maxPathBytes = 8 << 20
 
 // Site is all that the lists are made from.
 type Site struct {
@@ -66,63 +62,71 @@ type List struct {
 }
 
 // Open prepares Sitemap, Resources or Changes. Without a part, a long one is an
-// index. It fails with inventory.ErrBadPosition for a malformed part.
+// index. It fails with inventory.ErrBadPosition for a part that there is not.
 func (s Site) Open(inv *inventory.Inventory, name, part string) (*List, error) {
 	// Before anything is read, so that no later change is stamped before it.
 	now, err := inv.Now()
 	if err != nil {
 		return nil, err
 	}
-	l := &List{site: s, inventory: inv, name: name, parts: make([]inventory.Part, 1)}
-	if view := l.view(); part != "" {
-		l.parts[0], err = inventory.ParsePart(part)
-	} else {
-		if name == Changes {
-			view.MaxEntries = changesInAPart
-		}
-		l.parts, err = inv.Parts(view)
+	l := &List{site: s, inventory: inv, name: name}
+	if l.parts, err = l.findParts(part); err != nil {
+		return nil, err
 	}
-	if l.head.IsIndex = len(l.parts) > 1; err != nil || name == Sitemap {
-		return l, err
+	l.head.IsIndex = len(l.parts) > 1
+	if name == Sitemap {
+		return l, nil
 	}
 	l.head.Links = []sitemap.Link{{Rel: "up", URL: s.Endpoint + Capabilities}}
+	var covered inventory.Part
 	if part != "" {
+		covered = l.parts[0]
 		l.head.Links = append(l.head.Links, sitemap.Link{Rel: "index", URL: s.Endpoint + name})
 	}
-	if l.head.Meta = (sitemap.Meta{Capability: sitemap.ResourceList, At: now}); name == Changes {
-		l.head.Meta = sitemap.Meta{Capability: sitemap.ChangeList, From: inv.Earliest()}
-		if part != "" {
-			l.head.Meta.From, l.head.Meta.Until = l.span(l.parts[0])
-		}
+	if name == Resources {
+		l.head.Meta = sitemap.Meta{Capability: sitemap.ResourceList, At: now}
+		return l, nil
 	}
-	return l, nil
+	l.head.Meta, err = l.span(covered)
+	l.head.Meta.Capability = sitemap.ChangeList
+	return l, err
+}
+
+func (l *List) findParts(asked string) ([]inventory.Part, error) {
+	switch {
+	case asked != "":
+		part, err := inventory.ParsePart(asked)
+		if err == nil && l.name == Changes {
+			err = l.inventory.CheckChangePart(part)
+		}
+		return []inventory.Part{part}, err
+	case l.name == Changes:
+		return l.inventory.ChangeParts(l.view())
+	}
+	return l.inventory.Parts(l.view())
 }
 
 func (l *List) view() inventory.View {
 	return inventory.View{WithDeleted: l.name == Changes, MaxEntries: sitemap.MaxEntries, MaxPathBytes: maxPathBytes}
 }
 
-func (l *List) span(part inventory.Part) (from, until time.Time) {
-	if from, until = part.Span(); from.IsZero() {
-		from = l.inventory.Earliest()
-	}
-	return from, until
+// span returns the times that a part of the change list covers.
+func (l *List) span(part inventory.Part) (sitemap.Meta, error) {
+	from, err := l.inventory.ChangesFrom(part)
+	return sitemap.Meta{From: from, Until: part.Until()}, err
 }
 
 // Write streams the document.
-func (l *List) Write(w io.Writer) error {
-	out := sitemap.NewWriter(w, l.head)
+func (l *List) Write(reply *Reply) error {
+	out := sitemap.NewWriter(reply, l.head)
 	if l.head.IsIndex {
-		for _, part := range l.parts {
-			entry := sitemap.Entry{URL: l.site.Endpoint + l.name + "?" + PartArgument + "=" + part.String(), Meta: sitemap.Meta{At: l.head.Meta.At}}
-			if l.name == Changes {
-				entry.Meta.From, entry.Meta.Until = l.span(part)
-			}
-			_ = out.Add(entry) // Close gives the error
-		}
-		return out.Close()
+		return l.writeIndex(out)
 	}
-	err := l.inventory.Each(l.parts[0], l.view(), func(e inventory.Entry) error {
+	each := l.inventory.Each
+	if l.name == Changes {
+		each = l.inventory.EachChange
+	}
+	err := each(l.parts[0], l.view(), func(e inventory.Entry) error {
 		l.site.GiveWay()
 		if entry := l.entry(e); len(entry.URL) <= sitemap.MaxURL {
 			return out.Add(entry)
@@ -131,6 +135,19 @@ func (l *List) Write(w io.Writer) error {
 	})
 	if err != nil {
 		return err
+	}
+	return out.Close()
+}
+
+func (l *List) writeIndex(out *sitemap.Writer) (err error) {
+	for _, part := range l.parts {
+		entry := sitemap.Entry{URL: l.site.Endpoint + l.name + "?" + PartArgument + "=" + part.String(), Meta: sitemap.Meta{At: l.head.Meta.At}}
+		if l.name == Changes {
+			if entry.Meta, err = l.span(part); err != nil {
+				return err
+			}
+		}
+		_ = out.Add(entry) // Close gives the error
 	}
 	return out.Close()
 }
@@ -145,14 +162,16 @@ func (l *List) entry(e inventory.Entry) sitemap.Entry {
 		if e.Deleted {
 			entry.Meta.Change = sitemap.Deleted
 			return entry
-		} else if e.Revised {
+		}
+		if e.Revised {
 			entry.Meta.Change = sitemap.Updated
 		}
 	}
-	if entry.Modified = time.Unix(e.Modified, 0); l.name == Sitemap {
+	entry.Modified = time.Unix(e.Modified, 0)
+	if l.name == Sitemap {
 		return entry
 	}
-	if !e.Volatile { // or no fetch would ever match
+	if !e.Volatile && !e.Unreadable { // or no fetch need match
 		entry.Meta.Hash, entry.Meta.Length = "sha-256:"+hex.EncodeToString(e.SHA256[:]), &e.Size
 	}
 	if essence := format.Essence(e.ContentType); typeInSchema.MatchString(essence) {

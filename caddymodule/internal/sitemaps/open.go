@@ -10,13 +10,14 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"strconv"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/probe"
 	"github.com/sheaf-archive/sheaf/internal/contentcoding"
+	"github.com/sheaf-archive/sheaf/internal/links"
 	"github.com/sheaf-archive/sheaf/internal/sitemap"
 	"github.com/sheaf-archive/sheaf/internal/wait"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
 )
 
 const (
@@ -27,36 +28,22 @@ const (
 	writtenAfter = 300 * time.Millisecond
 )
 
-func (r *Reader) open(ctx context.Context, at place) (*sitemap.Document, error) {
-	if at.file != "" {
-		return r.openFile(ctx, at.file)
-	}
-	ctx, cancel := context.WithTimeout(ctx, fetchTime)
-	defer cancel()
-	for u, redirects := at.url, 0; redirects <= maxRedirects; redirects++ {
-		head, document, err := r.get(ctx, u)
-		if err != nil || head.Status == http.StatusOK {
-			return document, err
-		}
-		location := head.Header.Get("Location")
-		if head.Status/100 != 3 || location == "" {
-			return nil, fmt.Errorf("the answer is %d %s", head.Status, http.StatusText(head.Status))
-		}
-		if u, err = weburl.Resolve(u, location); err != nil {
-			return nil, err
-		}
-		if _, isOurs := r.pathOf(u); !isOurs && !r.wasNamed(u) {
-			return nil, fmt.Errorf("it redirects to another host; if that is meant, name %s in sitemap_url", u)
-		}
-	}
-	return nil, errors.New("it redirects too often")
-}
+// errPassedOver is for a URL that has been read already, or that is the endpoint's.
+var errPassedOver = errors.New("it is not to be read")
 
-func (r *Reader) openFile(ctx context.Context, name string) (*sitemap.Document, error) {
-	before, err := os.Stat(name)
-	if r.read[name] = before; err != nil {
+// An absence says why a URL has no document.
+type absence string
+
+func (a absence) Error() string { return string(a) }
+
+func (w *walk) openFile(ctx context.Context, name string) (*sitemap.Document, error) {
+	before := signatureAt(name)
+	w.reader.last.files[name] = before
+	info, err := os.Stat(name)
+	if err != nil {
 		return nil, err
-	} else if !before.Mode().IsRegular() {
+	}
+	if !info.Mode().IsRegular() {
 		return nil, errors.New("it is not an ordinary file")
 	}
 	file, err := os.Open(name)
@@ -65,49 +52,107 @@ func (r *Reader) openFile(ctx context.Context, name string) (*sitemap.Document, 
 	}
 	defer file.Close()
 	document, err := sitemap.Read(file)
-	if err := wait.For(ctx, min(writtenAfter, writtenAfter-time.Since(before.ModTime()))); err != nil {
+	if err := wait.For(ctx, min(writtenAfter, writtenAfter-time.Since(info.ModTime()))); err != nil {
 		return nil, err
 	}
-	if after, _ := os.Stat(name); !sameVersion(before, after) {
+	if signatureAt(name) != before {
 		return nil, errors.New("it is being written, and will be read again")
 	}
 	return document, err
 }
 
-// get gives a document only for the status 200.
-func (r *Reader) get(ctx context.Context, u *url.URL) (head inventory.Head, document *sitemap.Document, err error) {
-	body := &capped{}
-	if path, isOurs := r.pathOf(u); isOurs {
-		head, err = r.Site.Ask(ctx, path, nil, func(inventory.Head) io.Writer { return body })
-	} else {
-		head, err = download(ctx, u, body)
-	}
-	if err = cmp.Or(body.err, err); err != nil || head.Status != http.StatusOK {
-		return head, nil, err
-	}
-	if stated := head.Header.Get("Content-Length"); stated != "" && stated != fmt.Sprint(body.content.Len()) {
-		return head, nil, io.ErrUnexpectedEOF
-	}
-	decoded, err := contentcoding.Decode(&body.content, head.Header.Values("Content-Encoding"))
-	if err == nil {
-		document, err = sitemap.Read(decoded)
-	}
-	return head, document, err
+// A reply has a body only for the status 200.
+type reply struct {
+	head probe.Head
+	body []byte
 }
 
-func download(ctx context.Context, u *url.URL, body io.Writer) (inventory.Head, error) {
+// fetch follows redirects to a reply with the status 200.
+func (w *walk) fetch(ctx context.Context, u *url.URL) (reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, fetchTime)
+	defer cancel()
+	chain := map[string]bool{}
+	for !chain[u.Redacted()] && len(chain) <= maxRedirects {
+		path, isOurs := w.reader.Address.PathOf(u)
+		if w.visited[u.Redacted()] || isOurs && w.reader.IsEndpoint(path) {
+			return reply{}, errPassedOver
+		}
+		w.visited[u.Redacted()], chain[u.Redacted()] = true, true
+		r, err := w.get(ctx, u)
+		if err != nil || r.head.Status == http.StatusOK {
+			return r, err
+		}
+		u = links.Location(u, r.head.Status, r.head.Header)
+		if u == nil {
+			return r, absence(fmt.Sprintf("the answer is %d %s", r.head.Status, http.StatusText(r.head.Status)))
+		}
+		if !w.reader.mayFetch(u) {
+			return r, absence(fmt.Sprintf("it redirects to another host; if that is meant, name %s in sitemap_url", u))
+		}
+	}
+	return reply{}, absence("it redirects too often")
+}
+
+func (w *walk) get(ctx context.Context, u *url.URL) (r reply, err error) {
+	body := &capped{}
+	if path, isOurs := w.reader.Address.PathOf(u); isOurs {
+		r.head, err = w.site.Ask(ctx, path, nil, func(probe.Head) io.Writer { return body })
+		w.reader.last.note(path, r.head)
+	} else {
+		r.head, err = download(ctx, u, body)
+		w.reader.last.canRevalidate = false
+	}
+	if body.err != nil {
+		return r, body.err
+	}
+	if trouble := cmp.Or(err, r.head.Trouble()); trouble != nil {
+		return r, fmt.Errorf("%w: %w", ErrNoAnswer, trouble)
+	}
+	if r.head.Status != http.StatusOK {
+		return r, nil
+	}
+	if stated := r.head.Header.Get("Content-Length"); stated != "" && stated != strconv.Itoa(body.content.Len()) {
+		return r, io.ErrUnexpectedEOF
+	}
+	r.body, err = decoded(body.content.Bytes(), r.head.Header.Values("Content-Encoding"))
+	return r, err
+}
+
+func (r *reading) note(path string, head probe.Head) {
+	a := answer{path: path, status: head.Status}
+	if head.Status == http.StatusOK {
+		a.conditions = probe.Conditions(head.Header, time.Now())
+		r.canRevalidate = r.canRevalidate && a.conditions != nil
+	}
+	r.answers = append(r.answers, a)
+}
+
+func decoded(body []byte, encodings []string) ([]byte, error) {
+	if len(encodings) == 0 {
+		return body, nil
+	}
+	in, err := contentcoding.Decode(bytes.NewReader(body), encodings)
+	if err != nil {
+		return nil, err
+	}
+	out := &capped{}
+	_, err = io.Copy(out, in)
+	return out.content.Bytes(), err
+}
+
+func download(ctx context.Context, u *url.URL, body io.Writer) (probe.Head, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {
-		return inventory.Head{}, err
+		return probe.Head{}, err
 	}
-	request.Header.Set("User-Agent", inventory.UserAgent)
+	request.Header.Set("User-Agent", probe.UserAgent)
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
-		return inventory.Head{}, err
+		return probe.Head{}, err
 	}
 	defer response.Body.Close()
 	_, err = io.Copy(body, response.Body)
-	return inventory.Head{Status: response.StatusCode, Header: response.Header}, err
+	return probe.Head{Status: response.StatusCode, Header: response.Header}, err
 }
 
 // capped keeps its error, because handlers often drop those of writing.

@@ -79,6 +79,12 @@ func (s *Server) LoadSite(directives, options string) {
 	testkit.AwaitEndpoint(s.tb, s.URL)
 }
 
+// LoadFolder is LoadSite for a site that lists every file.
+func (s *Server) LoadFolder(directives, options string) {
+	s.tb.Helper()
+	s.LoadSite(directives, "list all\n"+options)
+}
+
 // Stop stops Caddy, as before a restart.
 func (s *Server) Stop() {
 	s.tb.Helper()

@@ -30,6 +30,7 @@ func (b *Bench) config(options *caddymodule.Config) []byte {
 	if options != nil {
 		h := &caddymodule.Handler{Config: *options}
 		h.Path, h.BaseURL = EndpointPath, "http://"+b.Address
+		h.List = caddymodule.ListAll // the experiment is about all the files that it is given
 		h.Root, h.State = placeholders.Escape(b.root), placeholders.Escape(filepath.Join(b.dir, "state"))
 		site = append([]json.RawMessage{caddyconfig.JSONModuleObject(h, "handler", "oai_pmh", nil)}, site...)
 	}

@@ -47,24 +47,31 @@ func (p printer) survey(s *caddymodule.Survey) {
 		title += ", closed to strangers"
 	}
 	fmt.Fprintln(p, printable.Line(title))
+	p.list("Likely secrets that would be listed", s.Secrets, "Remove each from the site, or leave it out with: exclude GLOB (--exclude).")
+	p.sentences("Mistakes", s.Mistakes)
+	p.list("Listed, although nothing links to them", s.Unlinked, "A list tells everyone their names. Leave them out with: list linked (--list linked), or exclude GLOB.")
+	p.list("Photos that say where they were taken", s.Positions, "")
+	p.list("Documents that name their authors", s.Authors, "")
+	p.sentences("Warnings", s.Warnings)
+	p.list("Left out, since no sitemap names them and nothing listed links to them", s.Unpublished,
+		"To list some, link to them or write: publish GLOB (--publish). For the whole folder: list all (--list all).")
+	p.list("Left out, though the site itself may still serve them", s.LeftOut, "")
+	p.list("Dead links", s.DeadLinks, "")
+	p.list("Listed", s.Listed, "")
 	if len(s.Listed) > 0 {
 		p.types(s)
 	}
-	p.list("Listed", s.Listed)
-	p.list("Left out, though the site itself may still serve them", s.LeftOut)
-	p.list("Listed, although nothing links to them", s.Unlinked)
-	p.list("Photos that say where they were taken", s.Positions)
-	p.list("Documents that name their authors", s.Authors)
-	for i, sentences := range [][]string{s.Warnings, s.Mistakes} {
-		if len(sentences) > 0 {
-			fmt.Fprintf(p, "\n%s: %d\n", []string{"Warnings", "Mistakes"}[i], len(sentences))
-		}
-		for _, sentence := range sentences {
-			fmt.Fprintln(p, " ", printable.Line(sentence))
-		}
-	}
-	if len(s.Mistakes) == 0 {
+	if len(s.Mistakes)+len(s.Secrets) == 0 {
 		fmt.Fprintln(p, "\nNo mistakes were found.")
+	}
+}
+
+func (p printer) sentences(title string, sentences []string) {
+	if len(sentences) > 0 {
+		fmt.Fprintf(p, "\n%s: %d\n", title, len(sentences))
+	}
+	for _, sentence := range sentences {
+		fmt.Fprintln(p, " ", printable.Line(sentence))
 	}
 }
 
@@ -81,7 +88,7 @@ func (p printer) types(s *caddymodule.Survey) {
 	_ = table.Flush() // p keeps the error
 }
 
-func (p printer) list(title string, findings []caddymodule.Finding) {
+func (p printer) list(title string, findings []caddymodule.Finding, advice string) {
 	if len(findings) == 0 {
 		return
 	}
@@ -94,7 +101,11 @@ func (p printer) list(title string, findings []caddymodule.Finding) {
 	for _, f := range shown {
 		fmt.Fprintf(table, "  %s\t%s\n", printable.Line(f.Path), printable.Line(cmp.Or(f.Detail, bytesize.Format(f.Size))))
 	}
-	if _ = table.Flush(); len(shown) < len(findings) { // p keeps the error
+	_ = table.Flush() // p keeps the error
+	if len(shown) < len(findings) {
 		fmt.Fprintf(p, "  and %s more, which --all shows\n", humanize.Comma(int64(len(findings)-len(shown))))
+	}
+	if advice != "" {
+		fmt.Fprintln(p, advice)
 	}
 }

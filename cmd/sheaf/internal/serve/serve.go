@@ -12,7 +12,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -83,11 +82,19 @@ func (o Options) CaddyConfig() (_ *caddy.Config, err error) {
 	// One port may serve another folder tomorrow, and that is another site.
 	o.State = cmp.Or(o.State, caddymodule.DefaultState(o.BaseURL+"/oai", o.Root))
 	o.Root, o.State, o.HideUnlisted = placeholders.Escape(o.Root), placeholders.Escape(o.State), true
-	o.SitemapFiles = slices.Clone(o.SitemapFiles)
-	for i, file := range o.SitemapFiles {
-		o.SitemapFiles[i] = placeholders.Escape(file)
+	o.SitemapFiles, o.ChangeMarkers = escaped(o.SitemapFiles), escaped(o.ChangeMarkers)
+	// Whoever serves a folder publishes it.
+	if o.List == "" && o.Origin == "" {
+		o.List = caddymodule.ListAll
 	}
 	return o.caddyConfig(), nil
+}
+
+func escaped(paths []string) (all []string) {
+	for _, path := range paths {
+		all = append(all, placeholders.Escape(path))
+	}
+	return all
 }
 
 // Stop gives requests in flight a moment to end.

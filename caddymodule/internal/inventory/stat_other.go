@@ -1,7 +1,0 @@
-//go:build !linux && !darwin && !freebsd && !netbsd
-
-package inventory
-
-import "io/fs"
-
-func changeTimeAndInode(info fs.FileInfo) (int64, uint64) { return info.ModTime().UnixNano(), 0 }

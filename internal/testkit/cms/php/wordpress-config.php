@@ -6,6 +6,12 @@ define('DB_PASSWORD', 'password-of-the-town-database');
 define('DB_CHARSET', 'utf8mb4');
 $table_prefix = 'wp_';
 
+// Without these, the first page view that needs a key stores one as an option.
+foreach (['AUTH', 'SECURE_AUTH', 'LOGGED_IN', 'NONCE'] as $scheme) {
+    define("{$scheme}_KEY", "the town's key for $scheme");
+    define("{$scheme}_SALT", "the town's salt for $scheme");
+}
+
 define('WP_HOME', '{url}');
 define('WP_SITEURL', '{url}');
 define('WP_DEFAULT_THEME', 'twentytwentyone');

@@ -4,6 +4,10 @@
 function add_content(): array
 {
     flush_rewrite_rules(false);
+    // The installer leaves widgets in a sidebar that this theme lacks. Otherwise
+    // the first request for /wp-json/wp/v2/widgets would move them, on every page.
+    retrieve_widgets();
+
     $posts = [...add_notices(), ...add_pages()];
     add_approved_comment($posts[0]['id'], 'Thank you for the notice.');
     set_primary_menu('About the town', $posts[20]['id']);

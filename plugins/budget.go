@@ -13,17 +13,21 @@ import (
 // the fraction of it that the current size implies.
 const budgetUnits = 1 << 40
 
-// A Budget bounds how much plugin work goes on at once. Work starts in the
-// order in which it was asked for. Share one Budget in a process.
+// A Budget bounds how much plugin work goes on at once, and how much memory it
+// reserves: see [Resource.Reserve]. Work starts in the order in which it was asked
+// for. Share one Budget in a process.
 type Budget struct {
-	units *semaphore.Weighted
+	units  *semaphore.Weighted
+	memory *allowance
 
 	mu     sync.Mutex
 	limits []int
 }
 
 // NewBudget returns a Budget of half the cores, at least 1, until it is limited.
-func NewBudget() *Budget { return &Budget{units: semaphore.NewWeighted(budgetUnits)} }
+func NewBudget() *Budget {
+	return &Budget{units: semaphore.NewWeighted(budgetUnits), memory: newAllowance()}
+}
 
 // Limit asks for a size of n, which must be positive, until lift is called. Of
 // several limits the smallest holds. Work under way is not interrupted.

@@ -21,12 +21,21 @@ type Resource struct {
 	Extension string
 
 	common *common
+	holder *holder
 }
 
 // common is what the plugins that run on one resource have in common.
 type common struct {
 	peers  []Plugin
-	values sync.Map
+	values sync.Map // of sharedValue
+	// finished is guarded by the allowance's mutex.
+	finished bool
+}
+
+type sharedValue struct {
+	value any
+	// reservation is nil for a small value.
+	reservation *reservation
 }
 
 // Open returns a new reader at the start of the bytes.
@@ -42,20 +51,31 @@ func (r *Resource) Peers() []Plugin {
 
 // Once lets the plugins that run on r share a value, one for each type T. An
 // error is not remembered, since it may be the first caller's time-out.
+//
+// If compute calls [Resource.Reserve], the reservation lasts as long as the value.
+// Between runs, such a value is dropped if anyone needs the memory, and the next
+// caller computes it again.
 func Once[T any](r *Resource, compute func() (T, error)) (T, error) {
-	if r.common == nil {
+	if r.holder == nil {
 		return compute()
 	}
 	key := (*T)(nil)
-	if known, found := r.common.values.Load(key); found {
-		value, _ := known.(T)
+	stored, _ := r.common.values.Load(key)
+	if known, found := stored.(sharedValue); found && (known.reservation == nil || r.holder.join(known.reservation)) {
+		value, _ := known.value.(T)
 		return value, nil
 	}
+	earlier := r.holder.latest()
 	value, err := compute()
-	if err == nil {
-		r.common.values.Store(key, value)
+	if err != nil {
+		return value, err
 	}
-	return value, err
+	shared := sharedValue{value: value}
+	if latest := r.holder.latest(); latest != earlier {
+		shared.reservation = latest
+	}
+	r.holder.share(key, shared)
+	return value, nil
 }
 
 // A plugin gives way after each this many bytes that it reads: a fraction of a
@@ -64,11 +84,11 @@ const giveWayEvery = 32 << 10
 
 // pacedReader is how a Runner keeps hold of a plugin that it cannot interrupt.
 type pacedReader struct {
-	ctx     context.Context
-	content io.ReaderAt
-	giveWay func(context.Context) time.Duration
-	read    atomic.Int64
-	rested  atomic.Int64 // a time.Duration
+	ctx       context.Context
+	content   io.ReaderAt
+	giveWay   func(context.Context) time.Duration
+	read      atomic.Int64
+	stopwatch *stopwatch
 }
 
 func (r *pacedReader) ReadAt(p []byte, offset int64) (total int, err error) {
@@ -80,7 +100,7 @@ func (r *pacedReader) ReadAt(p []byte, offset int64) (total int, err error) {
 		n, err = r.content.ReadAt(p[total:min(len(p), total+giveWayEvery)], offset+int64(total))
 		total += n
 		if read := r.read.Add(int64(n)); r.giveWay != nil && read/giveWayEvery != (read-int64(n))/giveWayEvery {
-			r.rested.Add(int64(r.giveWay(r.ctx)))
+			r.stopwatch.deduct(r.giveWay(r.ctx))
 		}
 	}
 	return total, err

@@ -64,6 +64,7 @@ func (r *Runner) Describe(ctx context.Context, resource Resource) ([]Result, err
 	results := r.Cache.get(&resource, rules...)
 	var lanes [][]int
 	resource.common = &common{}
+	defer r.Budget.memory.finish(resource.common)
 	for i, rule := range rules {
 		if !results[i].Generated.IsZero() {
 			if r.Observer != nil {
@@ -116,23 +117,33 @@ func (r *Runner) run(ctx context.Context, rule Rule, resource Resource) (result 
 // counts against the budget.
 const gracePeriod = time.Second
 
+// How long a plugin that does not end keeps its memory reserved. Were that for
+// ever, it would stop all the others.
+const memoryGracePeriod = time.Minute
+
 // call gives up on a plugin that overstays. Its goroutine cannot be killed, but
 // ends at its next read.
 func (r *Runner) call(ctx context.Context, rule Rule, resource Resource) (Result, time.Duration) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	reader, began := &pacedReader{ctx: ctx, content: resource.Content, giveWay: r.GiveWay}, time.Now()
-	resource.Content = reader
-	worked := func() time.Duration { return max(0, time.Since(began)-time.Duration(reader.rested.Load())) }
+	worked := new(stopwatch)
+	worked.resume()
+	resource.Content = &pacedReader{ctx: ctx, content: resource.Content, giveWay: r.GiveWay, stopwatch: worked}
+	memory := &holder{allowance: r.Budget.memory, common: resource.common, stopwatch: worked}
+	resource.holder = memory
 
 	finished := make(chan Result, 1)
-	go func() { finished <- describe(ctx, rule.Plugin, &resource) }()
+	go func() {
+		result := describe(ctx, rule.Plugin, &resource)
+		memory.release()
+		finished <- result
+	}()
 	timeout := cmp.Or(rule.Timeout, DefaultTimeout)
-	for left := timeout; left > 0 && ctx.Err() == nil; left = timeout - worked() {
+	for left := timeout; left > 0 && ctx.Err() == nil; left = timeout - worked.elapsed() {
 		select {
 		case result := <-finished:
-			return result, worked()
-		case <-time.After(left):
+			return result, worked.elapsed()
+		case <-time.After(max(left, time.Millisecond)): // left stands still during a wait for memory
 		case <-ctx.Done():
 		}
 	}
@@ -140,8 +151,9 @@ func (r *Runner) call(ctx context.Context, rule Rule, resource Resource) (Result
 	select {
 	case <-finished:
 	case <-time.After(gracePeriod):
+		time.AfterFunc(memoryGracePeriod, memory.release)
 	}
-	return Result{Err: fmt.Errorf("gave up after %s", timeout)}, worked()
+	return Result{Err: fmt.Errorf("gave up after %s", timeout)}, worked.elapsed()
 }
 
 func describe(ctx context.Context, plugin Plugin, resource *Resource) (result Result) {

@@ -1,0 +1,45 @@
+package plugins
+
+import (
+	"sync"
+	"time"
+)
+
+// A stopwatch measures the time that counts against a run's timeout.
+type stopwatch struct {
+	mu      sync.Mutex
+	counted time.Duration
+	since   time.Time // zero while it is paused
+}
+
+func (s *stopwatch) resume() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.since = time.Now()
+}
+
+func (s *stopwatch) pause() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.counted += s.running()
+	s.since = time.Time{}
+}
+
+func (s *stopwatch) deduct(rest time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.counted -= rest
+}
+
+func (s *stopwatch) elapsed() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return max(0, s.counted+s.running())
+}
+
+func (s *stopwatch) running() time.Duration {
+	if s.since.IsZero() {
+		return 0
+	}
+	return time.Since(s.since)
+}

@@ -12,6 +12,16 @@ const namespaceRDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 // Property is one value. A list gives a Property for each item.
 type Property struct{ Name, Value string }
 
+// MaxMemoryPerByte bounds [Memory] for a packet of nothing but attributes.
+const MaxMemoryPerByte = 48
+
+// Memory returns the most that parsing a packet takes, in bytes.
+func Memory(data []byte) int64 {
+	const perByte, perAttribute, perElement = 6, 250, 100
+	estimate := perByte*len(data) + perAttribute*bytes.Count(data, []byte("=")) + perElement*bytes.Count(data, []byte("<"))
+	return int64(min(estimate, MaxMemoryPerByte*len(data)))
+}
+
 // Parse returns what it can read of the first packet in data. The fields of a
 // structure come as properties of their own.
 func Parse(data []byte) (properties []Property) {

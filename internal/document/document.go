@@ -1,19 +1,22 @@
 // Package document reads the properties of documents and media (title, author,
 // dates, producer and extent), and the text of office documents.
 //
-// A file is trusted with nothing: every length that it states is checked, and at
-// most a few MiB of it are held, except for PDF and for text.
+// A file is trusted with nothing: every length that it states is checked, and
+// [Memory] bounds what is held, except for PDF and for text.
 package document
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/sheaf-archive/sheaf/internal/container"
 	"github.com/sheaf-archive/sheaf/internal/format"
+	"github.com/sheaf-archive/sheaf/internal/memory"
 	"github.com/sheaf-archive/sheaf/internal/pdf"
 	"github.com/sheaf-archive/sheaf/internal/xmp"
 )
@@ -70,8 +73,25 @@ func fileTime(ticks uint64) Date {
 	return ""
 }
 
+// Memory returns the most that [Read] takes for a file, in bytes.
+func Memory(size int64, mime string) int64 {
+	// XML of nothing but attributes, and ID3 text of nothing but NULs, take this much.
+	const perByte = 32
+	parsing := 64<<10 + perByte*min(size, 1<<20)
+	switch mime {
+	case format.SVG:
+		return parsing
+	case format.RTF, format.ASF:
+		return min(4*parsing, 2*maxMember)
+	case format.MP3:
+		return parsing + maxForgedFrame
+	}
+	// A member, which is held twice as it is read, may inflate to a thousand times its size.
+	return container.Memory(size) + min(1024*perByte*size, 20<<20)
+}
+
 // Read returns the properties of a file of a type that [format.Identify] gave.
-// For a PDF, use [OfPDF].
+// For a PDF, use [ReadPDF].
 func Read(content *io.SectionReader, mime string) (p Properties, err error) {
 	switch {
 	case mime == format.DOC || mime == format.PPT || mime == format.XLS:
@@ -94,9 +114,15 @@ func Read(content *io.SectionReader, mime string) (p Properties, err error) {
 	return p, err
 }
 
-// OfPDF returns the properties of an open PDF. XMP fills in what its Info lacks.
-func OfPDF(file *pdf.File) Properties {
-	info := file.Info()
+// ReadPDF returns the properties of a PDF. XMP fills in what its Info lacks.
+func ReadPDF(ctx context.Context, content *io.SectionReader, meter *memory.Meter) (Properties, error) {
+	info, err := pdf.ReadInfo(ctx, content, meter)
+	if err != nil {
+		return Properties{}, err
+	}
+	if meter.Fits(xmp.Memory(info.XMP)) != nil {
+		info.XMP = info.XMP[:min(int64(len(info.XMP)), meter.Left()/xmp.MaxMemoryPerByte)]
+	}
 	p := Properties{
 		Title: clean(info.Title), Subject: clean(info.Subject), Language: clean(info.Language), Pages: info.Pages,
 		Application: clean(info.Creator), Producer: clean(info.Producer), Created: dateOf(info.Created), Modified: dateOf(info.Modified),
@@ -113,11 +139,23 @@ func OfPDF(file *pdf.File) Properties {
 			p.set(name, property.Value)
 		}
 	}
-	return p
+	return p, nil
 }
 
+// A value is cut after about this many bytes.
+const maxValue = 64 << 10
+
 func clean(text string) string {
-	return strings.Join(strings.Fields(strings.Trim(text, "\x00\uFEFF")), " ")
+	var words []string
+	size := 0
+	for word := range strings.FieldsSeq(strings.Trim(text, "\x00\uFEFF")) {
+		if size >= maxValue {
+			break
+		}
+		words = append(words, word[:min(len(word), maxValue)])
+		size += len(word) + 1
+	}
+	return strings.Clone(strings.Join(words, " "))
 }
 
 // set takes a property by the name that Dublin Core, XMP or an office format
@@ -159,5 +197,5 @@ func appendNew(list []string, value string) []string {
 	if value == "" || len(list) >= 200 || slices.Contains(list, value) {
 		return list
 	}
-	return append(list, value)
+	return append(list, strings.Clone(value))
 }

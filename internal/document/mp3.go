@@ -17,10 +17,8 @@ func (p *Properties) readMP3(content *io.SectionReader) error {
 		tagSize = 10 + int64(header[6]&0x7F)<<21 + int64(header[7]&0x7F)<<14 + int64(header[8]&0x7F)<<7 + int64(header[9]&0x7F)
 	}
 	// A file with no tags, or with tags that are damaged, still has a duration.
-	if tagSize <= maxMember {
-		if tags, err := tag.ReadFrom(content); err == nil {
-			p.takeTags(tags)
-		}
+	if tags, err := readID3(content, tagSize); err == nil {
+		p.takeTags(tags)
 	}
 	var err error
 	p.Duration, err = mp3Duration(bufio.NewReaderSize(io.NewSectionReader(content, tagSize, max(0, content.Size()-tagSize)), 32<<10))

@@ -8,6 +8,21 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/container"
 )
 
+const zipMagic, oleMagic = "PK\x03\x04", "\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1"
+
+// Memory returns the most that [Identify] takes, in bytes, beyond the head that it
+// reads of every file.
+func Memory(content *io.SectionReader) int64 {
+	magic := make([]byte, len(oleMagic))
+	_, _ = content.ReadAt(magic, 0) // Identify reports any error
+	if !bytes.HasPrefix(magic, []byte(zipMagic)) && string(magic) != oleMagic {
+		return 0
+	}
+	return container.Memory(content.Size()) + 2*maxContentTypes
+}
+
+const maxContentTypes = 256 << 10
+
 var mimeSyntax = regexp.MustCompile(`^application/[\w.+-]+$`)
 
 // A telltale is a member that only one format has.
@@ -32,7 +47,7 @@ func zipType(content *io.SectionReader) string {
 		return string(declared)
 	}
 	// Office Open XML may name its main part anything, but must declare it.
-	parts, _ := c.Read("[Content_Types].xml", 256<<10)
+	parts, _ := c.Read("[Content_Types].xml", maxContentTypes)
 	for _, mime := range []string{DOCX, PPTX, XLSX} {
 		if bytes.Contains(parts, []byte(mime+".main+xml")) {
 			return mime

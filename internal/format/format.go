@@ -84,9 +84,9 @@ func identifyBy(content *io.SectionReader, size int64) (Format, error) {
 
 func binaryType(head []byte, content *io.SectionReader) string {
 	switch {
-	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
+	case bytes.HasPrefix(head, []byte(zipMagic)):
 		return zipType(content)
-	case bytes.HasPrefix(head, []byte("\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1")):
+	case bytes.HasPrefix(head, []byte(oleMagic)):
 		return oleType(content)
 	case bytes.HasPrefix(head, []byte("\x30\x26\xB2\x75\x8E\x66\xCF\x11")):
 		return ASF

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/html/atom"
 
 	"github.com/sheaf-archive/sheaf/internal/charsets"
+	"github.com/sheaf-archive/sheaf/internal/memory"
 )
 
 // MaxSize is how much of a page is read.
@@ -63,11 +64,22 @@ func Charset(source []byte, contentType string) string {
 
 // Read takes any HTML, however broken. It fails only if content cannot be read.
 func Read(content *io.SectionReader, contentType string) (*Page, error) {
+	return ReadWithin(content, contentType, nil)
+}
+
+// MinMemory returns what a meter must allow for any of a page to be read.
+func MinMemory(size int64) int64 {
+	// The source, and its UTF-8 of up to three times the size, which grows by copying.
+	return 128<<10 + 8*min(size, MaxSize)
+}
+
+// ReadWithin is Read for as much of the page as fits in a meter.
+func ReadWithin(content *io.SectionReader, contentType string, meter *memory.Meter) (*Page, error) {
 	source := make([]byte, min(content.Size(), MaxSize))
 	if _, err := io.ReadFull(content, source); err != nil {
 		return nil, err
 	}
-	return new(reader).read(source, contentType), nil
+	return (&reader{meter: meter}).read(source, contentType), nil
 }
 
 // ReadWithAnchors is Read for a page in memory, with its links.
@@ -76,8 +88,10 @@ func ReadWithAnchors(source []byte, contentType string) *Page {
 }
 
 func (r *reader) read(source []byte, contentType string) *Page {
-	r.tokens = html.NewTokenizer(bytes.NewReader(charsets.Decode(source, Charset(source, contentType))))
-	for count := 1; ; count++ {
+	text := charsets.Decode(source, Charset(source, contentType))
+	r.charge(len(source) + cap(text))
+	r.tokens = NewTokenizer(bytes.NewReader(text), r.meter)
+	for count := 1; !r.isFull; count++ {
 		switch kind := r.tokens.Next(); kind {
 		case html.ErrorToken:
 			r.endBlock()
@@ -94,12 +108,41 @@ func (r *reader) read(source []byte, contentType string) *Page {
 			runtime.Gosched() // a server may have visitors waiting
 		}
 	}
+	return &r.page
+}
+
+// What a block or a statement takes beside its text, in a list that grows by copying.
+const blockMemory, statementMemory = 112, 200
+
+// charge reports whether there is room. Once there is none, reading ends.
+func (r *reader) charge(bytes int) bool {
+	r.isFull = r.isFull || r.meter.Charge(int64(bytes)) != nil
+	return !r.isFull
+}
+
+func (r *reader) addStatement(s Statement) {
+	if r.charge(statementMemory + len(s.Name) + len(s.Value)) {
+		r.page.Statements = append(r.page.Statements, s)
+	}
+}
+
+// addJSONLD charges for parsing the script too, and passes over one that would not fit.
+func (r *reader) addJSONLD(script []byte) {
+	const perByte, perObject, perValue = 8, 500, 150
+	parsing := perByte*len(script) + perObject*bytes.Count(script, []byte("{")) + perValue*(1+bytes.Count(script, []byte(",")))
+	if r.meter.Charge(int64(parsing)) == nil {
+		r.page.JSONLD = append(r.page.JSONLD, string(script))
+	}
 }
 
 type reader struct {
-	tokens *html.Tokenizer
+	tokens *Tokenizer
 	page   Page
 	block  []byte
+	meter  *memory.Meter
+	isFull bool
+	// blockPeak is what has been charged for block.
+	blockPeak int64
 	// rawText is the element, such as script, whose content comes next.
 	rawText  atom.Atom
 	isJSONLD bool
@@ -143,18 +186,23 @@ func collapse(text []byte) string {
 func (r *reader) text() {
 	switch {
 	case r.isJSONLD:
-		r.page.JSONLD = append(r.page.JSONLD, string(r.tokens.Text()))
+		r.addJSONLD(r.tokens.Text())
 	case r.rawText == atom.Title && r.foreign.depth == 0:
 		r.page.Title = cmp.Or(r.page.Title, collapse(r.tokens.Text()))
 	case r.rawText == 0:
 		text := r.tokens.Text()
+		if r.meter.Raise(&r.blockPeak, 2*int64(len(r.block)+len(text))) != nil {
+			r.endBlock()
+			r.isFull = true
+			return
+		}
 		r.block = append(r.block, text...)
 		r.anchors.add(text)
 	}
 }
 
 func (r *reader) endBlock() {
-	if len(bytes.TrimSpace(r.block)) > 0 {
+	if len(bytes.TrimSpace(r.block)) > 0 && r.charge(blockMemory+len(r.block)) {
 		r.page.Blocks = append(r.page.Blocks, Block{Text: collapse(r.block), Marginal: r.marginal.depth+r.foreign.depth > 0})
 	}
 	r.block = r.block[:0]
@@ -206,9 +254,9 @@ func (r *reader) start(selfClosing bool) {
 	case atom.Html:
 		r.page.Language = cmp.Or(r.page.Language, a.lang)
 	case atom.Meta:
-		r.page.Statements = append(r.page.Statements, Statement{Name: a.name, Value: a.content})
+		r.addStatement(Statement{Name: a.name, Value: a.content})
 	case atom.Link:
-		r.page.Statements = append(r.page.Statements, Statement{Name: a.rel, Value: a.href, Link: true})
+		r.addStatement(Statement{Name: a.rel, Value: a.href, Link: true})
 	case atom.Script, atom.Style, atom.Title, atom.Noscript, atom.Iframe, atom.Noframes, atom.Noembed, atom.Textarea:
 		if selfClosing { // as XHTML has it
 			r.tokens.NextIsNotRawText()

@@ -1,34 +1,23 @@
-// Package pdf opens PDF files with pdfcpu, within limits, and without the
-// configuration folder that it would otherwise make.
+// Package pdf reads PDF files one object at a time, within a limit of memory.
+//
+// pdfcpu parses each object, derives the key of an encrypted file and knows the
+// standard's rules. Its own reader is not used, since that holds every object and
+// every stream. Whatever does not fit gives [memory.ErrLimit].
 package pdf
 
 import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"maps"
-	"slices"
-	"sync"
-	"time"
 
-	"github.com/pdfcpu/pdfcpu/pkg/api"
-	"github.com/pdfcpu/pdfcpu/pkg/filter"
-	"github.com/pdfcpu/pdfcpu/pkg/pdfcpu"
 	"github.com/pdfcpu/pdfcpu/pkg/pdfcpu/model"
 	"github.com/pdfcpu/pdfcpu/pkg/pdfcpu/types"
 
-	"github.com/sheaf-archive/sheaf/internal/inflate"
+	"github.com/sheaf-archive/sheaf/internal/memory"
 )
 
-const (
-	// pdfcpu holds all of a file's objects in memory.
-	maxSize      = 64 << 20
-	maxDecoded   = 16 << 20
-	maxObjects   = 500_000
-	maxInflation = 512 << 20
-)
+const maxSize = 64 << 20
 
 // Reasons for which a sound file cannot be opened.
 var (
@@ -36,115 +25,70 @@ var (
 	ErrEncrypted = errors.New("the PDF needs a password")
 )
 
-// A File may be shared between goroutines.
+// A File is for one goroutine.
 type File struct {
-	mu     sync.Mutex
-	parsed *model.Context
+	// content begins at the header, from which a PDF's offsets count.
+	content *io.SectionReader
+	version model.Version
+	meter   *memory.Meter
+
+	table   table
+	trailer types.Dict
+	// crypt is nil unless the file is encrypted.
+	crypt *crypt
+
+	// unpacked is the object stream that was read last.
+	unpacked     objectStream
+	unpackedPeak int64
+	// depth counts the objects that are being read for each other's sake.
+	depth int
 }
 
-// Open parses a file. pdfcpu repairs what it can without saying so.
-func Open(ctx context.Context, content *io.SectionReader) (*File, error) {
+// Open reads a file's cross-reference tables, and fails if they are damaged.
+func Open(ctx context.Context, content *io.SectionReader, meter *memory.Meter) (*File, error) {
+	f, err := newFile(content, meter)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.readTables(ctx); err != nil {
+		return nil, err
+	}
+	return f, f.unlock(ctx)
+}
+
+func newFile(content *io.SectionReader, meter *memory.Meter) (*File, error) {
 	if content.Size() > maxSize {
 		return nil, ErrTooLarge
 	}
-	config := model.NewStatelessConfiguration()
-	// Its strict mode rejects a quarter of ordinary files.
-	config.ValidationMode, config.Offline = model.ValidationRelaxed, true
-	limits := &config.Limits
-	limits.MaxStreamBytes, limits.MaxDecodeBytes, limits.MaxObjectBytes = maxSize, maxDecoded, maxDecoded
-	limits.MaxObjectCount, limits.MaxXRefEntries, limits.MaxObjectStreamCount = maxObjects, maxObjects, maxObjects
-	parsed, err := api.ReadContext(ctx, content, config)
-	if errors.Is(err, pdfcpu.ErrWrongPassword) {
-		return nil, ErrEncrypted
-	} else if err != nil {
+	head, err := io.ReadAll(io.NewSectionReader(content, 0, 64<<10))
+	if err != nil {
 		return nil, err
 	}
-	return &File{parsed: parsed}, nil
+	before, after, found := bytes.Cut(head, []byte("%PDF-"))
+	version, err := model.PDFVersion(string(after[:min(len(after), len("1.4"))]))
+	if !found || err != nil {
+		return nil, errors.New("there is no header with a known version of PDF")
+	}
+	start := int64(len(before))
+	return &File{
+		content: io.NewSectionReader(content, start, content.Size()-start),
+		version: version, meter: meter, table: table{}, trailer: types.Dict{},
+	}, nil
 }
 
-// Info is what a file says about itself.
-type Info struct {
-	Title, Author, Subject, Keywords, Creator, Producer, Language string
-
-	Created, Modified time.Time
-	Pages             int
-	XMP               []byte
+// from returns the rest of the file, which is empty for an offset outside it.
+func (f *File) from(offset int64) *io.SectionReader {
+	if offset < 0 || offset > f.content.Size() {
+		offset = f.content.Size()
+	}
+	return io.NewSectionReader(f.content, offset, f.content.Size()-offset)
 }
 
-// Info leaves empty whatever is absent or damaged.
-func (f *File) Info() (info Info) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	text := func(dict types.Dict, key string) string {
-		value, _ := f.parsed.DereferenceText(dict[key])
-		return value
-	}
-	if f.parsed.Info != nil {
-		dict, _ := f.parsed.DereferenceDict(*f.parsed.Info)
-		info.Title, info.Author, info.Subject = text(dict, "Title"), text(dict, "Author"), text(dict, "Subject")
-		info.Keywords, info.Creator, info.Producer = text(dict, "Keywords"), text(dict, "Creator"), text(dict, "Producer")
-		info.Created, _ = types.DateTime(text(dict, "CreationDate"), true)
-		info.Modified, _ = types.DateTime(text(dict, "ModDate"), true)
-	}
-	if f.parsed.EnsurePageCount() == nil {
-		info.Pages = f.parsed.PageCount
-	}
-	if catalog, err := f.parsed.Catalog(); err == nil {
-		info.Language = text(catalog, "Lang")
-		if stream, _, _ := f.parsed.DereferenceStreamDict(catalog["Metadata"]); stream != nil && stream.DecodeWithLimit(maxDecoded) == nil {
-			info.XMP = stream.Content
-		}
-	}
-	return info
-}
-
-// Place is where the cross-reference table says that an object begins.
-type Place struct {
-	Object int
-	Offset int64
-	// Read says that pdfcpu made something of it.
-	Read bool
-}
-
-// Places lists the objects that stand in the file on their own.
-func (f *File) Places() (places []Place) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, number := range slices.Sorted(maps.Keys(f.parsed.Table)) {
-		if entry := f.parsed.Table[number]; !entry.Free && entry.ObjectStream == nil && entry.Offset != nil && *entry.Offset > 0 {
-			places = append(places, Place{number, *entry.Offset, entry.Object != nil})
-		}
-	}
-	return places
-}
-
-// CheckObjects checks the objects against what the PDF standard demands of each.
-func (f *File) CheckObjects(ctx context.Context) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return api.ValidateContext(ctx, f.parsed)
-}
-
-// CheckStreams inflates the compressed streams, up to 512 MiB in all, and returns
-// the offset of the first object whose stream is damaged.
-func (f *File) CheckStreams(ctx context.Context) (offset int64, complete bool, err error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	var drain inflate.Drain
-	left := int64(maxInflation)
-	for _, number := range slices.Sorted(maps.Keys(f.parsed.Table)) {
-		entry := f.parsed.Table[number]
-		stream, ok := entry.Object.(types.StreamDict)
-		if !ok || entry.Offset == nil || len(stream.Raw) == 0 || len(stream.FilterPipeline) == 0 || stream.FilterPipeline[0].Name != filter.Flate {
-			continue
-		}
-		inflated, err := drain.Zlib(ctx, io.Discard, bytes.NewReader(stream.Raw), left)
-		if err != nil {
-			return *entry.Offset, true, fmt.Errorf("the stream of object %d is damaged: %w", number, err)
-		}
-		if left -= inflated; left <= 0 {
-			return 0, false, nil
-		}
-	}
-	return 0, true, nil
+// configuration spares the folder of settings that pdfcpu would otherwise make.
+func configuration() *model.Configuration {
+	config := model.NewStatelessConfiguration()
+	// Its strict mode rejects a quarter of ordinary files.
+	config.ValidationMode = model.ValidationRelaxed
+	config.Offline = true
+	return config
 }

@@ -40,15 +40,31 @@ type Match struct {
 	Evidence string
 }
 
+// A Reserver is told how many bytes the next step of an identification takes at
+// most. It may wait until they are free. Those of the step before are no longer held.
+type Reserver func(bytes int64) error
+
 // Identify returns the formats that no other match outranks: usually one, and
 // none for a file that is not recognised. extension has its dot.
 func (r *Registry) Identify(content *io.SectionReader, extension string) ([]Match, error) {
+	return r.IdentifyWithin(content, extension, func(int64) error { return nil })
+}
+
+// IdentifyWithin is Identify for a caller that rations memory.
+func (r *Registry) IdentifyWithin(content *io.SectionReader, extension string, reserve Reserver) ([]Match, error) {
+	if err := reserve(min(2*content.Size(), headSize+tailSize)); err != nil {
+		return nil, err
+	}
 	matches, err := r.bySignature(content)
 	if err != nil {
 		return nil, err
 	}
 	for _, match := range matches {
 		if kind := r.formats[match.PUID].container; kind != "" {
+			// A member may inflate to a thousand times its size, and is held twice as it is read.
+			if err := reserve(container.Memory(content.Size()) + min(2048*content.Size(), membersSize+memberSize)); err != nil {
+				return nil, err
+			}
 			if inside := r.byContainer(content, kind); len(inside) > 0 {
 				matches = inside
 			}
@@ -62,14 +78,10 @@ func (r *Registry) Identify(content *io.SectionReader, extension string) ([]Matc
 }
 
 func (r *Registry) bySignature(content *io.SectionReader) (matches []Match, err error) {
-	buffer, ok := r.buffers.Get().(*[]byte)
-	if !ok {
-		buffer = new([]byte)
-	}
-	defer r.buffers.Put(buffer)
 	size := int(min(content.Size(), headSize+tailSize))
-	if len(*buffer) < size { // doubled, or each larger file would cost a new one
-		*buffer = make([]byte, min(2*size, headSize+tailSize))
+	buffer := r.takeBuffer(size)
+	if len(*buffer) <= maxPooled {
+		defer r.buffers.Put(buffer)
 	}
 	data, head, skipped := (*buffer)[:size], min(size, headSize), content.Size()-int64(size)
 	_, headErr := io.ReadFull(io.NewSectionReader(content, 0, int64(head)), data[:head])
@@ -87,6 +99,20 @@ func (r *Registry) bySignature(content *io.SectionReader) (matches []Match, err 
 		return nil, errTooHard
 	}
 	return matches, nil
+}
+
+// Larger buffers are not kept, since a pool would hold one for each core.
+const maxPooled = 512 << 10
+
+func (r *Registry) takeBuffer(size int) *[]byte {
+	if size > maxPooled {
+		return new(make([]byte, size))
+	}
+	if buffer, ok := r.buffers.Get().(*[]byte); ok && len(*buffer) >= size {
+		return buffer
+	}
+	// Doubled, or each larger file would cost a new one.
+	return new(make([]byte, min(2*size, maxPooled)))
 }
 
 func describeSpans(found []span, skipped int64) string {

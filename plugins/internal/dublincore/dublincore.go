@@ -43,16 +43,40 @@ func elements() []element {
 // A record is what one source says.
 type record map[element][]string
 
+const (
+	maxValues = 50
+	// More than the output has of a value.
+	maxValueSize = 2 * facts.MaxValue
+)
+
 func (r record) add(e element, values ...string) {
 	for _, value := range values {
-		if value = strings.Join(strings.Fields(value), " "); value != "" && e != "" && len(r[e]) < 50 && !slices.Contains(r[e], value) {
+		if e == "" || len(r[e]) == maxValues {
+			return
+		}
+		if value = collapse(value); value != "" && !slices.Contains(r[e], value) {
 			r[e] = append(r[e], value)
 		}
 	}
 }
 
+// collapse leaves one space between words, and cuts a long text.
+func collapse(text string) string {
+	var out []byte
+	for word := range strings.FieldsSeq(text) {
+		if len(out) >= maxValueSize {
+			break
+		}
+		out = append(out, word[:min(len(word), maxValueSize)]...)
+		out = append(out, ' ')
+	}
+	return strings.TrimSuffix(string(out), " ")
+}
+
 func (r record) addKeywords(list string) {
-	r.add(subject, strings.FieldsFunc(list, func(c rune) bool { return c == ',' || c == ';' })...)
+	for keyword := range strings.FieldsFuncSeq(list, func(c rune) bool { return c == ',' || c == ';' }) {
+		r.add(subject, keyword)
+	}
 }
 
 // Plugin gives Dublin Core elements.
@@ -79,7 +103,7 @@ func (Plugin) Describe(ctx context.Context, r *plugins.Resource) (plugins.Output
 
 // sourcesOf returns the most deliberate source first.
 func sourcesOf(ctx context.Context, r *plugins.Resource) ([]record, error) {
-	found, err := facts.Format(r)
+	found, err := facts.Format(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +111,7 @@ func sourcesOf(ctx context.Context, r *plugins.Resource) ([]record, error) {
 		p, err := facts.Properties(ctx, r)
 		return []record{fromProperties(p)}, err
 	}
-	page, err := facts.Page(r)
+	page, err := facts.Page(ctx, r)
 	if err != nil {
 		return nil, err
 	}

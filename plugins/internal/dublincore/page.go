@@ -15,7 +15,7 @@ func fromStatements(page *htmlpage.Page) (explicit, plain, openGraph record) {
 	plain.add(title, page.Title)
 	plain.add(language, page.Language)
 	for _, s := range page.Statements {
-		terms := strings.FieldsFunc(s.Name, func(c rune) bool { return c == '.' || c == ':' })
+		terms := strings.FieldsFunc(s.Name[:min(len(s.Name), 256)], func(c rune) bool { return c == '.' || c == ':' })
 		switch {
 		case len(terms) > 1 && (terms[0] == "dc" || terms[0] == "dcterms"):
 			explicit.add(fromTerm(terms[1]), s.Value)
@@ -129,10 +129,19 @@ func (t thing) strings(key string) (values []string) {
 
 // names reads values that may be texts, things, or references to things.
 func (t thing) names(key string, byID map[string]thing) (names []string) {
+	size := 0
 	for _, item := range listOf(t[key]) {
+		// Each reference to a thing copies its names.
+		if size > 2*maxValues*maxValueSize {
+			break
+		}
+		known := len(names)
 		names = append(names, thing{key: item}.strings(key)...)
 		for _, other := range thingsIn(item) {
 			names = append(names, slices.Concat(other.strings("name"), other.strings("@value"), byID[strings.Join(other.strings("@id"), "")].strings("name"))...)
+		}
+		for _, name := range names[known:] {
+			size += 64 + len(name)
 		}
 	}
 	return names

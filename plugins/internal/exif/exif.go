@@ -30,7 +30,7 @@ type Plugin struct{}
 func (Plugin) Version() string { return "1" }
 
 func (Plugin) Describe(ctx context.Context, r *plugins.Resource) (plugins.Output, error) {
-	found, err := facts.Format(r)
+	found, err := facts.Format(ctx, r)
 	if err != nil {
 		return plugins.Output{}, err
 	}
@@ -39,6 +39,9 @@ func (Plugin) Describe(ctx context.Context, r *plugins.Resource) (plugins.Output
 	}[found.MIME]
 	if !known {
 		return plugins.Output{}, facts.Mislabelled(r, found)
+	}
+	if err := r.Reserve(ctx, min(memoryFor(r.Open(), kind), plugins.MaxMemory)); err != nil {
+		return plugins.Output{}, err
 	}
 	size, err := imagemeta.Decode(imagemeta.Options{R: r.Open(), ImageFormat: kind, Sources: imagemeta.CONFIG})
 	if size.ImageConfig.Width <= 0 || size.ImageConfig.Height <= 0 {
@@ -65,7 +68,7 @@ func (t *tags) add(group, name, value string) {
 	}
 	if tag := facts.Add(t.Element, "tag", strings.TrimSpace(strings.Trim(value, "\x00"))); tag != nil {
 		tag.CreateAttr("group", group)
-		tag.CreateAttr("name", name[:min(len(name), 100)])
+		tag.CreateAttr("name", strings.Clone(name[:min(len(name), 100)]))
 	}
 }
 
@@ -81,8 +84,14 @@ func (t *tags) read(ctx context.Context, r *plugins.Resource, kind imagemeta.Ima
 	switch kind {
 	case imagemeta.GIF:
 		packet, err := gifPacket(r.Open())
+		if err != nil {
+			return err
+		}
+		if err := r.Reserve(ctx, xmp.Memory(packet)); err != nil {
+			return err
+		}
 		t.addXMP(packet)
-		return err
+		return nil
 	case imagemeta.PNG:
 		t.addXMP(pngPacket(ctx, r.Open()))
 	}

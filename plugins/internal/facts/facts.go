@@ -12,13 +12,40 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/document"
 	"github.com/sheaf-archive/sheaf/internal/format"
 	"github.com/sheaf-archive/sheaf/internal/htmlpage"
-	"github.com/sheaf-archive/sheaf/internal/pdf"
+	"github.com/sheaf-archive/sheaf/internal/memory"
 	"github.com/sheaf-archive/sheaf/plugins"
 )
 
 // Format returns what the bytes are.
-func Format(r *plugins.Resource) (format.Format, error) {
-	return plugins.Once(r, func() (format.Format, error) { return format.Identify(r.Open()) })
+// It ends the run's reservation of memory, so it must come first.
+func Format(ctx context.Context, r *plugins.Resource) (format.Format, error) {
+	return plugins.Once(r, func() (format.Format, error) {
+		if err := r.Reserve(ctx, format.Memory(r.Open())); err != nil {
+			return format.Format{}, err
+		}
+		found, err := format.Identify(r.Open())
+		if err != nil {
+			return found, err
+		}
+		return found, r.Reserve(ctx, 0)
+	})
+}
+
+// Metered runs work whose need for memory shows only as it goes. It first reserves
+// a guess, which lets other runs go on beside it. If the meter refuses anything,
+// it reserves all that there is, and runs work again.
+func Metered[T any](ctx context.Context, r *plugins.Resource, guess int64, work func(*memory.Meter) (T, error)) (T, error) {
+	for limit := min(guess, plugins.MaxMemory); ; limit = plugins.MaxMemory {
+		if err := r.Reserve(ctx, limit); err != nil {
+			var none T
+			return none, err
+		}
+		meter := memory.NewMeter(limit)
+		value, err := work(meter)
+		if !meter.Refused() || limit == plugins.MaxMemory {
+			return value, err
+		}
+	}
 }
 
 // Mislabelled is the error of a plugin that was given bytes that it cannot read.
@@ -41,31 +68,32 @@ func IsPage(r *plugins.Resource, found format.Format) bool {
 	return format.IsHTML(format.Essence(r.ContentType)) && IsText(r, found)
 }
 
-// Page parses the bytes as HTML.
-func Page(r *plugins.Resource) (*htmlpage.Page, error) {
-	return plugins.Once(r, func() (*htmlpage.Page, error) { return htmlpage.Read(r.Open(), r.ContentType) })
-}
-
-// PDF parses the bytes as PDF.
-func PDF(ctx context.Context, r *plugins.Resource) (*pdf.File, error) {
-	return plugins.Once(r, func() (*pdf.File, error) { return pdf.Open(ctx, r.Open()) })
+// Page parses the bytes as HTML, as far as memory allows.
+func Page(ctx context.Context, r *plugins.Resource) (*htmlpage.Page, error) {
+	return plugins.Once(r, func() (*htmlpage.Page, error) {
+		return Metered(ctx, r, 2*htmlpage.MinMemory(r.Size), func(meter *memory.Meter) (*htmlpage.Page, error) {
+			return htmlpage.ReadWithin(r.Open(), r.ContentType, meter)
+		})
+	})
 }
 
 // Properties returns those of a document.
 func Properties(ctx context.Context, r *plugins.Resource) (document.Properties, error) {
 	return plugins.Once(r, func() (p document.Properties, err error) {
-		found, err := Format(r)
+		found, err := Format(ctx, r)
 		if err != nil {
 			return p, err
 		}
 		if found.MIME == format.PDF {
-			file, err := PDF(ctx, r)
-			if err != nil {
-				return p, err
-			}
-			return document.OfPDF(file), nil
+			return Metered(ctx, r, 2<<20, func(meter *memory.Meter) (document.Properties, error) {
+				return document.ReadPDF(ctx, r.Open(), meter)
+			})
 		}
-		if p, err = document.Read(r.Open(), found.MIME); errors.Is(err, document.ErrUnsupported) {
+		if err := r.Reserve(ctx, document.Memory(r.Size, found.MIME)); err != nil {
+			return p, err
+		}
+		p, err = document.Read(r.Open(), found.MIME)
+		if errors.Is(err, document.ErrUnsupported) {
 			err = Mislabelled(r, found)
 		}
 		return p, err

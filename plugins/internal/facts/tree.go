@@ -8,8 +8,8 @@ import (
 	"github.com/sheaf-archive/sheaf/plugins"
 )
 
-// A value from a file is cut to this many bytes.
-const maxValue = 4000
+// MaxValue is the number of bytes to which a value from a file is cut.
+const MaxValue = 4000
 
 // Add appends an element for each value that is not empty, and returns the last.
 func Add(parent *etree.Element, name string, values ...string) (last *etree.Element) {
@@ -17,8 +17,8 @@ func Add(parent *etree.Element, name string, values ...string) (last *etree.Elem
 		if value == "" {
 			continue
 		}
-		if len(value) > maxValue {
-			value = strings.ToValidUTF8(value[:maxValue], "") + "…"
+		if len(value) > MaxValue {
+			value = strings.ToValidUTF8(value[:MaxValue], "") + "…"
 		}
 		last = parent.CreateElement(name)
 		last.SetText(value)

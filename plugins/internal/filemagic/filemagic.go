@@ -17,8 +17,8 @@ type Plugin struct{}
 
 func (Plugin) Version() string { return "1" }
 
-func (Plugin) Describe(_ context.Context, r *plugins.Resource) (plugins.Output, error) {
-	found, err := facts.Format(r)
+func (Plugin) Describe(ctx context.Context, r *plugins.Resource) (plugins.Output, error) {
+	found, err := facts.Format(ctx, r)
 	if err != nil {
 		return plugins.Output{}, err
 	}

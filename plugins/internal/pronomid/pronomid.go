@@ -16,8 +16,8 @@ type Plugin struct{ Registry *pronom.Registry }
 
 func (p Plugin) Version() string { return "1; signatures: " + p.Registry.Name }
 
-func (p Plugin) Describe(_ context.Context, r *plugins.Resource) (plugins.Output, error) {
-	matches, err := p.Registry.Identify(r.Open(), r.Extension)
+func (p Plugin) Describe(ctx context.Context, r *plugins.Resource) (plugins.Output, error) {
+	matches, err := p.Registry.IdentifyWithin(r.Open(), r.Extension, func(bytes int64) error { return r.Reserve(ctx, bytes) })
 	if err != nil {
 		return plugins.Output{}, err
 	}

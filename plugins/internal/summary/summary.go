@@ -17,14 +17,18 @@ import (
 	"github.com/beevik/etree"
 
 	"github.com/sheaf-archive/sheaf/internal/charsets"
+	"github.com/sheaf-archive/sheaf/internal/htmlpage"
 	"github.com/sheaf-archive/sheaf/plugins"
 	"github.com/sheaf-archive/sheaf/plugins/internal/facts"
 )
 
 const (
 	maxText       = 128 << 10
+	maxParagraphs = 32 << 10
 	keywordCount  = 10
 	sentenceCount = 5
+	// What a text takes whose sentences are one letter long.
+	memoryPerByte = 120
 )
 
 // Plugin gives the language, keywords and key sentences.
@@ -35,12 +39,15 @@ func New() Plugin { return Plugin{stopWords: loadStopWords()} }
 
 func (Plugin) Version() string { return "1" }
 
-func (p Plugin) Describe(_ context.Context, r *plugins.Resource) (plugins.Output, error) {
-	paragraphs, declared, err := textOf(r)
+func (p Plugin) Describe(ctx context.Context, r *plugins.Resource) (plugins.Output, error) {
+	text, declared, err := textOf(ctx, r)
 	if err != nil {
 		return plugins.Output{}, err
 	}
-	sentences := splitSentences(paragraphs)
+	if err := r.Reserve(ctx, min(memoryPerByte*int64(len(text)), plugins.MaxMemory)); err != nil {
+		return plugins.Output{}, err
+	}
+	sentences := splitSentences(blankLine.Split(text, -1))
 	language, basis := p.languageOf(sentences, declared)
 	weights := p.weigh(sentences, language)
 	keywords := slices.SortedFunc(maps.Keys(weights), func(a, b string) int { return cmp.Or(weights[b]-weights[a], strings.Compare(a, b)) })
@@ -56,27 +63,41 @@ func (p Plugin) Describe(_ context.Context, r *plugins.Resource) (plugins.Output
 
 var blankLine = regexp.MustCompile(`\n[ \t\r]*\n`)
 
-func textOf(r *plugins.Resource) (paragraphs []string, language string, err error) {
-	found, err := facts.Format(r)
+// textOf puts a blank line between paragraphs.
+func textOf(ctx context.Context, r *plugins.Resource) (text, language string, err error) {
+	found, err := facts.Format(ctx, r)
 	switch {
 	case err != nil:
-		return nil, "", err
+		return "", "", err
 	case facts.IsPage(r, found):
-		page, err := facts.Page(r)
+		page, err := facts.Page(ctx, r)
 		if err != nil {
-			return nil, "", err
+			return "", "", err
 		}
-		for i, size := 0, 0; i < len(page.Blocks) && size < maxText; i++ {
-			if block := page.Blocks[i]; !block.Marginal {
-				paragraphs, size = append(paragraphs, block.Text[:min(len(block.Text), maxText)]), size+len(block.Text)
-			}
-		}
-		return paragraphs, page.Language, nil
+		return proseOf(page), strings.Clone(page.Language[:min(len(page.Language), 2*facts.MaxValue)]), nil
 	case !facts.IsText(r, found):
-		return nil, "", facts.Mislabelled(r, found)
+		return "", "", facts.Mislabelled(r, found)
 	}
-	text, err := io.ReadAll(io.LimitReader(r.Open(), maxText))
-	return blankLine.Split(string(charsets.Decode(text, charsets.Choose(text, charsets.Of(r.ContentType), ""))), -1), "", err
+	head, err := io.ReadAll(io.LimitReader(r.Open(), maxText))
+	return string(charsets.Decode(head, charsets.Choose(head, charsets.Of(r.ContentType), ""))), "", err
+}
+
+// proseOf returns a copy, so that the page need not be kept.
+func proseOf(page *htmlpage.Page) string {
+	var prose strings.Builder
+	size, paragraphs := 0, 0
+	for _, block := range page.Blocks {
+		if size >= maxText || paragraphs == maxParagraphs {
+			break
+		}
+		if !block.Marginal {
+			prose.WriteString(block.Text[:min(len(block.Text), maxText)])
+			prose.WriteString("\n\n")
+			size += len(block.Text)
+			paragraphs++
+		}
+	}
+	return prose.String()
 }
 
 // languageOf trusts the text over its label, which is often a template's.

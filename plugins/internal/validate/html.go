@@ -55,17 +55,17 @@ func (c *check) html(context.Context) error {
 	}
 	c.checks("that it does not end inside a tag or comment", "that elements are closed where HTML requires it", "doctype and title")
 	c.skips("which elements and attributes are allowed where")
-	return (&htmlCheck{check: c}).run(html.NewTokenizer(source))
+	return (&htmlCheck{check: c}).run(htmlpage.NewTokenizer(source, c.meter))
 }
 
-func (h *htmlCheck) run(tokens *html.Tokenizer) error {
+func (h *htmlCheck) run(tokens *htmlpage.Tokenizer) error {
 	for offset := int64(0); len(h.open) < maxNesting; {
 		kind := tokens.Next()
 		raw := tokens.Raw()
 		switch kind {
 		case html.ErrorToken:
 			if !errors.Is(tokens.Err(), io.EOF) {
-				return tokens.Err()
+				return h.skipsIfLimited(tokens.Err(), restFrom(offset))
 			} else if len(raw) > 0 {
 				return malformed(offset, "the file is cut off inside a tag")
 			}
@@ -78,16 +78,19 @@ func (h *htmlCheck) run(tokens *html.Tokenizer) error {
 			h.start(tokens, kind == html.SelfClosingTagToken, offset)
 		case html.EndTagToken:
 			name, _ := tokens.TagName()
-			h.end(atom.String(name), offset)
+			h.end(elementName(name), offset)
 		}
 		offset += int64(len(raw))
 	}
 	return errMarkupTooLarge
 }
 
-func (h *htmlCheck) start(tokens *html.Tokenizer, selfClosing bool, offset int64) {
+// elementName cuts a name, since that of every open element is held.
+func elementName(tag []byte) string { return atom.String(tag[:min(len(tag), 64)]) }
+
+func (h *htmlCheck) start(tokens *htmlpage.Tokenizer, selfClosing bool, offset int64) {
 	tag, _ := tokens.TagName()
-	name := atom.String(tag)
+	name := elementName(tag)
 	isForeign := name == "svg" || name == "math"
 	h.hasTitle = h.hasTitle || name == "title"
 	switch {

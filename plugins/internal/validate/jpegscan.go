@@ -10,9 +10,11 @@ type huffmanTable struct {
 	symbols    []byte
 }
 
-// sequentialJPEG follows the Huffman codes of a sequential image without
+type blockTables struct{ dc, ac *huffmanTable }
+
+// jpegData follows the Huffman codes of an image without
 // keeping a pixel. image/jpeg would keep them all, and not notice data left over.
-type sequentialJPEG struct {
+type jpegData struct {
 	frame           []byte
 	tables          map[byte]*huffmanTable // by class and number
 	restartInterval int
@@ -21,9 +23,11 @@ type sequentialJPEG struct {
 	bits  uint32
 	count int
 	err   error
+	// emptyBlocks is what is left of a run of blocks for which a progressive scan has no new value.
+	emptyBlocks int
 }
 
-func (j *sequentialJPEG) defineTables(segment []byte) (ok bool) {
+func (j *jpegData) defineTables(segment []byte) (ok bool) {
 	for len(segment) >= 17 {
 		table, code, total := &huffmanTable{}, 0, 0
 		for length := 1; length <= 16; length++ {
@@ -43,8 +47,8 @@ func (j *sequentialJPEG) defineTables(segment []byte) (ok bool) {
 }
 
 // blocksOf returns the tables for each block of a scan's unit, and the number of
-// units. It returns no blocks if something that the scan names is undefined.
-func (j *sequentialJPEG) blocksOf(scan []byte) (blocks [][2]*huffmanTable, units int) {
+// units. It returns no blocks if something that the scan needs is undefined.
+func (j *jpegData) blocksOf(scan []byte, needsDC, needsAC bool) (blocks []blockTables, units int) {
 	if len(scan) < 6 || len(scan) != 4+2*int(scan[0]) {
 		return nil, 0
 	}
@@ -55,8 +59,8 @@ func (j *sequentialJPEG) blocksOf(scan []byte) (blocks [][2]*huffmanTable, units
 	}
 	unit := [2]int{1, 1}
 	for c := scan[1 : len(scan)-3]; len(c) > 0; c = c[2:] {
-		tables, factors := [2]*huffmanTable{j.tables[c[1]>>4], j.tables[0x10|c[1]&15]}, sampling[c[0]]
-		if tables[0] == nil || tables[1] == nil || factors[0]*factors[1] == 0 {
+		tables, factors := blockTables{j.tables[c[1]>>4], j.tables[0x10|c[1]&15]}, sampling[c[0]]
+		if needsDC && tables.dc == nil || needsAC && tables.ac == nil || factors[0]*factors[1] == 0 {
 			return nil, 0
 		}
 		if scan[0] == 1 { // a scan of one component goes block by block
@@ -71,31 +75,32 @@ func (j *sequentialJPEG) blocksOf(scan []byte) (blocks [][2]*huffmanTable, units
 }
 
 // scan stops after the last unit.
-func (j *sequentialJPEG) scan(blocks [][2]*huffmanTable, units int) error {
-	j.count = 0
+func (j *jpegData) scan(blocks []blockTables, units int, block func(unit int, tables blockTables)) error {
+	j.count, j.emptyBlocks = 0, 0
 	for unit := 0; unit < units && j.err == nil; unit++ {
 		if j.restartInterval > 0 && unit > 0 && unit%j.restartInterval == 0 {
 			j.restart(0xD0 + byte((unit/j.restartInterval-1)%8))
 		}
 		for _, tables := range blocks {
-			j.block(tables[0], tables[1])
+			block(unit, tables)
 		}
 	}
 	return j.err
 }
 
-func (j *sequentialJPEG) restart(want byte) {
+func (j *jpegData) restart(want byte) {
 	offset := j.in.offset()
+	j.emptyBlocks = 0
 	marker, err := jpegMarker(j.in)
 	if j.count, j.err = 0, err; err == nil && marker != want {
 		j.err = malformed(offset, "a restart marker is missing or out of order")
 	}
 }
 
-func (j *sequentialJPEG) block(dc, ac *huffmanTable) {
-	j.take(int(j.symbol(dc) & 15))
+func (j *jpegData) sequentialBlock(_ int, tables blockTables) {
+	j.take(int(j.symbol(tables.dc) & 15))
 	for position := 1; position < 64 && j.err == nil; position++ {
-		symbol := j.symbol(ac)
+		symbol := j.symbol(tables.ac)
 		zeros, size := int(symbol>>4), int(symbol&15)
 		if size == 0 && zeros != 15 {
 			return
@@ -107,7 +112,7 @@ func (j *sequentialJPEG) block(dc, ac *huffmanTable) {
 	}
 }
 
-func (j *sequentialJPEG) symbol(table *huffmanTable) byte {
+func (j *jpegData) symbol(table *huffmanTable) byte {
 	for code, length := 0, 1; length <= 16 && j.err == nil; length++ {
 		if code = code<<1 | j.take(1); code < table.end[length] {
 			return table.symbols[code+table.shift[length]]
@@ -120,7 +125,7 @@ func (j *sequentialJPEG) symbol(table *huffmanTable) byte {
 }
 
 // take returns the next n bits, at most 16.
-func (j *sequentialJPEG) take(n int) int {
+func (j *jpegData) take(n int) int {
 	for j.count < n {
 		j.bits, j.count = j.bits<<8|uint32(j.dataByte()), j.count+8
 	}
@@ -128,7 +133,7 @@ func (j *sequentialJPEG) take(n int) int {
 	return int(j.bits >> j.count & (1<<n - 1))
 }
 
-func (j *sequentialJPEG) dataByte() (b byte) {
+func (j *jpegData) dataByte() (b byte) {
 	if j.err != nil {
 		return 0
 	}

@@ -7,8 +7,8 @@ import (
 	"regexp"
 	"strconv"
 
+	"github.com/sheaf-archive/sheaf/internal/memory"
 	"github.com/sheaf-archive/sheaf/internal/pdf"
-	"github.com/sheaf-archive/sheaf/plugins/internal/facts"
 )
 
 var (
@@ -24,24 +24,28 @@ func (c *check) pdf(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	file, err := facts.PDF(ctx, c.Resource)
+	file, err := pdf.Open(ctx, c.Open(), c.meter)
 	if errors.Is(err, pdf.ErrTooLarge) || errors.Is(err, pdf.ErrEncrypted) {
 		c.skips("all objects: " + err.Error())
 		return nil
 	}
-	if c.checks("syntax of every object", "that compressed streams inflate", "objects against the standard, by pdfcpu's relaxed rules"); err != nil {
+	if errors.Is(err, memory.ErrLimit) {
+		return c.skipsIfLimited(err, "all objects")
+	}
+	const rules = "objects against the standard, by pdfcpu's relaxed rules"
+	c.checks("syntax of every object", "that compressed streams inflate")
+	if err != nil {
 		return malformed(xref, "this table or an object that it lists cannot be read: %v", err)
 	}
-	if err := c.pdfObjects(file.Places(), headerAt); err != nil {
+	if err := c.pdfObjects(ctx, file, headerAt); err != nil {
 		return err
 	}
-	offset, complete, err := file.CheckStreams(ctx)
-	if err != nil {
-		return malformed(offset, "%v", err)
-	} else if !complete {
-		c.skips("streams beyond 512 MiB")
+	err = file.CheckObjects(ctx)
+	if errors.Is(err, memory.ErrLimit) {
+		return c.skipsIfLimited(err, rules)
 	}
-	if err := file.CheckObjects(ctx); err != nil {
+	c.checks(rules)
+	if err != nil {
 		c.invalid(nowhere, "%v", err)
 	}
 	return nil

@@ -2,6 +2,7 @@ package validate
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"io"
 	"strconv"
@@ -10,26 +11,33 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/pdf"
 )
 
-// pdfObjects reads each object token by token, up to its stream. pdfcpu passes
+// pdfObjects reads each object token by token, and then its stream. pdfcpu passes
 // over what it cannot read, so by itself it would miss most damage.
-func (c *check) pdfObjects(places []pdf.Place, headerAt int64) error {
+func (c *check) pdfObjects(ctx context.Context, file *pdf.File, headerAt int64) error {
+	streams := file.NewStreamCheck(maxInflated)
 	source := c.Open()
 	in := cursor{bufio.NewReaderSize(source, 1024), source}
-	for _, place := range places {
+	for place := range file.Places() {
 		start := min(place.Offset+headerAt, c.Size)
 		if _, err := source.Seek(start, io.SeekStart); err != nil {
 			return err
 		}
 		in.Reset(source)
 		hasStream, err := pdfObject(in, place.Object)
-		if err == nil && hasStream && !place.Read {
-			err = malformed(start, "its stream cannot be read")
-		}
 		if fault, ok := errors.AsType[problem](c.cutOff(err, "it")); ok {
 			return malformed(fault.offset, "object %d: %s", place.Object, fault.reason)
 		} else if err != nil {
 			return err
 		}
+		if !hasStream {
+			continue
+		}
+		if err := c.skipsIfLimited(streams.Check(ctx, place.Object), "a stream"); err != nil {
+			return malformed(start, "%v", err)
+		}
+	}
+	if !streams.Complete() {
+		c.skips("streams beyond 512 MiB")
 	}
 	return nil
 }

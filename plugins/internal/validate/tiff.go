@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/binary"
 	"io"
+	"slices"
+	"strconv"
 
 	"golang.org/x/image/tiff/lzw"
 
@@ -24,6 +26,8 @@ type tiffFile struct {
 	wide  int64
 	left  int64 // bytes that may still be inflated
 	drain inflate.Drain
+	// held is the memory that the directory takes, and heldPeak the most that any has.
+	held, heldPeak int64
 }
 
 func (c *check) tiff(ctx context.Context) error {
@@ -56,7 +60,7 @@ func (c *check) tiff(ctx context.Context) error {
 		}
 		seen[offset] = true
 		if link, err = t.directory(ctx, offset); err != nil {
-			return err
+			return c.skipsIfLimited(err, "the directory at byte "+strconv.FormatInt(offset, 10)+" and all after it")
 		}
 	}
 	c.skips("directories after the first 10,000")
@@ -98,7 +102,12 @@ func (t *tiffFile) directory(ctx context.Context, offset int64) (link int64, err
 	if err != nil {
 		return 0, err
 	}
-	entries, err := t.bytesAt(offset+countSize, min(t.number(count), 1<<16)*entrySize)
+	entriesSize := min(t.number(count), 1<<16) * entrySize
+	t.held = 0
+	if err := t.hold(entriesSize); err != nil {
+		return 0, err
+	}
+	entries, err := t.bytesAt(offset+countSize, entriesSize)
 	if err != nil {
 		return 0, err
 	}
@@ -108,12 +117,28 @@ func (t *tiffFile) directory(ctx context.Context, offset int64) (link int64, err
 		if tag <= previous {
 			t.invalid(place, "tag %d is out of order", tag)
 		}
-		if values[tag], err = t.entry(entries[at:at+entrySize], place, values[tag] == nil && tag <= tagTileSizes); err != nil {
+		wanted := values[tag] == nil && isImageTag(tag)
+		found, err := t.entry(entries[at:at+entrySize], place, wanted)
+		if err != nil {
 			return 0, err
+		}
+		if wanted {
+			values[tag] = found
 		}
 		previous = tag
 	}
 	return offset + countSize + int64(len(entries)), t.image(ctx, offset, values)
+}
+
+func isImageTag(tag int64) bool {
+	return slices.Contains([]int64{
+		tagWidth, tagHeight, tagBits, tagCompression, tagPhotometric, tagStripOffsets, tagStripSizes, tagSamples, tagTileOffsets, tagTileSizes,
+	}, tag)
+}
+
+func (t *tiffFile) hold(bytes int64) error {
+	t.held += bytes
+	return t.meter.Raise(&t.heldPeak, t.held)
 }
 
 // entry checks an entry, and returns its values if they are wanted and are numbers.
@@ -125,11 +150,15 @@ func (t *tiffFile) entry(entry []byte, place int64, wanted bool) (values []int64
 	}
 	const short, long, long8 = 3, 4, 16
 	size := sizes[kind]
-	wanted = wanted && (kind == short || kind == long || kind == long8) && count <= 1<<17
+	wanted = wanted && (kind == short || kind == long || kind == long8)
 	if count*size > t.wide {
-		if !wanted {
-			return nil, t.within(t.number(data), count*size)
+		if err := t.within(t.number(data), count*size); err != nil || !wanted {
+			return nil, err
 		}
+		if err := t.hold(count * (size + 8)); err != nil {
+			return nil, err
+		}
+		values = make([]int64, 0, count)
 		if data, err = t.bytesAt(t.number(data), count*size); err != nil {
 			return nil, err
 		}
@@ -141,7 +170,12 @@ func (t *tiffFile) entry(entry []byte, place int64, wanted bool) (values []int64
 }
 
 func (t *tiffFile) image(ctx context.Context, directory int64, values map[int64][]int64) error {
-	first := func(tag, otherwise int64) int64 { return append(values[tag], otherwise)[0] }
+	first := func(tag, otherwise int64) int64 {
+		if len(values[tag]) == 0 {
+			return otherwise
+		}
+		return values[tag][0]
+	}
 	offsets, sizes := values[tagStripOffsets], values[tagStripSizes]
 	if offsets == nil {
 		offsets, sizes = values[tagTileOffsets], values[tagTileSizes]

@@ -17,13 +17,14 @@ import (
 	"github.com/beevik/etree"
 
 	"github.com/sheaf-archive/sheaf/internal/format"
+	"github.com/sheaf-archive/sheaf/internal/memory"
 	"github.com/sheaf-archive/sheaf/plugins"
 	"github.com/sheaf-archive/sheaf/plugins/internal/facts"
 )
 
 const (
 	maxProblems = 20
-	// How much may be decompressed from one image.
+	// How much may be decompressed from one file.
 	maxInflated = 512 << 20
 )
 
@@ -61,7 +62,7 @@ func validatorFor(mime string) validator {
 
 // Describe judges a file as what it is served as, since that is how it is used.
 func (Plugin) Describe(ctx context.Context, r *plugins.Resource) (plugins.Output, error) {
-	found, err := facts.Format(r)
+	found, err := facts.Format(ctx, r)
 	if err != nil {
 		return plugins.Output{}, err
 	}
@@ -73,8 +74,10 @@ func (Plugin) Describe(ctx context.Context, r *plugins.Resource) (plugins.Output
 	if validate == nil {
 		return plugins.Output{}, facts.Mislabelled(r, found)
 	}
-	c := &check{Resource: r, found: found}
-	err = validate(c, ctx)
+	c, err := facts.Metered(ctx, r, guessMemory(r.Size, as), func(meter *memory.Meter) (*check, error) {
+		c := &check{Resource: r, found: found, meter: meter}
+		return c, validate(c, ctx)
+	})
 	fault, isMalformed := errors.AsType[problem](err)
 	if err != nil && !isMalformed {
 		return plugins.Output{}, err
@@ -95,6 +98,14 @@ func (Plugin) Describe(ctx context.Context, r *plugins.Resource) (plugins.Output
 	return facts.Output(out)
 }
 
+// guessMemory is enough for most files. Only a PDF's need grows with its size.
+func guessMemory(size int64, mime string) int64 {
+	if mime == format.PDF {
+		return 2<<20 + 32*size
+	}
+	return min(1<<20+16*size, 8<<20)
+}
+
 // nowhere is the offset of a problem that cannot be placed.
 const nowhere = -1
 
@@ -107,20 +118,27 @@ type problem struct {
 func (p problem) Error() string { return p.reason }
 
 func malformed(offset int64, reason string, args ...any) error {
-	return problem{offset, fmt.Sprintf(reason, args...)}
+	return newProblem(offset, reason, args...)
+}
+
+// newProblem cuts its reason, which may quote a name of any length.
+func newProblem(offset int64, reason string, args ...any) problem {
+	text := fmt.Sprintf(reason, args...)
+	return problem{offset, strings.Clone(text[:min(len(text), 2*facts.MaxValue)])}
 }
 
 // A check is the work on one file.
 type check struct {
 	*plugins.Resource
 	found              format.Format
+	meter              *memory.Meter
 	problems           []problem
 	checked, unchecked []string
 }
 
 func (c *check) invalid(offset int64, reason string, args ...any) {
 	if len(c.problems) < maxProblems {
-		c.problems = append(c.problems, problem{offset, fmt.Sprintf(reason, args...)})
+		c.problems = append(c.problems, newProblem(offset, reason, args...))
 	}
 }
 
@@ -131,6 +149,18 @@ func (c *check) skips(what string) {
 		c.unchecked = append(c.unchecked, what)
 	}
 }
+
+// skipsIfLimited lists a part as unchecked if err is for lack of memory, which says
+// nothing against the file. It returns any other error.
+func (c *check) skipsIfLimited(err error, part string) error {
+	if !errors.Is(err, memory.ErrLimit) {
+		return err
+	}
+	c.skips(part + ", which would take over 48 MiB of memory")
+	return nil
+}
+
+func restFrom(offset int64) string { return fmt.Sprintf("all from byte %d on", offset) }
 
 func (c *check) notA(name string) error {
 	return malformed(0, "it does not begin as %s does; the bytes are %s", name, c.found.MIME)

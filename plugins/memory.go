@@ -39,7 +39,8 @@ func (r *Resource) Reserve(ctx context.Context, bytes int64) error {
 // whenever one waits, only plugins that are at work hold memory: shared values
 // that no run is using are dropped, and computed again if they are wanted.
 type allowance struct {
-	bytes *semaphore.Weighted
+	bytes   *semaphore.Weighted
+	garbage collector
 
 	// mu also guards the fields of every reservation and holder.
 	mu      sync.Mutex
@@ -119,6 +120,9 @@ func (h *holder) reserve(ctx context.Context, bytes int64) error {
 	defer h.stopwatch.resume()
 	if err := h.allowance.acquire(ctx, bytes); err != nil {
 		return err
+	}
+	if bytes >= largeReservation {
+		h.allowance.garbage.collect()
 	}
 	h.join(&reservation{bytes: bytes, common: h.common})
 	return nil

@@ -33,11 +33,18 @@ func (m *Meter) Left() int64 {
 // Refused reports whether a higher limit would have let more be read.
 func (m *Meter) Refused() bool { return m != nil && m.refused }
 
+// Refuse returns ErrLimit, for a caller that has found by itself that it needs more than is left.
+func (m *Meter) Refuse() error {
+	if m != nil {
+		m.refused = true
+	}
+	return ErrLimit
+}
+
 // Fits checks that there is room for bytes that are garbage by the next charge.
 func (m *Meter) Fits(bytes int64) error {
 	if bytes > m.Left() {
-		m.refused = true
-		return ErrLimit
+		return m.Refuse()
 	}
 	return nil
 }

@@ -46,9 +46,10 @@ func (c *StreamCheck) Complete() bool { return c.left > 0 }
 
 // Check finds an object's stream, and inflates it if it is compressed.
 func (c *StreamCheck) Check(ctx context.Context, object int) error {
-	value, err := c.file.object(ctx, object, newKeeper(nil))
+	// The stream's dictionary is not kept, so it has a meter of its own.
+	value, err := c.file.object(ctx, object, newKeeper(memory.NewMeter(c.file.meter.Left()/2)))
 	if errors.Is(err, memory.ErrLimit) {
-		return err
+		return c.file.meter.Refuse()
 	}
 	s, ok := value.(stream)
 	if err != nil || !ok {

@@ -38,7 +38,7 @@ func (f *File) CheckObjects(ctx context.Context) error {
 		return err
 	}
 	for number := range f.table.inUse() {
-		if err := l.prepare(document.Table[number].Object); err != nil {
+		if err := l.chargeCopies(document.Table[number].Object); err != nil {
 			return err
 		}
 	}
@@ -126,34 +126,25 @@ func (l *loader) loadTrailer() error {
 	if err != nil {
 		return err
 	}
-	packet, err := l.loadData(catalog["Metadata"])
-	if err != nil {
-		return err
-	}
-	return l.file.meter.Charge(xmp.Memory(packet))
+	return l.loadMetadata(catalog["Metadata"])
 }
 
-// prepare loads the palettes within a value, which are the only other streams
-// that the rules read. It also charges for the copies that pdfcpu makes of an
-// object each time that it comes to a reference.
-func (l *loader) prepare(value types.Object) (err error) {
+// chargeCopies charges for what pdfcpu makes of an object anew at each reference to it.
+func (l *loader) chargeCopies(value types.Object) (err error) {
 	switch v := value.(type) {
 	case types.StreamDict:
-		return l.prepare(v.Dict)
+		return l.chargeCopies(v.Dict)
 	case types.Dict:
 		annotations, _ := l.target(v["Annots"]).(types.Array)
 		err = l.file.meter.Charge(annotationMemory * int64(len(annotations)))
 		for _, item := range v {
 			if err == nil {
-				err = l.prepare(item)
+				err = l.chargeCopies(item)
 			}
 		}
 	case types.Array:
-		if len(v) == 4 && (l.target(v[0]) == types.Name("Indexed") || l.target(v[0]) == types.Name("I")) {
-			_, err = l.loadData(v[3])
-		}
 		for i := 0; i < len(v) && err == nil; i++ {
-			err = l.prepare(v[i])
+			err = l.chargeCopies(v[i])
 		}
 	case types.IndirectRef:
 		switch text := l.target(v).(type) {
@@ -171,22 +162,22 @@ func (l *loader) target(value types.Object) types.Object {
 	return resolved
 }
 
-// loadData decodes the stream that a value refers to, if it is one.
-func (l *loader) loadData(value types.Object) ([]byte, error) {
+// loadMetadata decodes the catalog's XMP, the only stream whose data the relaxed rules need.
+func (l *loader) loadMetadata(value types.Object) error {
 	reference, isReference := value.(types.IndirectRef)
 	dict, isStream := l.target(value).(types.StreamDict)
-	if !isReference || !isStream || dict.Content != nil {
-		return dict.Content, nil
+	if !isReference || !isStream {
+		return nil
 	}
 	number := reference.ObjectNumber.Value()
-	data, err := l.file.decode(stream{dict, l.ciphers[number]})
-	if errors.Is(err, filter.ErrUnsupportedFilter) {
-		return nil, nil // as the rules will find
+	packet, err := l.file.decode(stream{dict, l.ciphers[number]})
+	if err != nil && !errors.Is(err, filter.ErrUnsupportedFilter) {
+		return fmt.Errorf("the catalog's metadata: %w", err)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("the stream of object %d: %w", number, err)
+	dict.Content = packet
+	if packet == nil {
+		dict.Content = []byte{} // or pdfcpu would try to decode it
 	}
-	dict.Content = append([]byte{}, data...)
 	l.document.Table[number].Object = dict
-	return dict.Content, l.file.meter.Charge(int64(len(data)))
+	return l.file.meter.Charge(xmp.Memory(packet))
 }

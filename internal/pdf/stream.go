@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/pdfcpu/pdfcpu/pkg/filter"
@@ -136,9 +137,14 @@ func (f *File) decode(s stream) ([]byte, error) {
 	if len(s.FilterPipeline) == 0 {
 		return s.Raw, nil
 	}
+	// An image's decoder would take what its header asks for.
+	general := []string{filter.Flate, filter.LZW, filter.RunLength, filter.ASCII85, filter.ASCIIHex}
+	if slices.ContainsFunc(s.FilterPipeline, func(step types.PDFFilter) bool { return !slices.Contains(general, step.Name) }) {
+		return nil, filter.ErrUnsupportedFilter
+	}
 	err = s.DecodeWithLimit(1 + (f.meter.Left()-*s.StreamLength)/copies)
 	if errors.Is(err, filter.ErrDecodeLimitExceeded) {
-		return nil, f.meter.Fits(f.meter.Left() + 1)
+		return nil, f.meter.Refuse()
 	}
 	return s.Content, err
 }
@@ -162,7 +168,7 @@ func (f *File) unpack(ctx context.Context, number int) error {
 	if f.table.get(number).kind != plain {
 		return errors.New("it is missing")
 	}
-	value, err := f.object(ctx, number, newKeeper(nil))
+	value, err := f.object(ctx, number, newKeeper(f.meter))
 	if err != nil {
 		return err
 	}

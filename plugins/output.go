@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/beevik/etree"
 )
@@ -13,6 +14,15 @@ const MaxOutput = 1 << 20
 
 // ErrTooMuchOutput means that a plugin went over MaxOutput.
 var ErrTooMuchOutput = errors.New("the output is longer than 1 MiB")
+
+// shortened cuts an error that quotes much of a file, since it goes into the record.
+func shortened(err error) error {
+	const maxError = 16 << 10
+	if text := err.Error(); len(text) > maxError {
+		return errors.New(strings.ToValidUTF8(text[:maxError], "") + "…")
+	}
+	return err
+}
 
 // isName takes the ASCII part of what XML allows.
 func isName(name string) bool {

@@ -164,7 +164,7 @@ func describe(ctx context.Context, plugin Plugin, resource *Resource) (result Re
 	}()
 	output, err := plugin.Describe(ctx, resource)
 	if err != nil {
-		return Result{Err: err}
+		return Result{Err: shortened(err)}
 	}
 	return output.result()
 }

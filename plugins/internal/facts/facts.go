@@ -79,23 +79,35 @@ func Page(ctx context.Context, r *plugins.Resource) (*htmlpage.Page, error) {
 
 // Properties returns those of a document.
 func Properties(ctx context.Context, r *plugins.Resource) (document.Properties, error) {
-	return plugins.Once(r, func() (p document.Properties, err error) {
-		found, err := Format(ctx, r)
+	return plugins.Once(r, func() (document.Properties, error) {
+		p, err := readProperties(ctx, r)
 		if err != nil {
 			return p, err
 		}
-		if found.MIME == format.PDF {
-			return Metered(ctx, r, 2<<20, func(meter *memory.Meter) (document.Properties, error) {
-				return document.ReadPDF(ctx, r.Open(), meter)
-			})
-		}
-		if err := r.Reserve(ctx, document.Memory(r.Size, found.MIME)); err != nil {
-			return p, err
-		}
-		p, err = document.Read(r.Open(), found.MIME)
-		if errors.Is(err, document.ErrUnsupported) {
-			err = Mislabelled(r, found)
+		// Most are too small to keep the memory that reading them took.
+		if len(fmt.Sprint(p)) < 16<<10 {
+			err = r.Reserve(ctx, 0)
 		}
 		return p, err
 	})
+}
+
+func readProperties(ctx context.Context, r *plugins.Resource) (p document.Properties, err error) {
+	found, err := Format(ctx, r)
+	if err != nil {
+		return p, err
+	}
+	if found.MIME == format.PDF {
+		return Metered(ctx, r, 2<<20, func(meter *memory.Meter) (document.Properties, error) {
+			return document.ReadPDF(ctx, r.Open(), meter)
+		})
+	}
+	if err := r.Reserve(ctx, document.Memory(r.Size, found.MIME)); err != nil {
+		return p, err
+	}
+	p, err = document.Read(r.Open(), found.MIME)
+	if errors.Is(err, document.ErrUnsupported) {
+		err = Mislabelled(r, found)
+	}
+	return p, err
 }

@@ -158,17 +158,28 @@ type UnfinishedList struct {
 	FirstHarvest int64     `json:"first_harvest"`
 }
 
-// Progress returns the zero value for a pull that has never run.
-func (w *Writer) Progress(ctx context.Context, endpoint, set string) (p Progress, err error) {
-	if err := w.checkOut(endpoint); err != nil {
-		return p, err
+const savePullState = "INSERT OR REPLACE INTO progress VALUES (?, ?, ?)"
+
+// pullState returns nil if none has been saved.
+func (w *Writer) pullState(ctx context.Context, address, set string) ([]byte, error) {
+	if err := w.checkOut(address); err != nil {
+		return nil, err
 	}
 	var state string
-	err = w.archive.index.QueryRowContext(ctx, "SELECT state FROM progress WHERE endpoint = ? AND set_spec = ?", endpoint, set).Scan(&state)
+	err := w.archive.index.QueryRowContext(ctx, "SELECT state FROM progress WHERE endpoint = ? AND set_spec = ?", address, set).Scan(&state)
 	if err != nil {
-		return p, unlessNoRows(err)
+		return nil, unlessNoRows(err)
 	}
-	return p, json.Unmarshal([]byte(state), &p)
+	return []byte(state), nil
+}
+
+// Progress returns the zero value for a pull that has never run.
+func (w *Writer) Progress(ctx context.Context, endpoint, set string) (p Progress, err error) {
+	state, err := w.pullState(ctx, endpoint, set)
+	if state == nil {
+		return p, err
+	}
+	return p, json.Unmarshal(state, &p)
 }
 
 // SaveProgress commits p together with all that was added before it.
@@ -177,6 +188,30 @@ func (w *Writer) SaveProgress(ctx context.Context, endpoint, set string, p Progr
 	if err != nil {
 		return err
 	}
-	w.queueFor(endpoint, statement("INSERT OR REPLACE INTO progress VALUES (?, ?, ?)", endpoint, set, string(state)))
+	w.queueFor(endpoint, statement(savePullState, endpoint, set, string(state)))
 	return w.AwaitCommit(ctx)
+}
+
+// Announcement is the endpoint that a seed's site has announced, and the page that did so.
+type Announcement struct {
+	Endpoint string `json:"endpoint"`
+	Page     string `json:"page"`
+}
+
+// Announcements are kept beside the progress of pulls, under a set that no repository can have.
+const announcementSet = "#announcement"
+
+// Announcement returns the zero value for a seed that has led to no endpoint.
+func (w *Writer) Announcement(ctx context.Context, seed string) (a Announcement, err error) {
+	state, err := w.pullState(ctx, seed, announcementSet)
+	if state == nil {
+		return a, err
+	}
+	return a, json.Unmarshal(state, &a)
+}
+
+// SaveAnnouncement spares later harvests of a seed the request for its page.
+func (w *Writer) SaveAnnouncement(seed string, a Announcement) {
+	state, _ := json.Marshal(a) // two strings cannot fail
+	w.queueFor(seed, statement(savePullState, seed, announcementSet, string(state)))
 }

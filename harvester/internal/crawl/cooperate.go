@@ -46,11 +46,7 @@ func endsCrawl(ctx context.Context, err error) bool {
 
 // pullSeed does a seed of which only the endpoint is wanted.
 func (v *visit) pullSeed(ctx context.Context, t *task) error {
-	discover := pull.Direct
-	if !v.MayCrawl || v.Selection.IsPartial() {
-		discover = pull.Discover
-	}
-	endpoint, err := discover(ctx, v.fetcher, t.url)
+	endpoint, err := v.findEndpoint(ctx, t)
 	if err == nil {
 		v.mu.Lock()
 		v.Scope.AddEndpoint(t.url, endpoint.Site(), strings.HasPrefix(t.URL, endpoint.URL()))
@@ -85,6 +81,27 @@ func (v *visit) pullSeed(ctx context.Context, t *task) error {
 	t.line.Fate, t.line.Reason = archive.FateFailed, err.Error()
 	v.settle(t)
 	return nil
+}
+
+// findEndpoint tries the one that the seed has announced before, which spares a CMS its home page.
+func (v *visit) findEndpoint(ctx context.Context, t *task) (*pull.Endpoint, error) {
+	if v.MayCrawl && !v.Selection.IsPartial() {
+		return pull.Direct(ctx, v.fetcher, t.url)
+	}
+	known, err := v.archive.Announcement(ctx, t.URL)
+	if err != nil {
+		return nil, err
+	}
+	if known.Endpoint != "" {
+		if endpoint := pull.Recall(ctx, v.fetcher, known); endpoint != nil {
+			return endpoint, nil
+		}
+	}
+	endpoint, err := pull.Discover(ctx, v.fetcher, t.url)
+	if err == nil && endpoint.WasAnnounced() {
+		v.archive.SaveAnnouncement(t.URL, archive.Announcement{Endpoint: endpoint.URL(), Page: endpoint.Site().String()})
+	}
+	return endpoint, err
 }
 
 // cooperate pulls from the endpoint of a seed's site, if it has one.

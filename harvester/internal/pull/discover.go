@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/internal/links"
 	"github.com/sheaf-archive/sheaf/internal/weburl"
@@ -29,6 +30,7 @@ type Endpoint struct {
 	authority        authority
 	site, answeredBy *url.URL
 	collections      []collection
+	wasAnnounced     bool
 }
 
 func (e *Endpoint) isSync() bool { return len(e.collections) > 0 }
@@ -133,7 +135,25 @@ func Again(ctx context.Context, f *fetch.Fetcher, site, endpoint string) (*Endpo
 	return e, err
 }
 
+// Recall asks once for an endpoint that was announced before. It returns nil whatever goes wrong.
+func Recall(ctx context.Context, f *fetch.Fetcher, known archive.Announcement) *Endpoint {
+	page, pageErr := url.Parse(known.Page)
+	at, err := url.Parse(known.Endpoint)
+	if pageErr != nil || err != nil {
+		return nil
+	}
+	e := Guess(ctx, f, at)
+	if e != nil {
+		e.speakFor(page)
+	}
+	return e
+}
+
+// WasAnnounced reports whether a page has led to the endpoint.
+func (e *Endpoint) WasAnnounced() bool { return e.wasAnnounced }
+
 func (e *Endpoint) speakFor(page *url.URL) {
+	e.wasAnnounced = true
 	e.authority, e.site = append(e.authority, folderOf(page)), page
 }
 

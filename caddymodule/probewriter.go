@@ -15,6 +15,10 @@ import (
 
 var errBodyUnwanted = errors.New("the probe needs no more of this answer")
 
+// An unwanted body up to this size is let through. Breaking it off would end a
+// backend's connection, and put a warning into Caddy's log.
+const maxDropped = 256 << 10
+
 // probeWriter takes the answer to a probe as net/http would send it.
 type probeWriter struct {
 	header     http.Header
@@ -22,10 +26,11 @@ type probeWriter struct {
 	giveWay    func()
 	progressed atomic.Bool
 
-	mu   sync.Mutex
-	head probe.Head
-	open func(probe.Head) io.Writer // nil once it has been called
-	body io.Writer
+	mu      sync.Mutex
+	head    probe.Head
+	open    func(probe.Head) io.Writer // nil once it has been called
+	body    io.Writer
+	dropped int
 }
 
 func (w *probeWriter) Header() http.Header { return w.header }
@@ -51,10 +56,23 @@ func (w *probeWriter) Write(p []byte) (int, error) {
 	defer w.mu.Unlock()
 	w.progressed.Store(true)
 	w.setStatus(http.StatusOK)
-	if w.openBody(p); w.body == nil {
+	w.openBody(p)
+	if w.body != nil {
+		return w.body.Write(p)
+	}
+	w.dropped += len(p)
+	if w.dropped > maxDropped {
 		return 0, errBodyUnwanted
 	}
-	return w.body.Write(p)
+	return len(p), nil
+}
+
+func (w *probeWriter) wantsBody() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.setStatus(http.StatusOK)
+	w.openBody(nil)
+	return w.body != nil
 }
 
 func (w *probeWriter) openBody(first []byte) {
@@ -71,10 +89,8 @@ type copyBuffer [96 << 10]byte
 
 // ReadFrom spares each file a new buffer, and a read if its body is not wanted.
 func (w *probeWriter) ReadFrom(r io.Reader) (int64, error) {
-	if _, decided := w.header["Content-Type"]; decided {
-		if _, err := w.Write(nil); err != nil {
-			return 0, err
-		}
+	if _, decided := w.header["Content-Type"]; decided && !w.wantsBody() {
+		return 0, errBodyUnwanted
 	}
 	buffer, ok := w.buffers.Get().(*copyBuffer)
 	if !ok {

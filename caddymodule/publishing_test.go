@@ -125,6 +125,13 @@ func TestExcludingWithdrawsANameFromEveryListAndTheStatusPage(t *testing.T) {
 	c.wantListed(oaipmh.Query{}, " a.txt staff/rota staff/salaries.pdf")
 }
 
+func TestAnExcludedFileIsNotListedUnderAnotherURL(t *testing.T) {
+	s := newSite(t, testkit.Files{"index.html": `<a href="a.png">`, "a.png": "x", "staff/index.html": "rota", "about.html": "about", "b.txt": "b"})
+	s.writeOld(testkit.Files{"sitemap.xml": "/staff/\n/about\n/b.txt"})
+	s.LoadSite("handle {\ntry_files {path} {path}/ {path}.html\nfile_server\n}", "exclude *.html")
+	s.wantListed(oaipmh.Query{}, "b.txt")
+}
+
 func TestLeavingListAllWithdrawsNamesAndGoingBackRestoresThem(t *testing.T) {
 	c := newCMS(t, testkit.Files{"linked.png": "x", "unlinked.html": `<img src="its.png">`, "its.png": "x", "removed.zip": "x"}, testkit.Files{
 		"/": `<p><img src="linked.png">`, "/robots.txt": "Sitemap: $URL/oai/sitemap.xml",

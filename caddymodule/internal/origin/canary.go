@@ -31,7 +31,7 @@ type canary struct {
 	proved bool
 }
 
-// Check fails with [probe.ErrSiteClosed] unless the canary proves that the server
+// Check fails with a [probe.ClosedError] unless the canary proves that the server
 // gives Sheaf only what it gives the public.
 func (s *Server) Check(ctx context.Context) error {
 	c := &s.canary
@@ -47,7 +47,7 @@ func (s *Server) Check(ctx context.Context) error {
 	c.verdict, c.verdictEnd = nil, time.Now().Add(canaryLife)
 	c.proved = c.proved || err == nil
 	if err != nil {
-		c.verdict = fmt.Errorf("%w: %w", probe.ErrSiteClosed, err)
+		c.verdict = &probe.ClosedError{Cause: err}
 	}
 	return c.verdict
 }

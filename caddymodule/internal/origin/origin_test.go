@@ -1,7 +1,6 @@
 package origin_test
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -37,7 +36,7 @@ func TestOnlyACanaryThatTellsTheStrangerApartIsProof(t *testing.T) {
 		address, err := url.Parse(server.URL)
 		testkit.Must(t, err)
 		err = origin.New(address, address, nil).Check(t.Context())
-		if !strings.Contains(fmt.Sprint(err), tt.want) || err != nil && !errors.Is(err, probe.ErrSiteClosed) {
+		if !strings.Contains(fmt.Sprint(err), tt.want) || err != nil && probe.Closed(err) == nil {
 			t.Errorf("%s: %v, want %q", tt.name, err, tt.want)
 		}
 		server.Close()

@@ -32,12 +32,20 @@ const (
 	Stall = 30 * time.Second
 )
 
-var (
-	// ErrStalled means that a probe was abandoned.
-	ErrStalled = fmt.Errorf("the site gave no answer for %s", Stall)
-	// ErrSiteClosed means that no path at all can be asked for just now.
-	ErrSiteClosed = errors.New("the site cannot be asked")
-)
+// ErrStalled means that a probe was abandoned.
+var ErrStalled = fmt.Errorf("the site gave no answer for %s", Stall)
+
+// A ClosedError means that no path at all can be asked for just now.
+type ClosedError struct{ Cause error }
+
+func (e *ClosedError) Error() string { return e.Cause.Error() }
+func (e *ClosedError) Unwrap() error { return e.Cause }
+
+// Closed returns the ClosedError in err, or nil.
+func Closed(err error) *ClosedError {
+	closed, _ := errors.AsType[*ClosedError](err)
+	return closed
+}
 
 // RequestHeader returns that of a probe.
 func RequestHeader(conditions http.Header) http.Header {

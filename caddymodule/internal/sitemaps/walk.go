@@ -79,7 +79,7 @@ func (w *walk) tell(found Sitemap, err error) {
 		w.reader.last.canRevalidate = false
 	}
 	// A server that hangs would take as long again for each further document.
-	w.stopped = w.stopped || !w.yield(found, err) || errors.Is(err, probe.ErrStalled) || errors.Is(err, probe.ErrSiteClosed)
+	w.stopped = w.stopped || !w.yield(found, err) || errors.Is(err, probe.ErrStalled) || probe.Closed(err) != nil
 }
 
 func (w *walk) visitAddress(ctx context.Context, address string, isGuess bool) {

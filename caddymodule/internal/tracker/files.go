@@ -20,7 +20,9 @@ type fileWorker struct {
 	vanished  vanished
 	unsettled unsettled
 
-	scanned atomic.Bool // the first scan has ended
+	// The first scan has walked the root, and has also followed the links.
+	walked  bool
+	scanned atomic.Bool
 	// proxied says that a probe of a file has gone to another server, which is
 	// then asked about unchanged files only when a harvester comes.
 	proxied atomic.Bool
@@ -77,12 +79,13 @@ func (w *fileWorker) update(ctx context.Context, paths []string) error {
 	if err != nil {
 		w.backlog.keep(paths)
 	} else {
+		w.walked = w.walked || slices.Contains(paths, wholeRoot)
 		err = s.resolvePending(ctx)
 	}
 	if len(paths) > 0 {
 		w.f.Observer.Scanned("files", time.Since(began), err)
 	}
-	if err == nil && slices.Contains(paths, wholeRoot) && !w.scanned.Swap(true) {
+	if err == nil && w.walked && !w.scanned.Swap(true) {
 		w.f.Log.Info("scanned the site", "root", w.f.Root.Dir, "took", time.Since(began).Round(time.Millisecond).String())
 	}
 	return err

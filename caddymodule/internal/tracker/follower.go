@@ -110,8 +110,9 @@ func (f *follower) report(ctx context.Context, err error) {
 	case err == nil || ctx.Err() != nil:
 	case errors.Is(err, boltfile.ErrDamaged):
 		f.notices.say(topicState, slog.LevelError, "the state is damaged; "+FixDamage, "error", err)
-	case errors.Is(err, probe.ErrSiteClosed):
-		f.notices.sayOf(topicOutage, err.Error(), slog.LevelError, "nothing is listed, deleted or changed until the origin can be asked", "error", err)
+	case probe.Closed(err) != nil:
+		cause := probe.Closed(err).Error()
+		f.notices.sayOf(topicOutage, cause, slog.LevelError, "nothing is listed, deleted or changed until the origin can be asked", "error", cause)
 	case errors.Is(err, ErrOutage):
 		f.notices.say(topicOutage, slog.LevelError, "lists answer 503 until the site is back, and nothing is taken as deleted or changed", "error", err)
 	default:

@@ -76,12 +76,12 @@ func refusal(head probe.Head) error {
 
 // endsScan reports whether the error of a look is about more than one path.
 func endsScan(err error) bool {
-	return errors.Is(err, ErrOutage) || errors.Is(err, docroot.ErrNoRoot) || errors.Is(err, probe.ErrSiteClosed) || errors.Is(err, context.Canceled)
+	return errors.Is(err, ErrOutage) || errors.Is(err, docroot.ErrNoRoot) || probe.Closed(err) != nil || errors.Is(err, context.Canceled)
 }
 
 // asOutage makes an ErrOutage of the other errors that are about the whole site.
 func asOutage(err error) error {
-	if !errors.Is(err, ErrOutage) && (errors.Is(err, docroot.ErrNoRoot) || errors.Is(err, probe.ErrSiteClosed)) {
+	if !errors.Is(err, ErrOutage) && (errors.Is(err, docroot.ErrNoRoot) || probe.Closed(err) != nil) {
 		return outagef("%w", err)
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"slices"
 	"time"
 
@@ -171,6 +172,9 @@ func (p *pageLook) conclude() (look, error) {
 	case p.outcome == differs && p.isSource():
 		return gone(p.known, errSource), nil
 	}
+	if why := p.excludedFileBehind(); why != nil {
+		return gone(p.known, why), nil
+	}
 	if p.base.Page {
 		p.f.witnesses.noteSoundPage(p.known.Path)
 	}
@@ -223,16 +227,34 @@ func (p *pageLook) takeKept(l *look) error {
 // isSource reports whether a script was sent in place of what it prints. One
 // that is all HTML prints itself.
 func (p *pageLook) isSource() bool {
-	root, name := p.f.Root, sitepath.FileOf(p.known.Path)
-	if _, err := root.Admit(name); !errors.Is(err, docroot.Script) || root.Dir == "" || format.IsHTML(format.Essence(contentTypeOf(p.latest.head.Header))) {
+	name := sitepath.FileOf(p.known.Path)
+	_, err := p.f.Root.Admit(name)
+	return errors.Is(err, docroot.Script) && !format.IsHTML(format.Essence(contentTypeOf(p.latest.head.Header))) && p.isFile(name)
+}
+
+// excludedFileBehind returns the rule against a file that the site answers with, as at /docs/ or /about.
+func (p *pageLook) excludedFileBehind() error {
+	if !p.base.Page {
+		return nil
+	}
+	for _, alias := range sitepath.AliasesAt(sitepath.FileOf(p.known.Path)) {
+		if _, err := p.f.Root.Admit(alias.File); docroot.IsExclusion(err) && p.isFile(alias.File) {
+			return err
+		}
+	}
+	return nil
+}
+
+// isFile reports whether the page's bytes are those of a file.
+func (p *pageLook) isFile(name string) bool {
+	size, sum := p.known.Size, p.known.SHA256
+	if p.latest != nil {
+		size, sum = p.latest.body.Size(), p.latest.sum
+	}
+	info, err := os.Stat(p.f.Root.OSPath(name))
+	if err != nil || p.f.Root.Dir == "" || !info.Mode().IsRegular() || info.Size() != size {
 		return false
 	}
-	file, err := root.Open(name)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	source := newDigester(nil, p.latest.body.Size())
-	_, err = io.Copy(source, file)
-	return err == nil && source.sum() == p.latest.sum
+	own, err := p.f.digestFile(name, docroot.SignatureOf(info))
+	return err == nil && own == sum
 }

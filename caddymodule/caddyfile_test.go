@@ -27,6 +27,13 @@ func TestCaddyfileBecomesJSON(t *testing.T) {
 	wantIn(t, got, want.String())
 }
 
+// every-option.Caddyfile cannot have it, because it has walk off.
+func TestPublishLinesAddUp(t *testing.T) {
+	got, err := adapt("example.org {\noai_pmh {\npublish /tiles/** *.pdf\npublish /data/*\n}\n}")
+	testkit.Must(t, err)
+	wantIn(t, got, `"publish":["/tiles/**","*.pdf","/data/*"]`)
+}
+
 func TestWrongLinesAreNamedWithTheirMending(t *testing.T) {
 	for line, want := range map[string]string{
 		"pagesize 5":                             `Caddyfile:4: unknown option "pagesize"; did you mean "page_size"?`,

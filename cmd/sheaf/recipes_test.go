@@ -108,10 +108,18 @@ func (k *kitchen) get(path string) testkit.Reply {
 	return testkit.Get(k.t, "http://"+k.address+path, "Host", "example.org")
 }
 
+// linksTo returns a page that publishes some files.
+func linksTo(names ...string) string {
+	return `<!doctype html><a href="` + strings.Join(names, `"></a><a href="`) + `"></a>`
+}
+
 func TestRecipeStatic(t *testing.T) {
-	k := newKitchen(t, testkit.Files{"index.html": "home", "a.pdf": "a", ".git/config": "x", "drafts/b.html": "x"})
+	public := testkit.Files{"index.html": linksTo("a.pdf", "drafts/b.html"), "a.pdf": "a", "tiles/1.png": "tile"}
+	k := newKitchen(t, testkit.Files{".git/config": "x", "drafts/b.html": "x", "unlinked.pdf": "x"})
+	public.Write(t, k.root)
 	k.follow("static")
-	if k.wantHarvest(testkit.Files{"index.html": "home", "a.pdf": "a"}); k.get("/.git/config").Status != http.StatusNotFound {
+	k.wantHarvest(public)
+	if k.get("/.git/config").Status != http.StatusNotFound {
 		t.Error("a visitor gets what is left out")
 	}
 }
@@ -168,7 +176,7 @@ func TestRecipePHP(t *testing.T) {
 			case "/clock": echo microtime(); break;
 			default: http_response_code(404);
 			}`,
-		"about.php": `<?php echo "about us";`, "wp-config.php": `<?php $password = "secret";`, "uploads/a.jpg": "photo", "vendor/readme.txt": "x",
+		"about.php": `<?php echo "about us <img src=uploads/a.jpg>";`, "wp-config.php": `<?php $password = "secret";`, "uploads/a.jpg": "photo", "vendor/readme.txt": "x",
 	})
 	dir, err := os.MkdirTemp("", "fpm") // short enough for a socket
 	testkit.Must(t, err)
@@ -179,7 +187,7 @@ func TestRecipePHP(t *testing.T) {
 	k.follow("php", "/run/php/php-fpm.sock", dir+"/socket")
 	summary := k.harvest(k.url, "--by-reference")
 	got := testkit.Archived(t, k.archive, k.url)
-	want := testkit.Files{"": "page /", "?p=1": "page /?p=1", "news/": "page /news/", "about.php": "about us", "uploads/a.jpg": "photo", "clock": got["clock"]}
+	want := testkit.Files{"": "page /", "?p=1": "page /?p=1", "news/": "page /news/", "about.php": "about us <img src=uploads/a.jpg>", "uploads/a.jpg": "photo", "clock": got["clock"]}
 	if got.Diff(want) != nil || got["clock"] == "" || summary.Failed > 0 {
 		t.Errorf("archived %q, with %+v", got, summary)
 	}
@@ -207,16 +215,16 @@ func TestRecipeProxiedApp(t *testing.T) {
 }
 
 func TestRecipeSeveralSites(t *testing.T) {
-	k := newKitchen(t, testkit.Files{"town/a.txt": "town", "library/b.txt": "library"})
+	k := newKitchen(t, testkit.Files{"town/index.html": "town", "library/index.html": "library"})
 	library := "http://library.example.org" + k.port()
 	k.follow("several-sites", "\nlibrary.example.org", "\n"+library)
-	k.wantHarvest(testkit.Files{"a.txt": "town"})
+	k.wantHarvest(testkit.Files{"index.html": "town"})
 	k.archive, k.url = t.TempDir(), library
-	k.wantHarvest(testkit.Files{"b.txt": "library"})
+	k.wantHarvest(testkit.Files{"index.html": "library"})
 }
 
 func TestRecipeBehindAProxy(t *testing.T) {
-	k := newKitchen(t, testkit.Files{"index.html": "home", "staff/rota.txt": "x"})
+	k := newKitchen(t, testkit.Files{"index.html": linksTo("staff/rota.txt"), "staff/rota.txt": "x"})
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: k.address})
 	proxy.Transport = &http.Transport{DialContext: (&net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 9)}}).DialContext}
 	cdn := httptest.NewServer(proxy)
@@ -224,14 +232,14 @@ func TestRecipeBehindAProxy(t *testing.T) {
 	k.url = strings.Replace(cdn.URL, "127.0.0.1", "example.org", 1)
 	// The harvester is among the staff, which must count for nothing.
 	k.follow("behind-a-proxy", "10.0.0.0/8", "127.0.0.9", "198.51.100.0/24", "127.0.0.1", ":8080", k.port(), "https://example.org", k.url)
-	k.wantHarvest(testkit.Files{"index.html": "home"})
+	k.wantHarvest(testkit.Files{"index.html": linksTo("staff/rota.txt")})
 	if direct, staff := k.get("/oai?verb=Identify"), testkit.Get(t, cdn.URL+"/staff/rota.txt"); direct.Status != http.StatusForbidden || staff.Status != http.StatusOK {
 		t.Errorf("past the proxy the endpoint answers %d, and the staff get %d", direct.Status, staff.Status)
 	}
 }
 
 func TestRecipeOneArchive(t *testing.T) {
-	k := newKitchen(t, testkit.Files{"a.txt": "a"})
+	k := newKitchen(t, testkit.Files{"index.html": "a"})
 	hash, err := bcrypt.GenerateFromPassword([]byte("hunter2"), bcrypt.MinCost)
 	testkit.Must(t, err)
 	k.follow("one-archive", "{$ARCHIVE_HASH}", string(hash))
@@ -239,7 +247,7 @@ func TestRecipeOneArchive(t *testing.T) {
 		t.Errorf("without the login: %+v", stranger)
 	}
 	login := testkit.Files{"login.txt": "national-library:hunter2\n"}.Write(t, t.TempDir()) + "/login.txt"
-	k.wantHarvest(testkit.Files{"a.txt": "a"}, "--login", "example.org"+k.port()+"=@"+login)
+	k.wantHarvest(testkit.Files{"index.html": "a"}, "--login", "example.org"+k.port()+"=@"+login)
 }
 
 func TestACaddyBuiltWithOnlyTheModule(t *testing.T) {
@@ -257,7 +265,7 @@ func TestACaddyBuiltWithOnlyTheModule(t *testing.T) {
 
 func TestOursIsAResourceSyncSourceToOurHarvester(t *testing.T) {
 	k := newKitchen(t, testkit.Files{"a b.txt": "a", "b.txt": "b", "c.txt": "c"})
-	k.follow("static")
+	k.follow("single-page-app")
 	k.harvest(k.url + "/.well-known/resourcesync")
 	testkit.Files{"b.txt": "changed", "d.txt": "d"}.Write(t, k.root)
 	testkit.Must(t, os.Remove(k.root+"/c.txt"))

@@ -50,6 +50,9 @@ const (
 		<Directory $DIR/www>
 			AllowOverride All
 		</Directory>
+		<Location /local/>
+			Require local
+		</Location>
 		<Location /staff/>
 			AuthType Basic
 			AuthName staff
@@ -63,6 +66,9 @@ const (
 		$RECIPE
 	</VirtualHost>`
 )
+
+// The home page gives away the names of what the origin guards, which still must not be listed.
+var sidecarHome = linksTo("a b&amp;c.txt", "moved.txt", ".env", "local/secret.txt", "staff/secret.txt", "denied/secret.txt")
 
 // startOrigin runs a real web server with a recipe, and returns its root.
 func startOrigin(k *kitchen, server, recipe string) string {
@@ -83,8 +89,8 @@ func startOrigin(k *kitchen, server, recipe string) string {
 	testkit.Files{
 		"config":         strings.NewReplacer("$DIR", dir, "$ADDRESS", k.address, "$RECIPE", recipe, "$MODULES", modules).Replace(config),
 		"passwords":      "user:{SHA}" + base64.StdEncoding.EncodeToString(password[:]),
-		"www/index.html": "home", "www/a b&c.txt": "public", "www/moved.txt": "secret", "www/.env": "secret",
-		"www/local/secret.txt": "secret", "www/local/.htaccess": "Require local", "www/staff/secret.txt": "secret", "www/denied/secret.txt": "secret",
+		"www/index.html": sidecarHome, "www/unlinked.txt": "secret", "www/a b&c.txt": "public", "www/moved.txt": "secret", "www/.env": "secret",
+		"www/local/secret.txt": "secret", "www/staff/secret.txt": "secret", "www/denied/secret.txt": "secret",
 	}.Write(t, dir)
 	succeed(t, exec.CommandContext(t.Context(), "chmod", "-R", "a+rX", dir))
 	cmd := exec.CommandContext(t.Context(), testkit.Program(t, "/usr/sbin/"+server, "Debian's "+server), args...)
@@ -111,10 +117,10 @@ func TestASidecarListsOnlyWhatItsOriginGivesToStrangers(t *testing.T) {
 		t.Run(server, func(t *testing.T) {
 			k := newKitchen(t, nil)
 			root, check := start(k, "^$")
-			public := testkit.Files{"index.html": "home", "a b&c.txt": "public"}
+			public := testkit.Files{"index.html": sidecarHome, "a b&c.txt": "public"}
 			k.wantHarvest(public)
 			for _, path := range []string{"/oai/status", "/oai/sitemap.xml", "/oai/changelist.xml", "/.well-known/resourcesync"} {
-				if got := k.get(path); got.Status != http.StatusOK || regexp.MustCompile("secret|moved|local/").MatchString(got.Body) {
+				if got := k.get(path); got.Status != http.StatusOK || regexp.MustCompile("secret|moved|local/|unlinked").MatchString(got.Body) {
 					t.Errorf("%s: %+v", path, got)
 				}
 			}
@@ -136,9 +142,20 @@ func TestASidecarListsOnlyWhatItsOriginGivesToStrangers(t *testing.T) {
 			}
 		})
 		t.Run(server+" as it was", func(t *testing.T) {
-			_, check := start(newKitchen(t, nil), "(?s).*")
-			if got := succeed(t, command(t, check...)); !strings.Contains(got, "only to local addresses would be listed") {
-				t.Errorf("the dry run does not warn:\n%s", got)
+			k := newKitchen(t, nil)
+			_, check := start(k, "(?s).*")
+			if got := testkit.Get(t, "http://"+check[len(check)-1]+"/oai/sitemap.xml"); got.Status != http.StatusServiceUnavailable {
+				t.Errorf("without a canary it lists: %+v", got)
+			}
+			got := finish(t, command(t, check...))
+			canaryLines := regexp.MustCompile(`(?s)# Take the sidecar.*?\n\n(location = /oai|ProxyPass)`).FindString(recipe(t, file))
+			for _, line := range regexp.MustCompile(`(?m)^\s*(set_real|real_ip|deny|empty_gif|Remote|Alias|Require).*`).FindAllString(canaryLines, -1) {
+				if got.status != 1 || !strings.Contains(got.stdout, strings.TrimSpace(line)) {
+					t.Errorf("the dry run does not say to add %q: %+v", line, got)
+				}
+			}
+			if canaryLines == "" {
+				t.Error("the recipe has no canary")
 			}
 		})
 	}
@@ -150,9 +167,9 @@ func TestASidecarMayStartBeforeItsOrigin(t *testing.T) {
 	if early := testkit.Get(t, "http://"+listen+"/oai?verb=ListIdentifiers&metadataPrefix=oai_dc"); early.Status != http.StatusServiceUnavailable {
 		t.Errorf("without its origin it lists: %+v", early)
 	}
-	background(t, command(t, "serve", k.root, "--listen", k.address), "tcp", k.address)
+	startMockOrigin(t, k.address, http.FileServer(http.Dir(k.root)))
 	testkit.AwaitEndpoint(t, "http://"+listen)
-	if got := testkit.Get(t, "http://"+listen+"/oai/sitemap.xml").Body; !strings.Contains(got, "<loc>http://"+k.address+"/index.html<") {
+	if got := testkit.Get(t, "http://"+listen+"/oai/sitemap.xml").Body; !strings.Contains(got, "<loc>http://"+k.address+"/<") {
 		t.Errorf("with its origin it lists:\n%s", got)
 	}
 }

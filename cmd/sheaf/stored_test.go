@@ -25,23 +25,52 @@ const town = "http://town.example"
 // thaw returns a copy of the samples of format 1.
 func thaw(t *testing.T) (dir string) {
 	t.Helper()
+	return thawFormat(t, "1")
+}
+
+func thawFormat(t *testing.T, format string) (dir string) {
+	t.Helper()
 	dir = t.TempDir()
-	testkit.Must(t, os.CopyFS(dir, os.DirFS(testkit.Root(t)+"/testdata/stored/1")))
+	testkit.Must(t, os.CopyFS(dir, os.DirFS(testkit.Root(t)+"/testdata/stored/"+format)))
 	return dir
 }
 
 // serveTown returns the server, and the arguments of a harvest of it.
-func serveTown(t *testing.T, dir string) (served, []string) {
+func serveTown(t *testing.T, dir string, flags ...string) (served, []string) {
 	t.Helper()
 	s := served{url: "http://" + testkit.FreeAddress(t)}
 	address := strings.TrimPrefix(s.url, "http://")
-	background(t, command(t, "serve", dir+"/site", "--state", dir+"/state", "--base-url", town, "--plugins", "none", "--listen", address), "tcp", address)
+	args := []string{"serve", dir + "/site", "--state", dir + "/state", "--base-url", town, "--plugins", "none", "--listen", address}
+	background(t, command(t, append(args, flags...)...), "tcp", address)
 	testkit.AwaitEndpoint(t, s.url)
 	return s, []string{"harvest", town + "/", "--delay", "0", "--connect-to", "*=" + address}
 }
 
 func TestAStoredServerStateKeepsItsIdentityDatesAndDeletions(t *testing.T) {
-	s, _ := serveTown(t, thaw(t))
+	// The home page links to every file, and to the one that was deleted.
+	for _, listing := range []string{"all", "linked"} {
+		s, _ := serveTown(t, thaw(t), "--list", listing)
+		wantTheTownsRecords(t, s)
+	}
+}
+
+// A copy counts as a restored backup, so its datestamps are new.
+func TestAStoredServerStateRemembersWhatWasPublishedDeletedAndWithdrawn(t *testing.T) {
+	s, _ := serveTown(t, thawFormat(t, "2"), "--list", "linked")
+	list := testkit.Get(t, s.url+"/oai?verb=ListIdentifiers&metadataPrefix=oai_dc").Body
+	var got []string
+	for _, header := range regexp.MustCompile(`<header ?(.*?)><identifier>.*/(.+)</identifier>`).FindAllStringSubmatch(list, -1) {
+		got = append(got, strings.TrimSpace(header[2]+" "+header[1]))
+	}
+	slices.Sort(got)
+	want := []string{`draft.txt status="deleted"`, "index.html", "map.txt", "minutes.txt"}
+	if !slices.Equal(got, want) {
+		t.Errorf("it lists %q, want %q", got, want)
+	}
+}
+
+func wantTheTownsRecords(t *testing.T, s served) {
+	t.Helper()
 	wantPage(t, s.url+"/oai?verb=Identify", 200, ">E44XN2CJU54DHFPAGLUHILCLG5<")
 	var got []string
 	for _, header := range regexp.MustCompile(`<header ?(.*?)><identifier>.*/(.+)</identifier><datestamp>(.+?)<`).FindAllStringSubmatch(testkit.Get(t, s.url+"/oai?verb=ListIdentifiers&metadataPrefix=oai_dc").Body, -1) {

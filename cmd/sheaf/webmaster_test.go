@@ -127,3 +127,33 @@ func TestServeGoesOnWithoutAStateFolder(t *testing.T) {
 	testkit.Must(t, os.Remove(dir+"/in-the-way"))
 	testkit.AwaitEndpoint(t, "http://"+address)
 }
+
+func TestTheDryRunPutsLikelySecretsFirstAndFails(t *testing.T) {
+	t.Parallel()
+	dir := testkit.Files{
+		"index.html": linksTo("settings.txt", "gone.pdf", "http://other.test/gone.pdf", "manual.html"), "unlinked.pdf": "x",
+		"settings.txt": "<?php define('DB_PASSWORD', 'hunter2');", "export-Qw3rTy7uIo9pAs2dFg5hJk8l.zip": "x",
+		"key.txt":     "-----BEGIN PRIVATE KEY-----\n" + strings.Repeat("MIIE", 16),
+		"manual.html": "<pre>-----BEGIN PRIVATE KEY-----\n...\nDB_PASSWORD=example</pre>",
+	}.Write(t, t.TempDir())
+	for _, tt := range []struct {
+		flags  string
+		status int
+		want   []string // in this order
+	}{
+		{"", 1, []string{"Likely secrets that would be listed: 3", "random name", "/key.txt it holds a private key", "/settings.txt it holds PHP source", "nothing links to them: 3", "Dead links: 1 /gone.pdf linked from /index.html", "Listed: 6"}},
+		{"--list linked", 1, []string{"would be listed: 1 /settings.txt", "nothing listed links to them: 3", "/unlinked.pdf 1 B", "publish GLOB", "Listed: 3"}},
+		{"--list linked --exclude settings.txt --publish *.pdf --publish /tiles/**", 0, []string{"Listed, although nothing links to them: 1 /unlinked.pdf", "publish /tiles/** matches nothing", "No mistakes"}},
+		{"--list linked --exclude index.html", 1, []string{"publish GLOB for some files, or list all"}},
+		{"--change-marker nowhere --exclude *.txt --exclude *.zip", 1, []string{"a change marker cannot be read", "change_marker nowhere"}},
+	} {
+		got := finish(t, command(t, append([]string{"check", dir}, strings.Fields(tt.flags)...)...))
+		rest, found := strings.Join(strings.Fields(got.stdout), " "), true
+		for _, want := range tt.want {
+			if _, rest, found = strings.Cut(rest, want); !found || got.status != tt.status {
+				t.Errorf("check %s: status %d, want %d and then %q in:\n%s", tt.flags, got.status, tt.status, want, got.stdout)
+				break
+			}
+		}
+	}
+}

@@ -33,6 +33,7 @@ archives:
     files:
       - LICENSE
       - README.md
+      - CHANGELOG.md
       - SECURITY.md
       - Caddyfile.example
       - docs

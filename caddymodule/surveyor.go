@@ -90,7 +90,6 @@ func (c *byteCount) Write(p []byte) (int, error) {
 func (s *surveyor) read(ctx context.Context, e inventory.Entry) error {
 	r, path := s.repository, sitepath.Shown(e.Path)
 	reading, err := r.tracker.Read(ctx, e, tracker.ReadOptions{Need: max(r.need(e, crate.PrefixCrate), tracker.NeedContent), Checked: true})
-	defer reading.Close()
 	if errors.Is(err, tracker.ErrPostponed) || errors.Is(err, tracker.ErrWithdrawn) || err == nil && reading.Deleted {
 		s.found.warn(fmt.Sprint(path, " answered once, and then no more: ", cmp.Or(err, errors.New("it is gone"))))
 		return nil
@@ -98,6 +97,7 @@ func (s *surveyor) read(ctx context.Context, e inventory.Entry) error {
 	if err != nil {
 		return err
 	}
+	defer reading.Close()
 	s.found.Listed = append(s.found.Listed, Finding{Path: path, Detail: format.Essence(reading.ContentType), Size: reading.Size})
 	if why := secrets.In(secrets.File{Path: sitepath.FileOf(e.Path), ContentType: reading.ContentType, Content: reading.Content}); why != "" {
 		s.found.Secrets = append(s.found.Secrets, Finding{Path: path, Detail: why})

@@ -99,24 +99,29 @@ func startOrigin(k *kitchen, server, recipe string) string {
 	return dir + "/www"
 }
 
+var sidecarRecipes = map[string]string{"nginx": "nginx.conf", "apache2": "apache.conf"}
+
+// startSidecar follows a server's recipe, less the lines that match without. It
+// returns the site's root, and the arguments of a dry run.
+func startSidecar(k *kitchen, server, without string) (root string, check []string) {
+	listen := testkit.FreeAddress(k.t)
+	root = startOrigin(k, server, regexp.MustCompile(without).ReplaceAllString(strings.ReplaceAll(recipe(k.t, sidecarRecipes[server]), "127.0.0.1:8080", listen), ""))
+	if got := k.get("/local/secret.txt"); got.Body != "secret" {
+		k.t.Fatalf("a local address does not get the local page: %+v", got)
+	}
+	flags := []string{root, "--origin", "http://" + k.address, "--base-url", k.url, "--listen", listen}
+	background(k.t, command(k.t, append([]string{"serve"}, flags...)...), "tcp", listen)
+	if got := testkit.Get(k.t, "http://"+listen+"/index.html"); got.Status != http.StatusNotFound {
+		k.t.Errorf("the sidecar serves a file itself: %d", got.Status)
+	}
+	return root, append([]string{"check"}, flags...)
+}
+
 func TestASidecarListsOnlyWhatItsOriginGivesToStrangers(t *testing.T) {
-	for server, file := range map[string]string{"nginx": "nginx.conf", "apache2": "apache.conf"} {
-		start := func(k *kitchen, without string) (root string, flags []string) {
-			listen := testkit.FreeAddress(k.t)
-			root = startOrigin(k, server, regexp.MustCompile(without).ReplaceAllString(strings.ReplaceAll(recipe(k.t, file), "127.0.0.1:8080", listen), ""))
-			if got := k.get("/local/secret.txt"); got.Body != "secret" {
-				k.t.Fatalf("a local address does not get the local page: %+v", got)
-			}
-			flags = []string{root, "--origin", "http://" + k.address, "--base-url", k.url, "--listen", listen}
-			background(k.t, command(k.t, append([]string{"serve"}, flags...)...), "tcp", listen)
-			if got := testkit.Get(k.t, "http://"+listen+"/index.html"); got.Status != http.StatusNotFound {
-				k.t.Errorf("the sidecar serves a file itself: %d", got.Status)
-			}
-			return root, append([]string{"check"}, flags...)
-		}
+	for server := range sidecarRecipes {
 		t.Run(server, func(t *testing.T) {
 			k := newKitchen(t, nil)
-			root, check := start(k, "^$")
+			root, check := startSidecar(k, server, "^$")
 			public := testkit.Files{"index.html": sidecarHome, "a b&c.txt": "public"}
 			k.wantHarvest(public)
 			for _, path := range []string{"/oai/status", "/oai/sitemap.xml", "/oai/changelist.xml", "/.well-known/resourcesync"} {
@@ -131,9 +136,14 @@ func TestASidecarListsOnlyWhatItsOriginGivesToStrangers(t *testing.T) {
 			public.Write(t, root)
 			k.wantHarvest(public, "--by-reference")
 		})
-		t.Run(server+" that trusts it", func(t *testing.T) {
+	}
+}
+
+func TestASidecarThatItsOriginTrustsListsNothing(t *testing.T) {
+	for server := range sidecarRecipes {
+		t.Run(server, func(t *testing.T) {
 			k := newKitchen(t, nil)
-			_, check := start(k, "(?m)^(set_real_ip|RemoteIP).*")
+			_, check := startSidecar(k, server, "(?m)^(set_real_ip|RemoteIP).*")
 			if got := k.get("/oai?verb=ListIdentifiers&metadataPrefix=oai_dc"); got.Status != http.StatusServiceUnavailable {
 				t.Errorf("it lists: %+v", got)
 			}
@@ -141,14 +151,19 @@ func TestASidecarListsOnlyWhatItsOriginGivesToStrangers(t *testing.T) {
 				t.Errorf("the dry run: %+v", got)
 			}
 		})
-		t.Run(server+" as it was", func(t *testing.T) {
+	}
+}
+
+func TestASidecarWithoutACanaryListsNothingAndSaysWhatToAdd(t *testing.T) {
+	for server := range sidecarRecipes {
+		t.Run(server, func(t *testing.T) {
 			k := newKitchen(t, nil)
-			_, check := start(k, "(?s).*")
+			_, check := startSidecar(k, server, "(?s).*")
 			if got := testkit.Get(t, "http://"+check[len(check)-1]+"/oai/sitemap.xml"); got.Status != http.StatusServiceUnavailable {
 				t.Errorf("without a canary it lists: %+v", got)
 			}
 			got := finish(t, command(t, check...))
-			canaryLines := regexp.MustCompile(`(?s)# Take the sidecar.*?\n\n(location = /oai|ProxyPass)`).FindString(recipe(t, file))
+			canaryLines := regexp.MustCompile(`(?s)# Take the sidecar.*?\n\n(location = /oai|ProxyPass)`).FindString(recipe(t, sidecarRecipes[server]))
 			for _, line := range regexp.MustCompile(`(?m)^\s*(set_real|real_ip|deny|empty_gif|Remote|Alias|Require).*`).FindAllString(canaryLines, -1) {
 				if got.status != 1 || !strings.Contains(got.stdout, strings.TrimSpace(line)) {
 					t.Errorf("the dry run does not say to add %q: %+v", line, got)

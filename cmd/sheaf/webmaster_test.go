@@ -148,8 +148,9 @@ func TestTheDryRunPutsLikelySecretsFirstAndFails(t *testing.T) {
 		{"--change-marker nowhere --exclude *.txt --exclude *.zip", 1, []string{"a change marker cannot be read", "change_marker nowhere"}},
 	} {
 		got := finish(t, command(t, append([]string{"check", dir}, strings.Fields(tt.flags)...)...))
-		rest, found := strings.Join(strings.Fields(got.stdout), " "), true
+		rest := strings.Join(strings.Fields(got.stdout), " ")
 		for _, want := range tt.want {
+			var found bool
 			if _, rest, found = strings.Cut(rest, want); !found || got.status != tt.status {
 				t.Errorf("check %s: status %d, want %d and then %q in:\n%s", tt.flags, got.status, tt.status, want, got.stdout)
 				break

@@ -94,8 +94,12 @@ func (l line) widenToSentences(front, back int) (int, int) {
 	for front > 0 && !endsSentence(l.kept[front-1]) {
 		front--
 	}
-	for back > 0 && !(endsSentence(l.kept[max(0, len(l.kept)-back-1)]) && endsSentence(l.fresh[max(0, len(l.fresh)-back-1)])) {
-		back--
+	for ; back > 0; back-- {
+		lastKept := l.kept[max(0, len(l.kept)-back-1)]
+		lastFresh := l.fresh[max(0, len(l.fresh)-back-1)]
+		if endsSentence(lastKept) && endsSentence(lastFresh) {
+			break
+		}
 	}
 	return front, back
 }

@@ -266,6 +266,41 @@ func taggedMP3(text string) string {
 }
 
 // askFor returns an endpoint's answer. Unlike testkit.Get, it may run in any goroutine.
+func TestTheServerStaysUnder250MBWhateverItReadsForLinks(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reads 150 MB of files")
+	}
+	repeat := strings.Repeat
+	site := testkit.Files{
+		"attributes.html": "<a href=a.txt></a><p" + numbered(" %x", 2<<20) + ">",
+		"base.html":       "<base href=/" + repeat("a", 2000) + "/>" + numbered("<a href=%d.txt>", 100_000),
+		"links.html":      numbered("<a href=/files/%d.txt>", 200_000),
+		"text.html":       "<meta charset=windows-1252>" + repeat("\x80", 20<<20),
+		"broken.js":       `"b.txt";` + repeat("a;", 8_000_000) + `"`,
+		"deep.xml":        repeat("<a"+repeat(` a=""`, 12_000)+">", 250),
+		"wide.xml":        "<a" + repeat(` a=""`, 3<<20) + "/>",
+	}
+	home := ""
+	for name := range site {
+		home += "<a href=" + name + ">"
+	}
+	dir := t.TempDir()
+	site.Write(t, dir)
+	testkit.Files{"index.html": home, "a.txt": "a", "b.txt": "b"}.Write(t, dir)
+
+	s := serveFolder(t, dir, "--list", "linked", "--plugins", "none")
+	list, err := askFor(t, s, url.Values{"verb": {"ListIdentifiers"}, "metadataPrefix": {"oai_dc"}})
+	testkit.Must(t, err)
+	if !strings.Contains(list, "/a.txt<") || !strings.Contains(list, "/b.txt<") {
+		t.Errorf("the links before a limit are lost:\n%s", list)
+	}
+	peak, _ := peakMB(s.process.Process.Pid)
+	t.Logf("a peak of %.0f MB", peak)
+	if peak >= 250 {
+		t.Error("want under 250 MB")
+	}
+}
+
 func askFor(t *testing.T, s served, query url.Values) (string, error) {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, s.url+"/oai?"+query.Encode(), nil)

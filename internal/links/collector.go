@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/text/encoding/htmlindex"
 
+	"github.com/sheaf-archive/sheaf/internal/charsets"
 	"github.com/sheaf-archive/sheaf/internal/robots"
 	"github.com/sheaf-archive/sheaf/internal/weburl"
 )
@@ -15,6 +16,12 @@ import (
 // Longer text is data, not an address. It is well above what a crawl accepts, so
 // that overlong URLs still reach its log.
 const maxReference = 16 << 10
+
+// What a link takes beside its text, from being noted to being resolved.
+const (
+	usualBase  = 100
+	linkMemory = 250 + usualBase
+)
 
 // A reference is a link as it was written.
 type reference struct {
@@ -50,9 +57,35 @@ func (c *collector) note(r reference) {
 	if _, noted := c.noted[r]; noted || hasPrefixFold(r.text, "data:") {
 		return
 	}
-	if c.overflowed = len(c.noted) == MaxLinks; !c.overflowed {
-		c.noted[r], c.references = struct{}{}, append(c.references, r)
+	c.overflowed = len(c.noted) == MaxLinks
+	if c.overflowed {
+		return
 	}
+	// Its link is paid for too, so that what has been noted can be resolved.
+	cost := linkMemory + 2*len(r.text)
+	if c.Meter.Charge(int64(cost)) != nil {
+		return
+	}
+	c.noted[r] = struct{}{}
+	c.references = append(c.references, r)
+}
+
+// fitting returns as much of source as a parser can take within the meter.
+func (c *collector) fitting(source []byte, memoryPerByte int64) []byte {
+	if c.Meter.Fits(memoryPerByte*int64(len(source))) != nil {
+		return source[:c.Meter.Left()/memoryPerByte]
+	}
+	return source
+}
+
+// decode returns a document's text in UTF-8.
+func (c *collector) decode(source []byte, charset string) []byte {
+	if charset != charsets.UTF8 {
+		// The text has up to three times the size, and grows by copying.
+		const memoryPerByte = 8
+		source = c.fitting(source, memoryPerByte)
+	}
+	return charsets.Decode(source, charset)
 }
 
 // resolve returns the links noted since its last call.
@@ -60,14 +93,21 @@ func (c *collector) resolve() []Link {
 	found := make([]Link, 0, len(c.references))
 	for _, r := range c.references {
 		text := encodeQuery(r.text, c.charset)
-		if u, err := weburl.Resolve(c.base, text); err == nil {
-			found = append(found, Link{u, r.kind})
-			if !r.alsoFromPage || c.Page == nil {
-				continue
-			}
-			if other, err := weburl.Resolve(c.Page, text); err == nil && *other != *u {
-				found = append(found, Link{other, r.kind})
-			}
+		u, err := weburl.Resolve(c.base, text)
+		if err != nil {
+			continue
+		}
+		// An unusually long base is repeated in each link.
+		unpaid := len(u.Path) + len(u.RawPath) - len(r.text) - usualBase
+		if c.Meter.Charge(int64(max(0, unpaid))) != nil {
+			break
+		}
+		found = append(found, Link{u, r.kind})
+		if !r.alsoFromPage || c.Page == nil {
+			continue
+		}
+		if other, err := weburl.Resolve(c.Page, text); err == nil && *other != *u {
+			found = append(found, Link{other, r.kind})
 		}
 	}
 	c.references = nil

@@ -22,7 +22,7 @@ func (c *collector) styleSheet(source []byte) {
 		declared = string(match[1])
 	}
 	c.charset = charsets.Choose(source, charsets.Of(c.Header.Get("Content-Type")), declared)
-	c.css(charsets.Decode(source, c.charset))
+	c.css(c.decode(source, c.charset))
 }
 
 func (c *collector) css(source []byte) {

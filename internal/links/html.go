@@ -6,7 +6,6 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/sheaf-archive/sheaf/internal/charsets"
 	"github.com/sheaf-archive/sheaf/internal/htmlpage"
 )
 
@@ -15,24 +14,24 @@ const maxNesting = 3
 
 func (c *collector) page(source []byte) {
 	c.charset = htmlpage.Charset(source, c.Header.Get("Content-Type"))
-	c.html(charsets.Decode(source, c.charset), 0)
+	c.html(c.decode(source, c.charset), 0)
 }
 
 func (c *collector) html(source []byte, nesting int) {
 	if nesting > maxNesting {
 		return
 	}
-	tokens := html.NewTokenizer(bytes.NewReader(source))
+	tokens := htmlpage.NewTokenizer(bytes.NewReader(source), c.Meter)
 	e := element{collector: c, nesting: nesting}
 	for {
 		switch tokens.Next() {
 		case html.ErrorToken:
 			return
 		case html.StartTagToken, html.SelfClosingTagToken:
-			e.read(tokens)
+			e.read(tokens.Tokenizer)
 			e.links()
 		case html.TextToken:
-			e.text(tokens)
+			e.text(tokens.Tokenizer)
 		case html.CommentToken:
 			if comment := tokens.Text(); bytes.HasPrefix(comment, []byte("[if ")) {
 				c.html(comment, nesting+1)

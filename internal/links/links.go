@@ -13,6 +13,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/internal/bytesize"
 	"github.com/sheaf-archive/sheaf/internal/contentcoding"
+	"github.com/sheaf-archive/sheaf/internal/memory"
 	"github.com/sheaf-archive/sheaf/internal/robots"
 )
 
@@ -23,6 +24,9 @@ const (
 	MaxListSize = 64 << 20
 	MaxLinks    = 100_000
 )
+
+// ErrTooMany is why the later links of a document are left out.
+var ErrTooMany = fmt.Errorf("it has over %d links", MaxLinks)
 
 // Kind is how one URL leads to another. The letters are Heritrix's.
 type Kind byte
@@ -60,6 +64,8 @@ type Document struct {
 	Agent string
 	// Text, if not nil, is given the visible text of HTML.
 	Text io.Writer
+	// Meter, if not nil, limits the memory beyond that of Body's first MaxSize bytes.
+	Meter *memory.Meter
 }
 
 // Found is what a document holds.
@@ -79,10 +85,14 @@ func Extract(d Document) Found {
 	if d.Body != nil && MayHaveLinks(d.Header.Get("Content-Type")) {
 		err = c.body()
 	}
+	found := append(fromHeaders, c.resolve()...)
 	if c.overflowed {
-		err = fmt.Errorf("it has over %d links", MaxLinks)
+		err = ErrTooMany
 	}
-	return Found{Links: append(fromHeaders, c.resolve()...), Tags: c.tags, Incomplete: err}
+	if d.Meter.Refused() {
+		err = memory.ErrLimit
+	}
+	return Found{Links: found, Tags: c.tags, Incomplete: err}
 }
 
 func (c *collector) body() (err error) {

@@ -27,7 +27,7 @@ var (
 func (c *collector) scriptFile(source []byte) {
 	contentType := c.Header.Get("Content-Type")
 	c.inScriptFile = true
-	c.script(charsets.Decode(source, charsets.Choose(source, charsets.Of(contentType), "")))
+	c.script(c.decode(source, charsets.Choose(source, charsets.Of(contentType), "")))
 	if strings.HasSuffix(format.Essence(contentType), "manifest+json") {
 		c.Page = nil // a manifest's URLs are relative to itself
 	}
@@ -35,6 +35,9 @@ func (c *collector) scriptFile(source []byte) {
 
 // script looks at the string literals of JavaScript or JSON.
 func (c *collector) script(source []byte) {
+	// To describe an error, the lexer makes runes of the line, which may be the whole script.
+	const memoryPerByte = 8
+	source = c.fitting(source, memoryPerByte)
 	input := parse.NewInputBytes(clipped(source))
 	lexer := js.NewLexer(input)
 	// After an error at the very end, the lexer would read on past it.

@@ -2,15 +2,14 @@ package links
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/xml"
 	"io"
 	"net/url"
 	"regexp"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/internal/charsets"
 	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/xmltoken"
 )
 
 const maxXMLDepth = 256
@@ -22,11 +21,13 @@ type xmlElement struct {
 	xml.StartElement
 	base *url.URL
 	text []byte
+	// isPermalink says that an RSS guid is also an address.
+	isPermalink bool
 }
 
 // xml reads sitemaps, RSS, Atom and SVG. In other XML it finds the usual attributes.
 func (c *collector) xml(in io.Reader) error {
-	decoder := charsets.NewXMLDecoder(in)
+	decoder := xmltoken.NewDecoder(in, c.Meter)
 	decoder.Strict, decoder.Entity = false, xml.HTMLEntity
 	open := []xmlElement{{base: c.URL}} // the document
 	for len(open) < maxXMLDepth && !c.overflowed {
@@ -40,12 +41,11 @@ func (c *collector) xml(in io.Reader) error {
 				c.add(string(match[1]), Embed)
 			}
 		case xml.StartElement:
-			e := xmlElement{StartElement: token, base: top.base}
-			if written := e.get("base"); written != "" {
-				base, _ := weburl.Resolve(e.base, written) // a bad one is nil, and changes nothing
-				e.base = cmp.Or(base, e.base)
-			}
+			e := xmlElement{StartElement: token}
+			e.base = rebase(top.base, e.get("base"))
+			e.isPermalink = e.get("isPermaLink") != "false"
 			c.xmlAttributes(e)
+			e.Attr = nil // the open elements would hold them all
 			open = append(open, e)
 		case xml.CharData:
 			top.text = append(top.text, token...)
@@ -55,6 +55,18 @@ func (c *collector) xml(in io.Reader) error {
 		}
 	}
 	return nil
+}
+
+// rebase applies an xml:base attribute. A bad one changes nothing.
+func rebase(outer *url.URL, written string) *url.URL {
+	if written == "" {
+		return outer
+	}
+	base, err := weburl.Resolve(outer, written)
+	if err != nil || len(base.Path) > maxReference {
+		return outer
+	}
+	return base
 }
 
 func (e xmlElement) get(name string) string {
@@ -105,7 +117,7 @@ func (c *collector) xmlText(e xmlElement, parent string) {
 			c.add(text, Navigation)
 		}
 	case "link", "comments", "guid":
-		if e.Name.Local == "link" || isAbsolute(strings.TrimSpace(text)) && e.get("isPermaLink") != "false" {
+		if e.Name.Local == "link" || isAbsolute(strings.TrimSpace(text)) && e.isPermalink {
 			c.add(c.absolute(e, text), Navigation)
 		}
 	case "url", "icon", "logo":

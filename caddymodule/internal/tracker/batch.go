@@ -7,10 +7,10 @@ import (
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 )
 
-// A batch is committed after this many sightings, this many links, or this long.
+// A batch is committed after this many sightings, this many bytes of links, or this long.
 const (
 	batchSize  = 1000
-	batchLinks = 50_000
+	batchLinks = 1 << 20
 	batchAge   = time.Second
 )
 
@@ -18,7 +18,7 @@ const (
 type batch struct {
 	f         *follower
 	sightings []inventory.Sighting
-	links     int
+	linkBytes int
 	began     time.Time
 }
 
@@ -29,9 +29,11 @@ func (b *batch) add(ctx context.Context, known inventory.Entry, seen inventory.S
 			b.began = time.Now()
 		}
 		b.sightings = append(b.sightings, seen)
-		b.links += len(seen.Links)
+		for _, link := range seen.Links {
+			b.linkBytes += len(link)
+		}
 	}
-	if len(b.sightings) >= batchSize || b.links >= batchLinks || len(b.sightings) > 0 && time.Since(b.began) > batchAge {
+	if len(b.sightings) >= batchSize || b.linkBytes >= batchLinks || len(b.sightings) > 0 && time.Since(b.began) > batchAge {
 		return b.flush(ctx)
 	}
 	return ctx.Err()
@@ -40,7 +42,7 @@ func (b *batch) add(ctx context.Context, known inventory.Entry, seen inventory.S
 func (b *batch) flush(ctx context.Context) error {
 	err := b.f.commit(ctx, b.sightings...)
 	clear(b.sightings)
-	b.sightings, b.links = b.sightings[:0], 0
+	b.sightings, b.linkBytes = b.sightings[:0], 0
 	return err
 }
 

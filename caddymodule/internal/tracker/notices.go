@@ -17,6 +17,7 @@ const (
 	topicAllowance topic = "allowance"
 	topicEmpty     topic = "empty"
 	topicFiles     topic = "unreadable files"
+	topicLinks     topic = "unread links"
 	topicPages     topic = "unreadable pages"
 )
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"net/http"
 	"slices"
 
@@ -11,11 +12,18 @@ import (
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/sitepath"
 	"github.com/sheaf-archive/sheaf/internal/links"
+	"github.com/sheaf-archive/sheaf/internal/memory"
 	"github.com/sheaf-archive/sheaf/internal/sitemap"
 )
 
 // ErrUnpublished is why a public file is left out.
 var ErrUnpublished = errors.New("no sitemap names it, and nothing listed links to it")
+
+// What one resource's links may take: memory to find them, and bytes in the inventory.
+const (
+	linkMemory   = 48 << 20
+	maxLinkBytes = 4 << 20
+)
 
 // lists reports whether the configuration lets an entry's name be listed.
 func (f *follower) lists(e inventory.Entry) bool {
@@ -53,15 +61,29 @@ func (f *follower) readLinks(seen *inventory.Sighting, header http.Header, body 
 		return
 	}
 	home, _ := f.Address.URLOf(sitepath.Home) // it begins the other
+	limited := &io.LimitedReader{R: body, N: links.MaxSize}
 	f.tracker.parsing.Lock()
 	defer f.tracker.parsing.Unlock()
-	found := links.Extract(links.Document{URL: from, Status: http.StatusOK, Header: header, Body: io.LimitReader(body, links.MaxSize), Page: home})
+	found := links.Extract(links.Document{URL: from, Status: http.StatusOK, Header: header, Body: limited, Page: home, Meter: memory.NewMeter(linkMemory)})
+	size := 0
 	for _, link := range found.Links {
 		target := *link.URL
 		target.RawQuery, target.ForceQuery = "", false
-		if path, isOurs := f.Address.PathOf(&target); isOurs && len(path) <= sitemap.MaxURL && path != seen.Path {
-			seen.Links = append(seen.Links, path)
+		path, isOurs := f.Address.PathOf(&target)
+		if !isOurs || len(path) > sitemap.MaxURL || path == seen.Path {
+			continue
 		}
+		size += len(path)
+		if size > maxLinkBytes {
+			found.Incomplete = memory.ErrLimit
+			break
+		}
+		seen.Links = append(seen.Links, path)
+	}
+	if limited.N == 0 || errors.Is(found.Incomplete, memory.ErrLimit) || errors.Is(found.Incomplete, links.ErrTooMany) {
+		f.notices.sayOf(topicLinks, seen.Path, slog.LevelWarn,
+			"a resource is too large for all its links to be read; to list the files that only its later part links to, use publish",
+			"path", sitepath.Shown(seen.Path))
 	}
 	slices.Sort(seen.Links)
 	seen.Links = slices.Compact(seen.Links)

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/internal/charsets"
 	"github.com/sheaf-archive/sheaf/internal/memory"
+	"github.com/sheaf-archive/sheaf/internal/xmltoken"
 )
 
 const (
@@ -30,7 +30,7 @@ var (
 
 type xmlCheck struct {
 	*check
-	tokens *xml.Decoder
+	tokens *xmltoken.Decoder
 	open   []xmlElement
 	// prefixes counts the open elements that declare each.
 	prefixes map[string]int
@@ -55,13 +55,11 @@ func (c *check) xml(context.Context) error {
 	if c.Size > maxMarkupSize {
 		return errMarkupTooLarge
 	}
-	guard := &xmlGuard{source: c.Open(), meter: c.meter}
-	guard.tokens = charsets.NewXMLDecoder(guard)
-	x := xmlCheck{check: c, tokens: guard.tokens, prefixes: map[string]int{"": 1, "xml": 1, "xmlns": 1}}
+	x := xmlCheck{check: c, tokens: xmltoken.NewDecoder(c.Open(), c.meter), prefixes: map[string]int{"": 1, "xml": 1, "xmlns": 1}}
 	x.tokens.Entity = map[string]string{}
 	for {
 		offset := x.tokens.InputOffset()
-		token, err := guard.next()
+		token, err := x.tokens.RawToken()
 		_, isSyntax := errors.AsType[*xml.SyntaxError](err)
 		switch {
 		case c.meter.Refused(): // the decoder may take that for the end of a text

@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -69,8 +70,10 @@ func newReader(t *testing.T, places ...string) reader {
 		"denmark.yaml": campaign("denmark"), "news.yaml": campaign("news"), "snapshot.yaml": campaign("snapshot"),
 		"Caddyfile": "http://example.org {\nroot * public\nfile_server\noai_pmh\n}",
 	}.Write(t, t.TempDir())}
+	origin := testkit.FreeAddress(t)
+	startMockOrigin(t, origin, http.FileServer(http.Dir(filepath.Join(r.dir, "public"))))
 	r.places = strings.NewReplacer(append(places, "https://example.org", "http://example.org", "http://127.0.0.1:8080", "http://example.org",
-		"--origin http://127.0.0.1", "--origin http://"+r.site, "/var/www", "public", "2008-12-31", "2999-12-31")...)
+		"--origin http://127.0.0.1", "--origin http://"+origin, "/var/www", "public", "2008-12-31", "2999-12-31")...)
 	background(t, r.shell(t, "sheaf serve public --base-url http://example.org --listen "+r.site), "tcp", r.site)
 	testkit.AwaitEndpoint(t, "http://"+r.site)
 	return r

@@ -28,6 +28,8 @@ type exchange struct {
 	cancel     context.CancelFunc
 	stopCancel func() bool
 
+	// began is after the wait for a turn, and before connecting.
+	began    time.Time
 	url      *url.URL
 	request  []byte   // with its secrets blanked
 	secrets  []string // the names of those fields
@@ -64,6 +66,7 @@ func (f *Fetcher) send(ctx context.Context, u *url.URL, header http.Header, use 
 	if x.turn, err = f.awaitTurn(ctx, u, d.server); err != nil {
 		return nil, err
 	}
+	x.began = time.Now()
 	if use == recorded {
 		x.wire = f.Spools.New()
 	}

@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/internal/wait"
@@ -74,7 +73,7 @@ func (f *Fetcher) Try(ctx context.Context, req Request) (*Recording, error) {
 
 // record closes x.
 func (f *Fetcher) record(x *exchange, cutAt int64) (*Recording, error) {
-	r := &Recording{Time: time.Now(), Status: x.response.StatusCode, Header: x.response.Header, Waited: x.health.responseTime, wire: x.wire}
+	r := &Recording{Time: x.began, Status: x.response.StatusCode, Header: x.response.Header, Waited: x.health.responseTime, wire: x.wire}
 	r.RetryAfter, _ = wait.RetryAfter(x.response)
 	var err error
 	if cutAt == 0 && !x.ended {

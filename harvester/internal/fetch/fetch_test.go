@@ -30,6 +30,8 @@ const ok = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 // one again and again. A reply may end in <close> or <hang>.
 type fakeNetwork struct {
 	replies []string
+	// thinking is how long each reply takes.
+	thinking time.Duration
 
 	mu       sync.Mutex
 	lookups  int
@@ -70,6 +72,7 @@ func (n *fakeNetwork) serve(conn net.Conn) {
 		n.requests, n.times = append(n.requests, request.String()), append(n.times, time.Now())
 		reply := n.replies[min(len(n.requests), len(n.replies))-1]
 		n.mu.Unlock()
+		time.Sleep(n.thinking)
 		reply, closes := strings.CutSuffix(reply, "<close>")
 		if _, err := io.WriteString(conn, strings.TrimSuffix(reply, "<hang>")); err != nil || closes {
 			return
@@ -257,4 +260,20 @@ func TestHTTPS(t *testing.T) {
 		}
 		r.Close()
 	}
+}
+
+func TestARecordingIsDatedWhenItsRequestBegan(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f, network := newFetcher(t, Options{Delay: time.Minute}, ok)
+		network.thinking = 5 * time.Second
+		// The second waits for the delay first, which is no part of its capture.
+		for i := range 2 {
+			r, err := f.Fetch(t.Context(), parse(t, "http://site.test/"))
+			testkit.Must(t, err)
+			r.Close()
+			if !r.Time.Equal(network.times[i]) {
+				t.Errorf("request %d came at %s, and is dated %s", i, network.times[i], r.Time)
+			}
+		}
+	})
 }

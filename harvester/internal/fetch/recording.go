@@ -13,6 +13,7 @@ import (
 
 // Recording is a finished exchange, as it crossed the wire but for its secrets.
 type Recording struct {
+	// Time is when the capture began, which is what WARC-Date asks for.
 	Time    time.Time
 	Status  int
 	Header  http.Header

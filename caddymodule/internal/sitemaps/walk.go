@@ -147,6 +147,9 @@ func (w *walk) open(ctx context.Context, at place) (*sitemap.Document, error) {
 	if (err != nil || len(document.Entries) == 0) && at.isGuess && !looksLikeSitemap(reply) {
 		return nil, absence("it is no sitemap") // many sites answer any name
 	}
+	if len(bytes.TrimSpace(reply.body)) == 0 {
+		return nil, errors.New("it is empty; generate it again")
+	}
 	return document, err
 }
 

@@ -12,18 +12,21 @@ import (
 
 func BenchmarkCrawlAgainstWget(b *testing.B) {
 	url, _ := runCaddy(b, testkit.PythonDocs(b), "plugin none")
-	var sheaf, wget time.Duration
+	crawl := func(connections string) {
+		if got := harvestInto(b, url, b.TempDir(), "--mode", "crawl", "--connections", connections); got.New < 500 {
+			b.Fatalf("the crawl is not whole: %+v", got)
+		}
+	}
+	var one, four, wget time.Duration
 	for b.Loop() {
 		timed(&wget, func() { runWget(b, b.TempDir(), wgetArgs(url, "--warc-file=site")) })
-		timed(&sheaf, func() {
-			if got := harvestInto(b, url, b.TempDir(), "--mode", "crawl", "--connections", "4"); got.New < 500 {
-				b.Fatalf("the crawl is not whole: %+v", got)
-			}
-		})
+		timed(&one, func() { crawl("1") })
+		timed(&four, func() { crawl("4") })
 	}
-	b.ReportMetric(sheaf.Seconds()/float64(b.N), "sheaf-s")
+	b.ReportMetric(one.Seconds()/float64(b.N), "one-connection-s")
+	b.ReportMetric(four.Seconds()/float64(b.N), "four-connections-s")
 	b.ReportMetric(wget.Seconds()/float64(b.N), "wget-s")
-	b.ReportMetric(wget.Seconds()/sheaf.Seconds(), "wget/sheaf")
+	b.ReportMetric(wget.Seconds()/one.Seconds(), "wget/one-connection")
 }
 
 func BenchmarkCrawlOfAMillionURLs(b *testing.B) {

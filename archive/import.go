@@ -120,7 +120,10 @@ func (i *importer) records(ctx context.Context, label, baseName string, content 
 	}
 	name, err := i.archive.freeImportName(ctx, i.options.Collection, baseName)
 	if err == nil {
-		err = cmp.Or(out.Flush(), draft.Sync(), draft.Close())
+		err = out.Flush()
+	}
+	if err == nil {
+		err = cmp.Or(draft.Sync(), draft.Close())
 	}
 	if err == nil {
 		err = moveIn(draft.Name(), i.archive.warcPath(name))

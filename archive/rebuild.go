@@ -1,7 +1,6 @@
 package archive
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -25,7 +24,10 @@ func Rebuild(ctx context.Context, dir string) (*Archive, error) {
 		return nil, notAnArchive(dir)
 	}
 	return open(ctx, dir, func(ctx context.Context, file string) (*sql.DB, error) {
-		if err := cmp.Or(requireNoWriter(dir), requireUsableLedger(ctx, dir)); err != nil {
+		if err := requireNoWriter(dir); err != nil {
+			return nil, err
+		}
+		if err := requireUsableLedger(ctx, dir); err != nil {
 			return nil, err
 		}
 		db, err := openEmptied(ctx, file)

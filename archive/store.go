@@ -1,7 +1,6 @@
 package archive
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -90,13 +89,19 @@ func copyAndCheck(path string, source io.Reader) error {
 	defer target.Close()
 	sent, kept := crc32.NewIEEE(), crc32.NewIEEE()
 	size, err := io.Copy(target, io.TeeReader(source, sent))
-	if err = cmp.Or(err, target.Sync()); err == nil {
-		_, err = io.Copy(kept, io.NewSectionReader(target, 0, size))
+	if err != nil {
+		return err
 	}
-	if err == nil && kept.Sum32() != sent.Sum32() {
-		err = fmt.Errorf("%s does not read back as it was written; check its disk", path)
+	if err := target.Sync(); err != nil {
+		return err
 	}
-	return cmp.Or(err, target.Close())
+	if _, err := io.Copy(kept, io.NewSectionReader(target, 0, size)); err != nil {
+		return err
+	}
+	if kept.Sum32() != sent.Sum32() {
+		return fmt.Errorf("%s does not read back as it was written; check its disk", path)
+	}
+	return target.Close()
 }
 
 // Remove implements Store.

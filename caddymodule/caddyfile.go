@@ -1,7 +1,6 @@
 package caddymodule
 
 import (
-	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -91,10 +90,13 @@ func (h *Handler) parsePluginBlock(d *caddyfile.Dispenser) error {
 	if err != nil {
 		return err
 	}
-	if p.Command = p.command().Args; len(own) > 0 {
-		err = p.parseModuleLines(name, own)
+	p.Command = p.command().Args
+	if len(own) > 0 {
+		if err := p.parseModuleLines(name, own); err != nil {
+			return at(name, err)
+		}
 	}
-	if err = cmp.Or(err, p.check()); err != nil {
+	if err := p.check(); err != nil {
 		return at(name, err)
 	}
 	return nil

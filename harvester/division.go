@@ -22,7 +22,11 @@ func Divide(ctx context.Context, options Options, among division.Cluster) (*divi
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(h.open(ctx, among.Archive), h.checkRoom(), h.copySeedLists()); err != nil {
+	if err := h.open(ctx, among.Archive); err != nil {
+		h.close()
+		return nil, err
+	}
+	if err := h.prepare(); err != nil {
 		h.close()
 		return nil, err
 	}

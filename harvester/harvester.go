@@ -50,7 +50,8 @@ func Run(ctx context.Context, options Options) (summary Summary, err error) {
 	defer h.close()
 	if err := h.open(ctx, store); err != nil {
 		return summary, err
-	} else if err := cmp.Or(h.checkRoom(), h.copySeedLists()); err != nil {
+	}
+	if err := h.prepare(); err != nil {
 		return summary, err
 	}
 	h.queue, err = frontier.Open(ctx, filepath.Join(h.store.QueueDir(), h.queueName(h.lists)), options.Restart, func() {
@@ -63,6 +64,14 @@ func Run(ctx context.Context, options Options) (summary Summary, err error) {
 	summary = h.summary()
 	summary.Unfinished = !h.finished
 	return summary, errors.Join(err, h.queue.Close(h.finished))
+}
+
+// prepare copies the seed lists, if the disk has room.
+func (h *harvest) prepare() error {
+	if err := h.checkRoom(); err != nil {
+		return err
+	}
+	return h.copySeedLists()
 }
 
 func (h *harvest) checkRoom() error {

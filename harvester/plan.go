@@ -41,7 +41,17 @@ func (o Options) plan() (p plan, err error) {
 	if p.typed, err = parseEach(o.URLs, seeds.Parse); err != nil {
 		return p, err
 	}
-	return p, cmp.Or(o.check(), p.parseRules(), p.parseFetching(), p.parseRound())
+	if err := o.check(); err != nil {
+		return p, err
+	}
+	if err := p.parseRules(); err != nil {
+		return p, err
+	}
+	if err := p.parseFetching(); err != nil {
+		return p, err
+	}
+	err = p.parseRound()
+	return p, err
 }
 
 func parseEach[T any](texts []string, parse func(string) (T, error)) (all []T, err error) {

@@ -136,7 +136,10 @@ func (w *fileWriter) capture(ctx context.Context, e archive.Entry, line *manifes
 	if err != nil {
 		modified = e.Time
 	}
-	return cmp.Or(file.Close(), w.root.Chtimes(line.File, modified, modified))
+	if err := file.Close(); err != nil {
+		return err
+	}
+	return w.root.Chtimes(line.File, modified, modified)
 }
 
 // writeContent falls back on the payload as it was sent if that cannot be decoded.

@@ -50,8 +50,11 @@ func checkConfigText(command *cobra.Command, args []string) error {
 		return nil //nolint:nilerr // Caddy says what is missing, and a pipe can be read only once
 	}
 	text, err := os.ReadFile(name)
-	if err == nil && len(bytes.TrimSpace(text)) == 0 {
+	if err != nil {
+		return err
+	}
+	if len(bytes.TrimSpace(text)) == 0 {
 		return fmt.Errorf("%s is empty; give it a site block with oai_pmh", name)
 	}
-	return cmp.Or(err, charsets.RequireUTF8(name, text))
+	return charsets.RequireUTF8(name, text)
 }

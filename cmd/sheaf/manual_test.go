@@ -35,7 +35,8 @@ func wantUnderstood(t *testing.T, line string) {
 	shell.Dir, shell.Env = testkit.Files{"password.txt": ""}.Write(t, t.TempDir()), []string{"CLUSTER=postgres://db.example"}
 	words := strings.Split(strings.TrimSuffix(succeed(t, shell), "\x00"), "\x00")
 	found, rest, err := rootCommand().Find(words)
-	if err = cmp.Or(err, found.ParseFlags(rest), found.ValidateArgs(found.Flags().Args()), found.ValidateFlagGroups()); err != nil || !found.Runnable() {
+	testkit.Must(t, err)
+	if err = cmp.Or(found.ParseFlags(rest), found.ValidateArgs(found.Flags().Args()), found.ValidateFlagGroups()); err != nil || !found.Runnable() {
 		t.Errorf("%s: %v", line, err)
 	}
 }

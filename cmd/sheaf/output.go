@@ -28,7 +28,11 @@ func writeNew(name string, write func(*os.File) error) error {
 		return err
 	}
 	defer os.Remove(draft.Name())
-	if err := cmp.Or(write(draft), draft.Sync(), draft.Close()); err != nil {
+	err = write(draft)
+	if err == nil {
+		err = draft.Sync()
+	}
+	if err := cmp.Or(err, draft.Close()); err != nil {
 		return err
 	}
 	return os.Rename(draft.Name(), name)

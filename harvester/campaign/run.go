@@ -133,8 +133,13 @@ func (r *runner) run(ctx context.Context, beside []*Campaign) error {
 	var beating sync.WaitGroup
 	beating.Go(func() {
 		for wait.For(working, heartbeat) == nil {
-			if err := cmp.Or(r.followOrders(working, false), r.save(working)); err != nil {
+			if err := r.followOrders(working, false); err != nil {
 				stop(err)
+				return
+			}
+			if err := r.save(working); err != nil {
+				stop(err)
+				return
 			}
 		}
 	})

@@ -68,7 +68,10 @@ func writeFile(name string, content io.Reader) error {
 	}
 	defer os.Remove(file.Name())
 	_, err = io.Copy(file, content)
-	if err = cmp.Or(err, file.Sync(), file.Close()); err != nil {
+	if err == nil {
+		err = file.Sync()
+	}
+	if err = cmp.Or(err, file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), name)

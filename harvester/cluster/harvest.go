@@ -134,7 +134,10 @@ func (p *planner) prepare(ctx context.Context, run archive.Run, options []byte) 
 	p.round.Harvest, p.Figures.Verdict.Pulls = run.Harvest, nil
 	p.book = orders.New(p.archive, p.options.Round.Campaign, nil)
 	geoIP, err := p.shareGeoIP()
-	if err = cmp.Or(err, p.readOrders(ctx)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := p.readOrders(ctx); err != nil {
 		return err
 	}
 	if !isResumed {

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -56,7 +55,13 @@ func (p *planner) pause() time.Duration {
 func (p *planner) keepBusy(ctx context.Context) error {
 	var renewed time.Time
 	for wasPaused := false; ctx.Err() == nil; _ = wait.For(ctx, p.pause()) {
-		if err := cmp.Or(p.division.CheckRoom(), p.readOrders(ctx), p.postAdded()); err != nil {
+		if err := p.division.CheckRoom(); err != nil {
+			return err
+		}
+		if err := p.readOrders(ctx); err != nil {
+			return err
+		}
+		if err := p.postAdded(); err != nil {
 			return err
 		}
 		isPaused := p.book.Paused() != nil
@@ -127,7 +132,10 @@ func (p *planner) look(wakes bool) (standing, error) {
 		p.notice("waiting: %s", s.Trouble)
 	}
 	p.trouble = s.Trouble
-	return s, cmp.Or(p.addUpReports(), p.showProgress())
+	if err := p.addUpReports(); err != nil {
+		return s, err
+	}
+	return s, p.showProgress()
 }
 
 func (p *planner) wake(ctx context.Context, tx pgx.Tx) error {

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -90,7 +89,11 @@ func (s *session) join(ctx context.Context) error {
 	probe := queuesFolder + s.name + ".probe"
 	if err := checkStore(ctx, s.store, s.id); err != nil {
 		return err
-	} else if err := cmp.Or(putText(ctx, s.store, probe, s.name), s.store.Remove(ctx, probe)); err != nil {
+	}
+	if err := putText(ctx, s.store, probe, s.name); err != nil {
+		return err
+	}
+	if err := s.store.Remove(ctx, probe); err != nil {
 		return err
 	}
 	host, _ := os.Hostname() // it is only shown

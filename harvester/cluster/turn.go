@@ -125,7 +125,13 @@ func (t *turn) take(ctx context.Context) (err error) {
 // prepare fills the turn's folder.
 func (t *turn) prepare() (harvester.Options, error) {
 	options, err := decodeOptions(t.Options)
-	if err = cmp.Or(err, os.MkdirAll(t.dir, 0o755), t.checkRoom(options.MinFreeSpace)); err != nil {
+	if err != nil {
+		return options, err
+	}
+	if err := os.MkdirAll(t.dir, 0o755); err != nil {
+		return options, err
+	}
+	if err := t.checkRoom(options.MinFreeSpace); err != nil {
 		return options, err
 	}
 	if options.Archive = filepath.Join(t.dir, draftFolder); t.GeoIP != "" {

@@ -7,7 +7,6 @@
 package crawl
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -240,15 +239,25 @@ func (c *Crawl) nudge() {
 }
 
 func (c *Crawl) tick(ctx context.Context, commits bool) error {
-	err := cmp.Or(c.FollowOrders(ctx), c.receive(ctx))
-	if err == nil && commits {
+	if err := c.FollowOrders(ctx); err != nil {
+		return err
+	}
+	if err := c.receive(ctx); err != nil {
+		return err
+	}
+	if commits {
 		// Most of the work is done here, where it holds up no visit.
-		err = cmp.Or(c.archive.Commit(ctx), c.commit(ctx))
+		if err := c.archive.Commit(ctx); err != nil {
+			return err
+		}
+		if err := c.commit(ctx); err != nil {
+			return err
+		}
 	}
-	if err == nil && c.MayGoOn != nil {
-		err = c.MayGoOn()
+	if c.MayGoOn == nil {
+		return nil
 	}
-	return err
+	return c.MayGoOn()
 }
 
 // FollowOrders reads the new ones. Run does so every second.
@@ -269,7 +278,9 @@ func (c *Crawl) commit(ctx context.Context) error {
 	activity := c.activity()
 	if err := c.archive.Commit(ctx); err != nil {
 		return err
-	} else if err := c.frontier.Commit(); err != nil {
+	}
+	// After the archive, or a crash would leave URLs done whose records are lost.
+	if err := c.frontier.Commit(); err != nil {
 		return err
 	}
 	c.observer.Committed(activity)

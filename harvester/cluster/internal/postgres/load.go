@@ -109,7 +109,10 @@ func (l *loader) rows(ctx context.Context, from *sql.Tx, query string, args ...a
 			if columns == nil {
 				columns, err = rows.Columns()
 			}
-			return cmp.Or(err, database.Values(rows, row))
+			if err != nil {
+				return err
+			}
+			return database.Values(rows, row)
 		}, query, args...) {
 			if l.err = cmp.Or(l.err, err); l.err != nil || !yield(columns, clean(row)) {
 				return

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"flag"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"os"
@@ -116,10 +117,13 @@ func TestASoakLeavesNothingBehind(t *testing.T) {
 	site["large"] = strings.Repeat("too large for a spool's memory ", 300_000)
 	c := startLiveCaddy(t, site, "page_size 4")
 	round := func(n int) {
+		// Not the large file, for which each list would wait until it has settled.
+		edits := testkit.Files{}
 		for i := range 20 {
-			site[fmt.Sprint(i)] = testkit.Noise(byte(i), 30_000) + fmt.Sprint(n)
+			edits[fmt.Sprint(i)] = testkit.Noise(byte(i), 30_000) + fmt.Sprint(n)
 		}
-		site.Write(t, c.root)
+		edits.Write(t, c.root)
+		maps.Copy(site, edits)
 		harvest := command(t, harvestArgs(c.url, archive, "--full", "--delay", "20ms")...)
 		testkit.Must(t, harvest.Start())
 		time.Sleep(time.Duration(n%6) * 40 * time.Millisecond)

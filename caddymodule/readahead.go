@@ -55,6 +55,12 @@ func (r *repository) records(ctx context.Context, entries []inventory.Entry, q o
 // to get it first, it could wait for ever behind one that has none.
 func (r *repository) prepareAll(ctx context.Context, entries []inventory.Entry, prefix string, queue chan<- chan prepared) {
 	defer close(queue)
+	// A goroutine for each record would spend much of its time on growing its stack.
+	jobs := make(chan func())
+	defer close(jobs)
+	for range min(len(entries), readAhead+1) {
+		go runEach(jobs)
+	}
 	for _, entry := range entries {
 		pending := make(chan prepared, 1)
 		queue <- pending
@@ -63,10 +69,16 @@ func (r *repository) prepareAll(ctx context.Context, entries []inventory.Entry, 
 			pending <- prepared{err: err}
 			return
 		}
-		go func() {
+		jobs <- func() {
 			record, err := r.prepare(ctx, recordRequest{entry: entry, prefix: prefix, isListed: true}, release)
 			pending <- prepared{record, err}
-		}()
+		}
+	}
+}
+
+func runEach(jobs <-chan func()) {
+	for job := range jobs {
+		job()
 	}
 }
 

@@ -23,8 +23,8 @@ import (
 	"sync/atomic"
 
 	"github.com/sheaf-archive/sheaf/archive/internal/warc"
-	"github.com/sheaf-archive/sheaf/internal/database"
-	"github.com/sheaf-archive/sheaf/internal/diskspace"
+	"github.com/sheaf-archive/sheaf/internal/store/database"
+	"github.com/sheaf-archive/sheaf/internal/store/diskspace"
 )
 
 // The layout of the folder.

@@ -12,7 +12,7 @@ import (
 	"github.com/nlnwa/gowarc/v3"
 
 	"github.com/sheaf-archive/sheaf/archive/internal/warc"
-	"github.com/sheaf-archive/sheaf/internal/format"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
 )
 
 // Content is bytes that can be read more than once; a *bytes.Reader will do.

@@ -7,7 +7,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/sheaf-archive/sheaf/internal/database"
+	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
 // What a draft has beside the tables of any index.

@@ -13,7 +13,7 @@ import (
 	"github.com/nlnwa/gowarc/v3"
 
 	"github.com/sheaf-archive/sheaf/archive/internal/warc"
-	"github.com/sheaf-archive/sheaf/internal/spool"
+	"github.com/sheaf-archive/sheaf/internal/store/spool"
 )
 
 // ImportOptions may be zero.

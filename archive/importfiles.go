@@ -16,7 +16,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/internal/spool"
+	"github.com/sheaf-archive/sheaf/internal/store/spool"
 )
 
 // importedDir is within a collection's folder.

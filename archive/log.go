@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/internal/database"
+	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
 // Fate is what became of a URL in a harvest.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/internal/database"
+	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
 // View names a part of a harvest's log.

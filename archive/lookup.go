@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"github.com/sheaf-archive/sheaf/archive/internal/surt"
-	"github.com/sheaf-archive/sheaf/internal/database"
+	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
 // A lookup is a query for one row. In a draft that has none, it goes on to the cluster.

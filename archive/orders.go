@@ -8,7 +8,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/internal/database"
+	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
 // OrderKind is what an Order asks for.

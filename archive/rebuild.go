@@ -13,7 +13,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/sheaf-archive/sheaf/internal/database"
+	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
 // Rebuild is Open with the capture index made anew from the WARC files. The log

@@ -16,7 +16,7 @@ import (
 	"github.com/nlnwa/gowarc/v3"
 
 	"github.com/sheaf-archive/sheaf/archive/internal/warc"
-	"github.com/sheaf-archive/sheaf/internal/spool"
+	"github.com/sheaf-archive/sheaf/internal/store/spool"
 )
 
 // recover deals with the files that no living Writer has and the index does not

@@ -14,7 +14,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive/internal/surt"
 	"github.com/sheaf-archive/sheaf/archive/internal/warc"
-	"github.com/sheaf-archive/sheaf/internal/contentcoding"
+	"github.com/sheaf-archive/sheaf/internal/web/contentcoding"
 )
 
 // ErrNoOriginal means that a revisit's payload is in no file of the archive.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive/internal/surt"
 	"github.com/sheaf-archive/sheaf/archive/internal/warc"
-	"github.com/sheaf-archive/sheaf/internal/format"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
 )
 
 // WARC fields of our own, on the metadata record of an OAI-PMH item.

@@ -17,7 +17,7 @@ import (
 	"github.com/nlnwa/gowarc/v3"
 
 	"github.com/sheaf-archive/sheaf/archive/internal/warc"
-	"github.com/sheaf-archive/sheaf/internal/database"
+	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
 // Damage is something wrong in an archive.

@@ -8,7 +8,7 @@ import (
 	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
-	"github.com/sheaf-archive/sheaf/internal/bytesize"
+	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
 	"github.com/sheaf-archive/sheaf/plugins"
 )
 

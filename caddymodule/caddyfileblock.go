@@ -10,7 +10,7 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
 
-	"github.com/sheaf-archive/sheaf/internal/suggest"
+	"github.com/sheaf-archive/sheaf/internal/cli/suggest"
 )
 
 // An option is one kind of line in a block.

@@ -13,7 +13,7 @@ import (
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/probe"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/tracker"
 	"github.com/sheaf-archive/sheaf/crate"
-	"github.com/sheaf-archive/sheaf/internal/format"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
 	"github.com/sheaf-archive/sheaf/plugins"
 	"github.com/sheaf-archive/sheaf/plugins/builtin"
 	"github.com/sheaf-archive/sheaf/plugins/command"

@@ -15,8 +15,8 @@ import (
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/lists"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/tracker"
 	"github.com/sheaf-archive/sheaf/crate"
-	"github.com/sheaf-archive/sheaf/internal/boltfile"
-	"github.com/sheaf-archive/sheaf/internal/sitemap"
+	"github.com/sheaf-archive/sheaf/internal/store/boltfile"
+	"github.com/sheaf-archive/sheaf/internal/web/sitemap"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 

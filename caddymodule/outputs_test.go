@@ -11,9 +11,9 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/sheaf-archive/sheaf/caddymodule"
-	"github.com/sheaf-archive/sheaf/internal/sitemap"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 	"github.com/sheaf-archive/sheaf/internal/testkit/browsertest"
+	"github.com/sheaf-archive/sheaf/internal/web/sitemap"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 

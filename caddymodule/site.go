@@ -17,7 +17,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/tracker"
-	"github.com/sheaf-archive/sheaf/internal/boltfile"
+	"github.com/sheaf-archive/sheaf/internal/store/boltfile"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 	"github.com/sheaf-archive/sheaf/plugins"
 )

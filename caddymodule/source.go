@@ -18,7 +18,7 @@ import (
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/sitepath"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/tracker"
 	"github.com/sheaf-archive/sheaf/crate"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 	"github.com/sheaf-archive/sheaf/plugins"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/sitepath"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/statuspage"
 	"github.com/sheaf-archive/sheaf/crate"
-	"github.com/sheaf-archive/sheaf/internal/format"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/probe"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/sitepath"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/tracker"
-	"github.com/sheaf-archive/sheaf/internal/links"
 	"github.com/sheaf-archive/sheaf/internal/wait"
+	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
 
 // A dry run asks a backend for at most this many linked URLs.

@@ -17,7 +17,7 @@ import (
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/sitepath"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/tracker"
 	"github.com/sheaf-archive/sheaf/crate"
-	"github.com/sheaf-archive/sheaf/internal/format"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 	"github.com/sheaf-archive/sheaf/plugins"
 	"github.com/sheaf-archive/sheaf/plugins/builtin"

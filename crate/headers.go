@@ -9,7 +9,7 @@ import (
 
 	"github.com/beevik/etree"
 
-	"github.com/sheaf-archive/sheaf/internal/xmltext"
+	"github.com/sheaf-archive/sheaf/internal/xmlio/xmltext"
 )
 
 // Headers is the head of the HTTP response that a resource came with.

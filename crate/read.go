@@ -15,7 +15,7 @@ import (
 
 	"github.com/beevik/etree"
 
-	"github.com/sheaf-archive/sheaf/internal/xmlscan"
+	"github.com/sheaf-archive/sheaf/internal/xmlio/xmlscan"
 )
 
 // maxDescriptors bounds all of a record but its resource.

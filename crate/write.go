@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/internal/xmltext"
+	"github.com/sheaf-archive/sheaf/internal/xmlio/xmltext"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/sheaf-archive/sheaf/archive"
-	"github.com/sheaf-archive/sheaf/internal/flagvalue"
+	"github.com/sheaf-archive/sheaf/internal/cli/flagvalue"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 

@@ -22,9 +22,9 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester/internal/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/geoip"
 	"github.com/sheaf-archive/sheaf/harvester/internal/orders"
-	"github.com/sheaf-archive/sheaf/internal/bytesize"
-	"github.com/sheaf-archive/sheaf/internal/diskspace"
-	"github.com/sheaf-archive/sheaf/internal/spool"
+	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
+	"github.com/sheaf-archive/sheaf/internal/store/diskspace"
+	"github.com/sheaf-archive/sheaf/internal/store/spool"
 )
 
 var errOutOfTime = errors.New("stopped by --max-time; the same command goes on")

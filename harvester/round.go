@@ -11,7 +11,7 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester/internal/crawl"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/harvester/internal/orders"
-	"github.com/sheaf-archive/sheaf/internal/seeds"
+	"github.com/sheaf-archive/sheaf/internal/web/seeds"
 )
 
 // A Round is what a campaign adds to the Options of one of its harvests. Package

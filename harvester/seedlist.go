@@ -9,8 +9,8 @@ import (
 
 	"github.com/sheaf-archive/sheaf/harvester/internal/crawl"
 	"github.com/sheaf-archive/sheaf/harvester/internal/frontier"
-	"github.com/sheaf-archive/sheaf/internal/seeds"
-	"github.com/sheaf-archive/sheaf/internal/spool"
+	"github.com/sheaf-archive/sheaf/internal/store/spool"
+	"github.com/sheaf-archive/sheaf/internal/web/seeds"
 )
 
 // A seedList is one URL with no content, or else a copy of a file, which may be a pipe, and is needed twice: to

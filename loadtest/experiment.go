@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/caddymodule"
-	"github.com/sheaf-archive/sheaf/internal/printable"
+	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 	"github.com/sheaf-archive/sheaf/loadtest/internal/results"
 	"github.com/sheaf-archive/sheaf/loadtest/internal/server"
 	"github.com/sheaf-archive/sheaf/loadtest/internal/visitors"

@@ -8,7 +8,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/caddymodule"
 	"github.com/sheaf-archive/sheaf/crate"
-	"github.com/sheaf-archive/sheaf/internal/suggest"
+	"github.com/sheaf-archive/sheaf/internal/cli/suggest"
 	"github.com/sheaf-archive/sheaf/loadtest/internal/results"
 )
 

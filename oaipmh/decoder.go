@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/net/html/charset"
 
-	"github.com/sheaf-archive/sheaf/internal/xmlscan"
+	"github.com/sheaf-archive/sheaf/internal/xmlio/xmlscan"
 )
 
 // Limits on all of a reply but the metadata, which streams.

@@ -6,8 +6,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/sheaf-archive/sheaf/internal/xmlscan"
-	"github.com/sheaf-archive/sheaf/internal/xmltext"
+	"github.com/sheaf-archive/sheaf/internal/xmlio/xmlscan"
+	"github.com/sheaf-archive/sheaf/internal/xmlio/xmltext"
 )
 
 // A fragment reads the element inside a container such as metadata, byte for

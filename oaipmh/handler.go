@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/internal/keepalive"
+	"github.com/sheaf-archive/sheaf/internal/web/keepalive"
 )
 
 const maxPostSize = 64 << 10

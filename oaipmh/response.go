@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/internal/keepalive"
+	"github.com/sheaf-archive/sheaf/internal/web/keepalive"
 )
 
 // Large enough that a list of small records takes few system calls.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/internal/keepalive"
+	"github.com/sheaf-archive/sheaf/internal/web/keepalive"
 )
 
 const setsPerPage = 1000

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/internal/xmltext"
+	"github.com/sheaf-archive/sheaf/internal/xmlio/xmltext"
 )
 
 // xmlWriter writes the protocol's elements. After an error it writes nothing.

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/internal/format"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
 )
 
 // A Runner applies rules to resources. It may be shared between goroutines.

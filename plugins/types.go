@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/internal/format"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
 )
 
 // Types are patterns of MIME types, such as text/* or image/jp*. No pattern

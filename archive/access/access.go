@@ -21,9 +21,9 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive/internal/surt"
-	"github.com/sheaf-archive/sheaf/internal/charsets"
-	"github.com/sheaf-archive/sheaf/internal/duration"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/cli/duration"
+	"github.com/sheaf-archive/sheaf/internal/content/charsets"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 var (

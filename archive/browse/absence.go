@@ -11,7 +11,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/replay"
 	"github.com/sheaf-archive/sheaf/archive/internal/surt"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 func absenceIn(err error) *replay.Absence {

@@ -11,7 +11,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/cdx"
 	"github.com/sheaf-archive/sheaf/archive/internal/timestamp"
-	"github.com/sheaf-archive/sheaf/internal/suggest"
+	"github.com/sheaf-archive/sheaf/internal/cli/suggest"
 )
 
 var cdxFilter = regexp.MustCompile(`^(!?)([=~]?)(?:([a-z-]+):)?(.*)$`)

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/sheaf-archive/sheaf/archive/browse/internal/textdiff"
 	"github.com/sheaf-archive/sheaf/archive/internal/extract"
 	"github.com/sheaf-archive/sheaf/archive/internal/replay"
-	"github.com/sheaf-archive/sheaf/archive/internal/textdiff"
-	"github.com/sheaf-archive/sheaf/internal/charsets"
+	"github.com/sheaf-archive/sheaf/internal/content/charsets"
 )
 
 type comparePage struct {

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/crypto/bcrypt"
 
-	"github.com/sheaf-archive/sheaf/internal/charsets"
+	"github.com/sheaf-archive/sheaf/internal/content/charsets"
 )
 
 // users are those who may log in.

@@ -17,7 +17,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive/internal/query"
 	"github.com/sheaf-archive/sheaf/archive/internal/timestamp"
-	"github.com/sheaf-archive/sheaf/internal/bytesize"
+	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
 )
 
 //go:embed pages assets

@@ -15,7 +15,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive/internal/replay"
 	"github.com/sheaf-archive/sheaf/archive/internal/rewrite"
 	"github.com/sheaf-archive/sheaf/archive/internal/timestamp"
-	"github.com/sheaf-archive/sheaf/internal/format"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
 )
 
 var (

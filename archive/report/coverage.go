@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/sheaf-archive/sheaf/archive"
-	"github.com/sheaf-archive/sheaf/internal/seeds"
+	"github.com/sheaf-archive/sheaf/internal/web/seeds"
 )
 
 // A sampled URL has the line that says most for it, or none if it was never met.

@@ -11,7 +11,7 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	"github.com/sheaf-archive/sheaf/internal/printable"
+	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 )
 
 // A bufio.Writer keeps its first error for Flush, so the writes here are unchecked.

@@ -18,7 +18,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/access"
-	"github.com/sheaf-archive/sheaf/internal/suggest"
+	"github.com/sheaf-archive/sheaf/internal/cli/suggest"
 )
 
 // Format is the form of a report.

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/sheaf-archive/sheaf/archive"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 // Of one domain's URLs that are left, so many shapes are counted, and so many shown.

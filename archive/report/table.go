@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive/access"
-	"github.com/sheaf-archive/sheaf/internal/bytesize"
-	"github.com/sheaf-archive/sheaf/internal/printable"
+	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
+	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 )
 
 // A table is a report before it has a format.

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
-	"github.com/sheaf-archive/sheaf/internal/bytesize"
-	"github.com/sheaf-archive/sheaf/internal/printable"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
+	"github.com/sheaf-archive/sheaf/internal/cli/printable"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive/internal/archivetest"
 	"github.com/sheaf-archive/sheaf/archive/search"
-	"github.com/sheaf-archive/sheaf/internal/format"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 

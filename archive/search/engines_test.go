@@ -16,7 +16,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive/internal/archivetest"
 	"github.com/sheaf-archive/sheaf/archive/search"
 	"github.com/sheaf-archive/sheaf/archive/search/opensearch"
-	"github.com/sheaf-archive/sheaf/internal/outage"
+	"github.com/sheaf-archive/sheaf/internal/store/outage"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 	"github.com/sheaf-archive/sheaf/internal/testkit/services"
 )

@@ -12,7 +12,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/timestamp"
 	"github.com/sheaf-archive/sheaf/archive/search/internal/snippet"
-	"github.com/sheaf-archive/sheaf/internal/database"
+	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
 func (s *search) hits(ctx context.Context, r ranking) ([]Hit, error) {

@@ -22,7 +22,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/extract"
-	"github.com/sheaf-archive/sheaf/internal/database"
+	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
 const (

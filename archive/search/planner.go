@@ -12,7 +12,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/search/internal/intake"
-	"github.com/sheaf-archive/sheaf/internal/database"
+	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
 // A planner turns what is new in the archive into tasks.

@@ -13,7 +13,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive/internal/query"
 	"github.com/sheaf-archive/sheaf/archive/internal/words"
 	"github.com/sheaf-archive/sheaf/archive/search/internal/intake"
-	"github.com/sheaf-archive/sheaf/internal/database"
+	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
 // A field is named like its table.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive/internal/extract"
 	"github.com/sheaf-archive/sheaf/archive/search/internal/intake"
-	"github.com/sheaf-archive/sheaf/internal/database"
+	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
 // ErrBusy means that another update is running. What it has done is searchable.

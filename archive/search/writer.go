@@ -10,7 +10,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive/internal/query"
 	"github.com/sheaf-archive/sheaf/archive/search/internal/intake"
-	"github.com/sheaf-archive/sheaf/internal/database"
+	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
 // A batch is committed when it reaches any of these.

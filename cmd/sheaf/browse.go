@@ -11,7 +11,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/readingroom"
 	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/serve"
-	"github.com/sheaf-archive/sheaf/internal/printable"
+	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 )
 
 func browseCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 	_ "github.com/caddyserver/caddy/v2/modules/standard" // everything that an ordinary Caddyfile may use
 	"github.com/spf13/cobra"
 
-	"github.com/sheaf-archive/sheaf/internal/charsets"
+	"github.com/sheaf-archive/sheaf/internal/content/charsets"
 )
 
 // caddyCommands returns those of Caddy's commands that make sense here. Others,

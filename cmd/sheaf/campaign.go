@@ -17,7 +17,7 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester"
 	"github.com/sheaf-archive/sheaf/harvester/campaign"
 	"github.com/sheaf-archive/sheaf/harvester/cluster"
-	"github.com/sheaf-archive/sheaf/internal/printable"
+	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 )
 
 func campaignCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/console"
 	"github.com/sheaf-archive/sheaf/harvester/cluster"
-	"github.com/sheaf-archive/sheaf/internal/printable"
+	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 )
 
 const endpointUsage = "the `URL` of an S3 server that is not Amazon's (default AWS_ENDPOINT_URL)"

@@ -15,8 +15,8 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/export"
 	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/console"
-	"github.com/sheaf-archive/sheaf/internal/flagvalue"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/cli/flagvalue"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/caddymodule"
 	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/serve"
-	"github.com/sheaf-archive/sheaf/internal/printable"
+	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 )
 
 func forgetCommand() *cobra.Command {

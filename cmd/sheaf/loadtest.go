@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sheaf-archive/sheaf/internal/bytesize"
+	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
 	"github.com/sheaf-archive/sheaf/loadtest"
 	"github.com/sheaf-archive/sheaf/loadtest/papersite"
 )

@@ -13,8 +13,8 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/console"
 	"github.com/sheaf-archive/sheaf/harvester/campaign"
-	"github.com/sheaf-archive/sheaf/internal/printable"
-	"github.com/sheaf-archive/sheaf/internal/seeds"
+	"github.com/sheaf-archive/sheaf/internal/cli/printable"
+	"github.com/sheaf-archive/sheaf/internal/web/seeds"
 )
 
 type orderMaker func(args []string) ([]archive.Order, error)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/caddymodule"
 	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/serve"
-	"github.com/sheaf-archive/sheaf/internal/bytesize"
+	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
 )
 
 func serveCommand() *cobra.Command {

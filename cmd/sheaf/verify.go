@@ -11,7 +11,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/console"
 	"github.com/sheaf-archive/sheaf/harvester/cluster"
-	"github.com/sheaf-archive/sheaf/internal/printable"
+	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 )
 
 func verifyCommand() *cobra.Command {

@@ -14,7 +14,7 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester"
 	"github.com/sheaf-archive/sheaf/harvester/campaign"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 	"github.com/sheaf-archive/sheaf/loadtest/simweb"
 )
 

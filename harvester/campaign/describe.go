@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/sheaf-archive/sheaf/harvester"
-	"github.com/sheaf-archive/sheaf/internal/duration"
-	"github.com/sheaf-archive/sheaf/internal/seeds"
+	"github.com/sheaf-archive/sheaf/internal/cli/duration"
+	"github.com/sheaf-archive/sheaf/internal/web/seeds"
 )
 
 // Check reads all lists of seeds, tells skipped of each bad line, and returns in

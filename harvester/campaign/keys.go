@@ -17,8 +17,8 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
 	"github.com/sheaf-archive/sheaf/harvester/internal/geoip"
-	"github.com/sheaf-archive/sheaf/internal/duration"
-	"github.com/sheaf-archive/sheaf/internal/suggest"
+	"github.com/sheaf-archive/sheaf/internal/cli/duration"
+	"github.com/sheaf-archive/sheaf/internal/cli/suggest"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/harvester/internal/crawl"
-	"github.com/sheaf-archive/sheaf/internal/bytesize"
-	"github.com/sheaf-archive/sheaf/internal/duration"
+	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
+	"github.com/sheaf-archive/sheaf/internal/cli/duration"
 )
 
 //go:embed notice.html

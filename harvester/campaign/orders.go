@@ -11,10 +11,10 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/orders"
-	"github.com/sheaf-archive/sheaf/internal/duration"
-	"github.com/sheaf-archive/sheaf/internal/seeds"
-	"github.com/sheaf-archive/sheaf/internal/suggest"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/cli/duration"
+	"github.com/sheaf-archive/sheaf/internal/cli/suggest"
+	"github.com/sheaf-archive/sheaf/internal/web/seeds"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 // ErrBadOrder marks the errors of an order itself.

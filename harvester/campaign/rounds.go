@@ -9,7 +9,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
-	"github.com/sheaf-archive/sheaf/internal/duration"
+	"github.com/sheaf-archive/sheaf/internal/cli/duration"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 

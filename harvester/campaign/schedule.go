@@ -10,8 +10,8 @@ import (
 
 	"github.com/robfig/cron/v3"
 
-	"github.com/sheaf-archive/sheaf/internal/duration"
-	"github.com/sheaf-archive/sheaf/internal/suggest"
+	"github.com/sheaf-archive/sheaf/internal/cli/duration"
+	"github.com/sheaf-archive/sheaf/internal/cli/suggest"
 )
 
 var (

@@ -10,7 +10,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/harvester"
 	"github.com/sheaf-archive/sheaf/harvester/internal/orders"
-	"github.com/sheaf-archive/sheaf/internal/seeds"
+	"github.com/sheaf-archive/sheaf/internal/web/seeds"
 )
 
 var (

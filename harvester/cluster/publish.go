@@ -12,7 +12,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/harvester/cluster/internal/postgres"
 	"github.com/sheaf-archive/sheaf/harvester/internal/crawl"
-	"github.com/sheaf-archive/sheaf/internal/outage"
+	"github.com/sheaf-archive/sheaf/internal/store/outage"
 )
 
 // A handover is all that a turn has made.

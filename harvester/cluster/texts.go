@@ -12,7 +12,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive/search"
 	"github.com/sheaf-archive/sheaf/archive/search/opensearch"
-	"github.com/sheaf-archive/sheaf/internal/outage"
+	"github.com/sheaf-archive/sheaf/internal/store/outage"
 )
 
 const (

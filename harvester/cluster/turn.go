@@ -16,9 +16,9 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester"
 	"github.com/sheaf-archive/sheaf/harvester/internal/crawl"
 	"github.com/sheaf-archive/sheaf/harvester/internal/division"
-	"github.com/sheaf-archive/sheaf/internal/bytesize"
-	"github.com/sheaf-archive/sheaf/internal/diskspace"
-	"github.com/sheaf-archive/sheaf/internal/printable"
+	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
+	"github.com/sheaf-archive/sheaf/internal/cli/printable"
+	"github.com/sheaf-archive/sheaf/internal/store/diskspace"
 )
 
 // A batch whose turn has failed waits so long, and twice as long after each further failure.

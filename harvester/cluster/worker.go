@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
-	"github.com/sheaf-archive/sheaf/internal/outage"
+	"github.com/sheaf-archive/sheaf/internal/store/outage"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 

@@ -16,8 +16,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sheaf-archive/sheaf/internal/links"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
+	"github.com/sheaf-archive/sheaf/internal/web/links"
 	"github.com/sheaf-archive/sheaf/loadtest/papersite"
 	"github.com/sheaf-archive/sheaf/plugins"
 	"github.com/sheaf-archive/sheaf/plugins/builtin"

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sheaf-archive/sheaf/internal/format"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 

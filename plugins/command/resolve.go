@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/internal/suggest"
+	"github.com/sheaf-archive/sheaf/internal/cli/suggest"
 )
 
 // resolve makes the program's path absolute, since it runs in another folder.

@@ -15,13 +15,13 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
-	"github.com/sheaf-archive/sheaf/internal/charsets"
-	"github.com/sheaf-archive/sheaf/internal/document"
-	"github.com/sheaf-archive/sheaf/internal/format"
-	"github.com/sheaf-archive/sheaf/internal/htmlpage"
-	"github.com/sheaf-archive/sheaf/internal/pdftext"
-	"github.com/sheaf-archive/sheaf/internal/pronom"
-	"github.com/sheaf-archive/sheaf/internal/spool"
+	"github.com/sheaf-archive/sheaf/archive/internal/extract/pdftext"
+	"github.com/sheaf-archive/sheaf/internal/content/charsets"
+	"github.com/sheaf-archive/sheaf/internal/content/document"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
+	"github.com/sheaf-archive/sheaf/internal/content/htmlpage"
+	"github.com/sheaf-archive/sheaf/internal/content/pronom"
+	"github.com/sheaf-archive/sheaf/internal/store/spool"
 )
 
 // The limits for one capture.

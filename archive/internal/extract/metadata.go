@@ -12,9 +12,9 @@ import (
 	"github.com/bep/imagemeta"
 
 	"github.com/sheaf-archive/sheaf/archive"
-	"github.com/sheaf-archive/sheaf/internal/document"
-	"github.com/sheaf-archive/sheaf/internal/format"
-	"github.com/sheaf-archive/sheaf/internal/xmp"
+	"github.com/sheaf-archive/sheaf/internal/content/document"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
+	"github.com/sheaf-archive/sheaf/internal/content/xmp"
 )
 
 var (

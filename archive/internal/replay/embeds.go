@@ -7,8 +7,8 @@ import (
 	"net/url"
 
 	"github.com/sheaf-archive/sheaf/archive/internal/timestamp"
-	"github.com/sheaf-archive/sheaf/internal/format"
-	"github.com/sheaf-archive/sheaf/internal/links"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
+	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
 
 // More of a page's embeds are not looked up.

@@ -14,7 +14,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive/access"
 	"github.com/sheaf-archive/sheaf/archive/internal/surt"
 	"github.com/sheaf-archive/sheaf/archive/internal/timestamp"
-	"github.com/sheaf-archive/sheaf/internal/links"
+	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
 
 const (

@@ -13,11 +13,11 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive/internal/rewrite"
-	"github.com/sheaf-archive/sheaf/internal/charsets"
-	"github.com/sheaf-archive/sheaf/internal/contentcoding"
-	"github.com/sheaf-archive/sheaf/internal/format"
-	"github.com/sheaf-archive/sheaf/internal/htmlpage"
-	"github.com/sheaf-archive/sheaf/internal/links"
+	"github.com/sheaf-archive/sheaf/internal/content/charsets"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
+	"github.com/sheaf-archive/sheaf/internal/content/htmlpage"
+	"github.com/sheaf-archive/sheaf/internal/web/contentcoding"
+	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/internal/links"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/web/links"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 // A Rewriter is for one document.

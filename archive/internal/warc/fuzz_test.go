@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/sheaf-archive/sheaf/archive/internal/warc"
-	"github.com/sheaf-archive/sheaf/internal/spool"
+	"github.com/sheaf-archive/sheaf/internal/store/spool"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 

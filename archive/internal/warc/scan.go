@@ -11,7 +11,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/sheaf-archive/sheaf/internal/spool"
+	"github.com/sheaf-archive/sheaf/internal/store/spool"
 )
 
 const gzipMagic = "\x1F\x8B\x08"

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/internal/outage"
+	"github.com/sheaf-archive/sheaf/internal/store/outage"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 

@@ -17,7 +17,7 @@ import (
 
 	sdk "github.com/opensearch-project/opensearch-go/v4"
 
-	"github.com/sheaf-archive/sheaf/internal/outage"
+	"github.com/sheaf-archive/sheaf/internal/store/outage"
 )
 
 const requestTimeout = 2 * time.Minute

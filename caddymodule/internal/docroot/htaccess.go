@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/sheaf-archive/sheaf/internal/charsets"
+	"github.com/sheaf-archive/sheaf/internal/content/charsets"
 )
 
 // Applications protect their folders with this file, which only Apache obeys.

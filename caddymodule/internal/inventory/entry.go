@@ -9,7 +9,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
-	"github.com/sheaf-archive/sheaf/internal/boltfile"
+	"github.com/sheaf-archive/sheaf/internal/store/boltfile"
 )
 
 // Entry is a path that is, or once was, listed. For any other it is zero but for Path.

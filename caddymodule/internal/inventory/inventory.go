@@ -20,7 +20,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
-	"github.com/sheaf-archive/sheaf/internal/boltfile"
+	"github.com/sheaf-archive/sheaf/internal/store/boltfile"
 )
 
 // ErrInUse means that a state folder is open elsewhere.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
-	"github.com/sheaf-archive/sheaf/internal/format"
-	"github.com/sheaf-archive/sheaf/internal/sitemap"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
+	"github.com/sheaf-archive/sheaf/internal/web/sitemap"
 )
 
 // The documents' paths below the endpoint.

@@ -5,8 +5,8 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/sheaf-archive/sheaf/internal/keepalive"
-	"github.com/sheaf-archive/sheaf/internal/sitemap"
+	"github.com/sheaf-archive/sheaf/internal/web/keepalive"
+	"github.com/sheaf-archive/sheaf/internal/web/sitemap"
 )
 
 // A Reply takes one List, and keeps its client waiting until that is ready.

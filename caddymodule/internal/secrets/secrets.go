@@ -7,7 +7,7 @@ import (
 	"regexp"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
-	"github.com/sheaf-archive/sheaf/internal/format"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
 )
 
 // How much of a file is searched.

@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/probe"
-	"github.com/sheaf-archive/sheaf/internal/contentcoding"
-	"github.com/sheaf-archive/sheaf/internal/links"
-	"github.com/sheaf-archive/sheaf/internal/sitemap"
 	"github.com/sheaf-archive/sheaf/internal/wait"
+	"github.com/sheaf-archive/sheaf/internal/web/contentcoding"
+	"github.com/sheaf-archive/sheaf/internal/web/links"
+	"github.com/sheaf-archive/sheaf/internal/web/sitemap"
 )
 
 const (

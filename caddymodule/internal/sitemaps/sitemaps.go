@@ -17,7 +17,7 @@ import (
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/probe"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/sitepath"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 // ErrNoAnswer marks a sitemap that failed because its server did.

@@ -15,8 +15,8 @@ import (
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/probe"
-	"github.com/sheaf-archive/sheaf/internal/robots"
-	"github.com/sheaf-archive/sheaf/internal/sitemap"
+	"github.com/sheaf-archive/sheaf/internal/web/robots"
+	"github.com/sheaf-archive/sheaf/internal/web/sitemap"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/sheaf-archive/sheaf/crate"
-	"github.com/sheaf-archive/sheaf/internal/bytesize"
+	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
 )
 
 // Policy is the page's Content-Security-Policy.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
-	"github.com/sheaf-archive/sheaf/caddymodule/internal/marker"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/sitepath"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/tracker/marker"
 )
 
 // A check brings the whole inventory up to date. It is for one goroutine.

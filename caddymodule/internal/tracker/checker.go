@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/internal/keepalive"
 	"github.com/sheaf-archive/sheaf/internal/wait"
+	"github.com/sheaf-archive/sheaf/internal/web/keepalive"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/probe"
-	"github.com/sheaf-archive/sheaf/internal/links"
+	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
 
 // How much longer than its file an answer may be.

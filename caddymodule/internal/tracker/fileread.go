@@ -11,7 +11,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/probe"
-	"github.com/sheaf-archive/sheaf/internal/spool"
+	"github.com/sheaf-archive/sheaf/internal/store/spool"
 )
 
 // The answer for a file of largeFile bytes is taken to be that file if it has its

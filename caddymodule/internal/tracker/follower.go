@@ -12,7 +12,7 @@ import (
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/probe"
-	"github.com/sheaf-archive/sheaf/internal/boltfile"
+	"github.com/sheaf-archive/sheaf/internal/store/boltfile"
 )
 
 // A follower holds the parts that track one configuration of a site.

@@ -13,9 +13,9 @@ import (
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/probe"
-	"github.com/sheaf-archive/sheaf/internal/bytesize"
-	"github.com/sheaf-archive/sheaf/internal/format"
-	"github.com/sheaf-archive/sheaf/internal/spool"
+	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
+	"github.com/sheaf-archive/sheaf/internal/store/spool"
 )
 
 // A look is what the public gets for a path now. A function that cannot tell

@@ -10,13 +10,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/caddymodule/internal/answers"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/probe"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/sitepath"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/tracker/answers"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/varying"
-	"github.com/sheaf-archive/sheaf/internal/format"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
 )
 
 var errSource = errors.New("the answer is a script's source")

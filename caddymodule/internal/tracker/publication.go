@@ -11,9 +11,9 @@ import (
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/sitepath"
-	"github.com/sheaf-archive/sheaf/internal/links"
-	"github.com/sheaf-archive/sheaf/internal/memory"
-	"github.com/sheaf-archive/sheaf/internal/sitemap"
+	"github.com/sheaf-archive/sheaf/internal/content/memory"
+	"github.com/sheaf-archive/sheaf/internal/web/links"
+	"github.com/sheaf-archive/sheaf/internal/web/sitemap"
 )
 
 // ErrUnpublished is why a public file is left out.

@@ -13,7 +13,7 @@ import (
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/probe"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/sitemaps"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/sitepath"
-	"github.com/sheaf-archive/sheaf/internal/links"
+	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/probe"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/varying"
-	"github.com/sheaf-archive/sheaf/internal/spool"
+	"github.com/sheaf-archive/sheaf/internal/store/spool"
 )
 
 // A page has no file to bound its size.

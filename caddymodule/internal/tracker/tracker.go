@@ -22,13 +22,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/caddymodule/internal/answers"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/probe"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/sitemaps"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/sitepath"
-	"github.com/sheaf-archive/sheaf/internal/spool"
+	"github.com/sheaf-archive/sheaf/caddymodule/internal/tracker/answers"
+	"github.com/sheaf-archive/sheaf/internal/store/spool"
 )
 
 // Why there is no list just now.

@@ -16,11 +16,11 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/harvester/internal/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
-	"github.com/sheaf-archive/sheaf/internal/contentcoding"
-	"github.com/sheaf-archive/sheaf/internal/format"
-	"github.com/sheaf-archive/sheaf/internal/htmlpage"
-	"github.com/sheaf-archive/sheaf/internal/links"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
+	"github.com/sheaf-archive/sheaf/internal/content/htmlpage"
+	"github.com/sheaf-archive/sheaf/internal/web/contentcoding"
+	"github.com/sheaf-archive/sheaf/internal/web/links"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/pull"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
-	"github.com/sheaf-archive/sheaf/internal/format"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 // Sites on one platform may share a front page, so another name needs this many more equal pages.

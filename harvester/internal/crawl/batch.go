@@ -7,7 +7,7 @@ import (
 	"net/url"
 
 	"github.com/sheaf-archive/sheaf/harvester/internal/frontier"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 // The counter that is not 0 once the log may have lines for URLs that are still queued.

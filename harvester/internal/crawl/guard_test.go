@@ -18,9 +18,9 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester/internal/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/orders"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
-	"github.com/sheaf-archive/sheaf/internal/seeds"
-	"github.com/sheaf-archive/sheaf/internal/spool"
+	"github.com/sheaf-archive/sheaf/internal/store/spool"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
+	"github.com/sheaf-archive/sheaf/internal/web/seeds"
 )
 
 // fakeNetwork opens no socket. Only site.test has a public address.

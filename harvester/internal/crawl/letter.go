@@ -8,8 +8,8 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
-	"github.com/sheaf-archive/sheaf/internal/seeds"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/web/seeds"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 // A Letter brings a crawl something about one of its domains: a seed, or what the

@@ -7,8 +7,8 @@ import (
 	"net/url"
 
 	"github.com/sheaf-archive/sheaf/archive"
-	"github.com/sheaf-archive/sheaf/internal/bytesize"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 // One page of a Sheaf endpoint's list may hold this much by value.

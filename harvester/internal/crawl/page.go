@@ -16,8 +16,8 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
-	"github.com/sheaf-archive/sheaf/internal/links"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/web/links"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 // How many dated pages of a host may repeat another's words before it is taken

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
-	"github.com/sheaf-archive/sheaf/internal/robots"
+	"github.com/sheaf-archive/sheaf/internal/web/robots"
 )
 
 // Policy is how far a site's wishes to robots are obeyed.

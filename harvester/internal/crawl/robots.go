@@ -13,10 +13,10 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
-	"github.com/sheaf-archive/sheaf/internal/contentcoding"
-	"github.com/sheaf-archive/sheaf/internal/links"
-	"github.com/sheaf-archive/sheaf/internal/robots"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/web/contentcoding"
+	"github.com/sheaf-archive/sheaf/internal/web/links"
+	"github.com/sheaf-archive/sheaf/internal/web/robots"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester/internal/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/pull"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
-	"github.com/sheaf-archive/sheaf/internal/seeds"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/web/seeds"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 // Seed calls add, unless an earlier run has queued the seeds with that fingerprint.

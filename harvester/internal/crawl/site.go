@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
-	"github.com/sheaf-archive/sheaf/internal/robots"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/web/robots"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 // A site is what is remembered of an origin between visits.

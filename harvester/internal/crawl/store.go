@@ -11,8 +11,8 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
-	"github.com/sheaf-archive/sheaf/internal/format"
-	"github.com/sheaf-archive/sheaf/internal/links"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
+	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
 
 // store archives a response, closes it, and returns its line of the log.

@@ -15,8 +15,8 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/net/publicsuffix"
 
-	"github.com/sheaf-archive/sheaf/internal/charsets"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/content/charsets"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 const (

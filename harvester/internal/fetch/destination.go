@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 // A Route sends the connections for some hosts to a fixed address.

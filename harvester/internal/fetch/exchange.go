@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
-	"github.com/sheaf-archive/sheaf/internal/spool"
+	"github.com/sheaf-archive/sheaf/internal/store/spool"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 

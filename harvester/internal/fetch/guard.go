@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 // ErrPrivateAddress is the guard's refusal.

@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/sheaf-archive/sheaf/internal/charsets"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/content/charsets"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 // Blank stands in for a secret.

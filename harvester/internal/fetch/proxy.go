@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 // ParseProxy reads [http://][USER:PASSWORD@]HOST[:PORT], or @FILE. Its error does not quote the text.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
-	"github.com/sheaf-archive/sheaf/internal/spool"
+	"github.com/sheaf-archive/sheaf/internal/store/spool"
 )
 
 // Recording is a finished exchange, as it crossed the wire but for its secrets.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 // An authority lists the folders, as URLs, for which an endpoint may speak.

@@ -15,7 +15,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
-	"github.com/sheaf-archive/sheaf/internal/sitemap"
+	"github.com/sheaf-archive/sheaf/internal/web/sitemap"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 

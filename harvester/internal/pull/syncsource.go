@@ -9,8 +9,8 @@ import (
 	"regexp"
 
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
-	"github.com/sheaf-archive/sheaf/internal/sitemap"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/web/sitemap"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/sheaf-archive/sheaf/archive"
-	"github.com/sheaf-archive/sheaf/internal/links"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/web/links"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 // How many embeds deep a page is followed outside the scope: a frame, its style

@@ -3,7 +3,7 @@ package scope
 import (
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/internal/links"
+	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
 
 // Hops that are not links in a document.

@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/internal/links"
+	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
 
 // Crawl follows links from the front page, one request at a time, and keeps nothing.

@@ -11,7 +11,7 @@ import (
 	"net/url"
 	"strconv"
 
-	"github.com/sheaf-archive/sheaf/internal/xmlscan"
+	"github.com/sheaf-archive/sheaf/internal/xmlio/xmlscan"
 )
 
 // ErrNoRecords is the endpoint's noRecordsMatch.

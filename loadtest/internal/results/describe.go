@@ -7,7 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/sheaf-archive/sheaf/internal/bytesize"
+	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
 )
 
 func (m Machine) String() string {

@@ -13,7 +13,7 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/metrics"
 
 	"github.com/sheaf-archive/sheaf/caddymodule"
-	"github.com/sheaf-archive/sheaf/internal/placeholders"
+	"github.com/sheaf-archive/sheaf/internal/cli/placeholders"
 )
 
 // The paths of the endpoint, and of the metrics on the side.

@@ -21,7 +21,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/sheaf-archive/sheaf/internal/boltfile"
+	"github.com/sheaf-archive/sheaf/internal/store/boltfile"
 )
 
 const (

@@ -15,8 +15,8 @@ import (
 	"github.com/sheaf-archive/sheaf/archive/internal/extract"
 	"github.com/sheaf-archive/sheaf/archive/internal/warc"
 	"github.com/sheaf-archive/sheaf/archive/internal/words"
-	"github.com/sheaf-archive/sheaf/internal/pronom"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/content/pronom"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 // Wants reports whether an entry is to be found by searching.

@@ -8,7 +8,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/extract"
 	"github.com/sheaf-archive/sheaf/archive/internal/surt"
-	"github.com/sheaf-archive/sheaf/internal/weburl"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 const (

@@ -14,8 +14,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/sheaf-archive/sheaf/caddymodule"
-	"github.com/sheaf-archive/sheaf/internal/bytesize"
-	"github.com/sheaf-archive/sheaf/internal/printable"
+	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
+	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 )
 
 // So many lines of a list fit on a screen with the others.

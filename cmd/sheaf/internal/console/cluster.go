@@ -7,8 +7,8 @@ import (
 	"text/tabwriter"
 
 	"github.com/sheaf-archive/sheaf/harvester/cluster"
-	"github.com/sheaf-archive/sheaf/internal/bytesize"
-	"github.com/sheaf-archive/sheaf/internal/printable"
+	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
+	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 )
 
 // ClusterSettings has a line for each.

@@ -12,8 +12,8 @@ import (
 	"github.com/sheaf-archive/sheaf/archive/export"
 	"github.com/sheaf-archive/sheaf/archive/search"
 	"github.com/sheaf-archive/sheaf/harvester"
-	"github.com/sheaf-archive/sheaf/internal/bytesize"
-	"github.com/sheaf-archive/sheaf/internal/printable"
+	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
+	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 )
 
 // Summary is the closing line of a harvest.

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/sheaf-archive/sheaf/harvester"
-	"github.com/sheaf-archive/sheaf/internal/bytesize"
-	"github.com/sheaf-archive/sheaf/internal/printable"
+	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
+	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive/search"
-	"github.com/sheaf-archive/sheaf/internal/printable"
+	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 )
 
 // HitStyle is how hits are shown.

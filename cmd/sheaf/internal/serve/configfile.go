@@ -13,7 +13,7 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/sheaf-archive/sheaf/caddymodule"
-	"github.com/sheaf-archive/sheaf/internal/charsets"
+	"github.com/sheaf-archive/sheaf/internal/content/charsets"
 )
 
 // ReadConfig reads a Caddyfile, or JSON if its name ends so.

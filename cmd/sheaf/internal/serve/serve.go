@@ -24,7 +24,7 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/logging"
 
 	"github.com/sheaf-archive/sheaf/caddymodule"
-	"github.com/sheaf-archive/sheaf/internal/placeholders"
+	"github.com/sheaf-archive/sheaf/internal/cli/placeholders"
 )
 
 // Options are the handler's, with Root required, and where to listen.

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/sheaf-archive/sheaf/archive"
-	"github.com/sheaf-archive/sheaf/internal/database"
+	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
 // A Parcel is a local archive on its way into a cluster: a draft, or else a whole

@@ -22,7 +22,7 @@ import (
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
-	"github.com/sheaf-archive/sheaf/internal/outage"
+	"github.com/sheaf-archive/sheaf/internal/store/outage"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 

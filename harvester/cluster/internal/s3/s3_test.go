@@ -14,7 +14,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/cluster/internal/s3"
-	"github.com/sheaf-archive/sheaf/internal/outage"
+	"github.com/sheaf-archive/sheaf/internal/store/outage"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 	"github.com/sheaf-archive/sheaf/internal/testkit/services"
 )

@@ -22,14 +22,11 @@ func serialize(e *etree.Element) []byte {
 }
 
 func parseTree(document []byte, namespace, name string) (*etree.Element, error) {
-	root := plainTree(document)
-	if root == nil {
-		tree := etree.NewDocument()
-		if err := tree.ReadFromBytes(document); err != nil {
-			return nil, fmt.Errorf("malformed XML in %s: %w", name, err)
-		}
-		root = tree.Root()
+	tree := etree.NewDocument()
+	if err := tree.ReadFromBytes(document); err != nil {
+		return nil, fmt.Errorf("malformed XML in %s: %w", name, err)
 	}
+	root := tree.Root()
 	if root == nil || !is(root, namespace, name) {
 		return nil, fmt.Errorf("expected a %s element in the namespace %s", name, namespace)
 	}

@@ -59,6 +59,7 @@ func TestSetsFollowServedTypes(t *testing.T) {
 }
 
 func TestFormatsCarryWhatTheyPromise(t *testing.T) {
+	testkit.Slow(t)
 	files := testkit.Files{"small.png": "<html>", "large.bin": testkit.Noise(3, 7<<20+1), "huge.bin": testkit.Noise(4, 8<<20+1)}
 	s := newSite(t, files)
 	s.LoadFolder("encode gzip\nheader Set-Cookie id=1\nheader X-Own yes", "max_inline_size 8MiB\nplugin sha256\nplugin file")

@@ -39,6 +39,7 @@ func TestMetricsAndTheLogCountHarvestsButNoProbe(t *testing.T) {
 }
 
 func TestCapsHoldForHarvestsAndNotForVisitors(t *testing.T) {
+	testkit.Slow(t)
 	s := newSite(t, testkit.Files{"film": testkit.Noise(1, 1<<20)})
 	// At this rate the list takes over twenty minutes.
 	s.LoadFolder("", "max_harvests 1\nmax_bandwidth 1kB")
@@ -62,6 +63,7 @@ func TestCapsHoldForHarvestsAndNotForVisitors(t *testing.T) {
 }
 
 func TestForgetting(t *testing.T) {
+	testkit.Slow(t)
 	const title = "SALARIES"
 	for _, running := range []bool{true, false} {
 		s := newSite(t, testkit.Files{"kept.txt": "a", "deleted.html": "<title>" + title + "</title>", "still there.svg": "<svg><title>" + title + "</title></svg>"})
@@ -102,6 +104,7 @@ func TestForgetting(t *testing.T) {
 }
 
 func TestADamagedStateLeavesTheWebsiteUp(t *testing.T) {
+	testkit.Slow(t)
 	noise := func(from int) func(string) string {
 		return func(db string) string { return db[:from] + testkit.Noise(1, len(db)-from) }
 	}

@@ -42,6 +42,7 @@ func (s *site) wantNoChange(since oaipmh.Query) {
 }
 
 func TestABackendThatAnswersEverythingAlikeDeletesAndChangesNothing(t *testing.T) {
+	testkit.Slow(t)
 	for name, outage := range outages() {
 		t.Run(name, func(t *testing.T) {
 			bodies, _ := withPages(6)
@@ -79,6 +80,7 @@ func startOrigin(s *site, keepsCanary bool) (url string, instead *atomic.Pointer
 }
 
 func TestAnOriginThatAnswersEverythingAlikeDeletesAndChangesNothing(t *testing.T) {
+	testkit.Slow(t)
 	for name, outage := range outages() {
 		for _, keepsCanary := range []bool{true, false} {
 			t.Run(fmt.Sprint(name, ", keeps its canary: ", keepsCanary), func(t *testing.T) {
@@ -96,6 +98,7 @@ func TestAnOriginThatAnswersEverythingAlikeDeletesAndChangesNothing(t *testing.T
 }
 
 func TestARootThatIsEmptyForSecondsDeletesNothing(t *testing.T) {
+	testkit.Slow(t)
 	files := numbered(30)
 	files["deep/a.txt"], files[".git/config"] = "a", "x"
 	s := newSite(t, files)
@@ -116,6 +119,7 @@ func TestARootThatIsEmptyForSecondsDeletesNothing(t *testing.T) {
 }
 
 func TestAMassDeletionIsBelievedOnceTheRootIsQuiet(t *testing.T) {
+	testkit.Slow(t)
 	s := newSite(t, testkit.Files{"kept.txt": "a"})
 	var want []string
 	for i := range 12 {
@@ -138,6 +142,7 @@ func TestAnOutageThatEndsAfterOneRequestDeletesNothing(t *testing.T) {
 }
 
 func TestAPageThatFailsAloneIsPostponedAndComesAgain(t *testing.T) {
+	testkit.Slow(t)
 	bodies, _ := withPages(2)
 	c := newCMS(t, nil, bodies)
 	c.load("")
@@ -158,9 +163,7 @@ func TestAPageThatFailsAloneIsPostponedAndComesAgain(t *testing.T) {
 }
 
 func TestABackendThatHangsGivesOneMessageAndA503(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it waits for ten seconds")
-	}
+	testkit.Slow(t)
 	bodies, _ := withPages(2)
 	c := newCMS(t, testkit.Files{"a.png": "png"}, bodies)
 	c.load("")

@@ -60,9 +60,7 @@ func TestTheSitemapAndResourceSyncTellTheInventory(t *testing.T) {
 }
 
 func TestListsAreOneDocumentUpTo50000EntriesAndClosedPartsNeverChange(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it scans 50,001 files")
-	}
+	testkit.Slow(t)
 	s := newSite(t, testkit.Files{"0": "x", "secret": "y"})
 	for i := range sitemap.MaxEntries - 2 {
 		testkit.Must(t, os.Link(s.path("0"), s.path(fmt.Sprint(i+1))))

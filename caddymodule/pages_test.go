@@ -37,6 +37,7 @@ func TestSitemapsAddPagesWithoutFiles(t *testing.T) {
 }
 
 func TestSitemapsAreFoundWithoutBeingNamed(t *testing.T) {
+	testkit.Slow(t)
 	for name, tt := range map[string]struct{ files, bodies testkit.Files }{
 		"in robots.txt":              {nil, testkit.Files{"/robots.txt": "User-agent: *\nDisallow: /private.pdf\nSitemap: $URL/map.xml", "/map.xml": urlset("/a")}},
 		"at /sitemap.xml":            {nil, testkit.Files{"/sitemap.xml": urlset("/a")}},
@@ -94,6 +95,7 @@ func TestAnIdleBackendIsAskedOnlyForRobotsAndSitemaps(t *testing.T) {
 }
 
 func TestTheVeryNextListHasEveryChangeWhateverLastmodSays(t *testing.T) {
+	testkit.Slow(t)
 	paths := []string{"/dated 2008-03-13", "/tagged", "/plain 2008-03-13", "/dropped", "/gone", "/same"}
 	c := newCMS(t, testkit.Files{"new.png": "png"}, testkit.Files{"/sitemap.xml": urlset(paths...), "/dated": "1", "/tagged": "2", "/plain": "3", "/dropped": "4", "/gone": "5", "/same": "6"})
 	c.etags["/tagged"], c.etags["/dated"] = `"1"`, `"never changes"`
@@ -129,6 +131,7 @@ func TestAHarvestCostsOneRequestForAnUnchangedPageAndTwoForAChangedOne(t *testin
 }
 
 func TestHarvestersThatArriveTogetherShareACheck(t *testing.T) {
+	testkit.Slow(t)
 	bodies, paths := withPages(40)
 	c := newCMS(t, nil, bodies)
 	c.LoadSite(c.directives(), "page_rate 100")
@@ -149,6 +152,7 @@ func TestHarvestersThatArriveTogetherShareACheck(t *testing.T) {
 }
 
 func TestAListThatJoinsACheckGetsTheChangesBehindIt(t *testing.T) {
+	testkit.Slow(t)
 	bodies, _ := withPages(3)
 	c := newCMS(t, nil, bodies)
 	c.load("")
@@ -179,6 +183,7 @@ func TestAListThatJoinsACheckGetsTheChangesBehindIt(t *testing.T) {
 }
 
 func TestAFloodOfListsIsAnsweredFromTheLastCheck(t *testing.T) {
+	testkit.Slow(t)
 	bodies, _ := withPages(97)
 	c := newCMS(t, nil, bodies)
 	c.LoadSite(c.directives(), "page_rate 100000")
@@ -228,6 +233,7 @@ func TestAnEditToAPageThatChangesByItselfComesInTheNextList(t *testing.T) {
 }
 
 func TestAChangeMarkerSparesTheBackendEveryRequest(t *testing.T) {
+	testkit.Slow(t)
 	bodies, _ := withPages(2)
 	c := newCMS(t, nil, bodies)
 	markers := testkit.Files{"file": "1", "folder/deep/log": "1"}.Write(t, t.TempDir())
@@ -255,6 +261,7 @@ func TestAChangeMarkerSparesTheBackendEveryRequest(t *testing.T) {
 }
 
 func TestABrokenSitemapIsLoggedOnceAndItsPagesAreStillChecked(t *testing.T) {
+	testkit.Slow(t)
 	bodies, paths := withPages(2)
 	c := newCMS(t, nil, bodies)
 	c.load("")
@@ -268,6 +275,7 @@ func TestABrokenSitemapIsLoggedOnceAndItsPagesAreStillChecked(t *testing.T) {
 }
 
 func TestASitemapFileIsReadWithItsPartsAndSurvivesDamage(t *testing.T) {
+	testkit.Slow(t)
 	c := newCMS(t, nil, testkit.Files{"/a": "a", "/b": "b", "/c": "c"})
 	dir := testkit.Files{"index.xml": "<sitemapindex><sitemap><loc>/1.txt</loc></sitemap><sitemap><loc>/2.txt</loc></sitemap></sitemapindex>", "1.txt": "/a", "2.txt": "/b"}.Write(t, t.TempDir())
 	site := "$URL {\nreverse_proxy " + c.address + "\noai_pmh {\nstate $STATE\nsitemap_file " + dir + "/index.xml\n}\n}"

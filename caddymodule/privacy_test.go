@@ -26,6 +26,7 @@ func credentials() string {
 }
 
 func TestGuardsLeakNeitherANameNorAByte(t *testing.T) {
+	testkit.Slow(t)
 	const secretName, secretBytes = "staff/salaries.pdf", "CLASSIFIED-CLASSIFIED"
 	guards := map[string]string{
 		"basic_auth":           basicAuth(t, "/staff/*"),

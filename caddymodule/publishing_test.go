@@ -155,6 +155,7 @@ func TestASiteWithNoHomePageAndNoSitemapIsToldWhatToWrite(t *testing.T) {
 }
 
 func TestForgettingAGlob(t *testing.T) {
+	testkit.Slow(t)
 	s := newSite(t, testkit.Files{"kept.txt": "a", "staff/a.pdf": "x", "staff/deep/b.pdf": "x", "staff/gone.pdf": "x", "c.zip": "x"})
 	s.LoadFolder("", "")
 	testkit.Must(t, os.Remove(s.path("staff/gone.pdf")))

@@ -14,6 +14,7 @@ import (
 const dot = `<svg xmlns="http://www.w3.org/2000/svg" width="7" height="7"/>`
 
 func TestURLsMadeAtRunTimeLeadIntoTheArchive(t *testing.T) {
+	testkit.Slow(t)
 	s := serve(t, archivetest.New(t,
 		page{URL: "http://a.test/", Body: `<body><script>
 			const done = [], note = (what) => { done.push(what); document.title = done.sort().join(" ") };
@@ -84,6 +85,7 @@ func TestArchivedScriptsReachNeitherTheWebNorTheArchivesPages(t *testing.T) {
 }
 
 func TestOurPagesFitAPhoneAndNameTheirControls(t *testing.T) {
+	testkit.Slow(t)
 	s := serve(t, history(t), browse.Options{})
 	tab := browsertest.OnAPhone(t, string(s))
 	for _, path := range []string{

@@ -124,9 +124,7 @@ func TestCrawledTextStaysText(t *testing.T) {
 }
 
 func TestThePageInABrowser(t *testing.T) {
-	if testing.Short() {
-		t.Skip("starts a browser")
-	}
+	testkit.Slow(t)
 	page := write(t, sample(t), report.Request{Format: report.HTML})
 	var otherRequests atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

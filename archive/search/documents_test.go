@@ -17,9 +17,7 @@ import (
 
 func needsPDFium(t *testing.T) {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("compiling PDFium takes minutes under the race detector")
-	}
+	testkit.Slow(t)
 }
 
 func ordinaryDocumentsAreFoundByTextMetadataAndFormat(t *testing.T, o opener) {

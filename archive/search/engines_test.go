@@ -54,6 +54,7 @@ func conform(t *testing.T, o opener) {
 }
 
 func TestTheEmbeddedIndexConforms(t *testing.T) {
+	testkit.Slow(t)
 	conform(t, func(t *testing.T, a *archive.Archive) engine {
 		t.Helper()
 		return open(t, a)

@@ -39,9 +39,7 @@ func wantPage(t *testing.T, url string, status int, texts ...string) {
 }
 
 func TestARealSiteReplaysInChromiumWithItsOriginStopped(t *testing.T) {
-	if testing.Short() {
-		t.Skip("harvests 67 MB twice")
-	}
+	testkit.Slow(t)
 	docs := testkit.PythonDocs(t)
 	site := testkit.ReadFiles(t, docs)
 	for _, linked := range []string{"_static/jquery.js", "_static/underscore.js"} {
@@ -123,6 +121,7 @@ func TestBrowsingFollowsTheHarvestsBesideIt(t *testing.T) {
 }
 
 func TestIndexingGoesOnAfterAKill(t *testing.T) {
+	testkit.Slow(t)
 	const pages = 20_000
 	var warc strings.Builder
 	for i := range pages {

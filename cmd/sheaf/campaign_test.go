@@ -45,6 +45,7 @@ func awaitCampaign(t *testing.T, dir, wish string, fits func(archive.Campaign) b
 }
 
 func TestAKilledCampaignGoesOnInTheSameStep(t *testing.T) {
+	testkit.Slow(t)
 	dir := t.TempDir()
 	config := simweb.Config{Seed: 3, Hosts: 30, Nation: &simweb.Nation{TLD: "dk", Largest: 300, Cooperating: 0.2}, Record: true, Delay: 10 * time.Millisecond}
 	web, args := startNation(t, config, "name: dk\nstrategy: snapshot\nscope: tld:dk\ngeoip: countries.mmdb\nseeds: dk.zone\nsteps: [10, 250, unlimited]\nexclude-regex: /shop/", dir)
@@ -89,6 +90,7 @@ func TestAKilledCampaignGoesOnInTheSameStep(t *testing.T) {
 }
 
 func TestACampaignIsSteeredFromTheCommandLineAndWatchedInABrowser(t *testing.T) {
+	testkit.Slow(t)
 	dir := t.TempDir()
 	config := simweb.Config{Seed: 1, Hosts: 30, Nation: &simweb.Nation{TLD: "nz", Largest: 30}, Delay: 10 * time.Millisecond, Latency: 5 * time.Millisecond}
 	_, args := startNation(t, config, "name: nz <i>\nstrategy: snapshot\nscope: tld:nz\nseeds: nz.zone\nsteps: [10, unlimited]", dir)

@@ -102,6 +102,7 @@ func killAtStage(t *testing.T, harvest *exec.Cmd, stage int) (call string, synce
 }
 
 func TestAKillOrAPowerCutAtEveryStageOfWritingLosesNothing(t *testing.T) {
+	testkit.Slow(t)
 	site, flags := noiseSite(3, 300_000), []string{"--max-warc-size", "500kB"}
 	server := serveFolder(t, site.Write(t, t.TempDir()), "--plugins", "none")
 	var calls string
@@ -135,6 +136,7 @@ func TestAKillOrAPowerCutAtEveryStageOfWritingLosesNothing(t *testing.T) {
 }
 
 func TestTwoHarvestsAndAReaderShareAnArchiveThoughOneIsKilled(t *testing.T) {
+	testkit.Slow(t)
 	archive, site := t.TempDir(), noiseSite(60, 50_000)
 	var servers []served
 	var harvests []*exec.Cmd

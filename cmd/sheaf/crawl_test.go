@@ -50,6 +50,7 @@ func captures(t *testing.T, archive string) map[string]int {
 }
 
 func TestASimulatedWebIsCrawledWholeAndPolitely(t *testing.T) {
+	testkit.Slow(t)
 	config, archive := simweb.Config{Seed: 1, Hosts: 40, URLs: 400, Delay: 5 * time.Millisecond, Latency: 3 * time.Millisecond}, t.TempDir()
 	web, args := startWeb(t, config, archive)
 	// With few places, hosts must take turns and wait for their servers.
@@ -73,9 +74,7 @@ func TestASimulatedWebIsCrawledWholeAndPolitely(t *testing.T) {
 }
 
 func TestTwentyKillsAndOneCrawl(t *testing.T) {
-	if testing.Short() {
-		t.Skip("starts the program 21 times")
-	}
+	testkit.Slow(t)
 	config, archive := simweb.Config{Seed: 2, Hosts: 30, URLs: 12_000, Latency: time.Millisecond}, t.TempDir()
 	web, args := startWeb(t, config, archive)
 	args = append(args, "--max-warc-size", "300kB")
@@ -132,9 +131,7 @@ func runWget(tb testing.TB, dir string, args []string) {
 }
 
 func TestARealSiteIsCrawledAsWholeAsByWget(t *testing.T) {
-	if testing.Short() {
-		t.Skip("crawls 55 MB five times")
-	}
+	testkit.Slow(t)
 	caddy := caddytest.New(t)
 	caddy.Root = testkit.PythonDocs(t)
 	caddy.LoadFolder("", "")

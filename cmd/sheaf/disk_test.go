@@ -26,6 +26,7 @@ func withMounts(t *testing.T, cmd *exec.Cmd, script string) *exec.Cmd {
 }
 
 func TestAFullDiskIsNamedAndTheSameCommandGoesOnWithMoreRoom(t *testing.T) {
+	testkit.Slow(t)
 	site, flags := noiseSite(30, 100_000), []string{"--max-warc-size", "400kB"}
 	server := serveFolder(t, site.Write(t, t.TempDir()), "--plugins", "none")
 	for _, room := range []string{"16k", "100k", "200k", "400k", "900k", "1700k", "2900k"} {
@@ -69,6 +70,7 @@ func TestAReadOnlyArchiveIsReadAndNotWritten(t *testing.T) {
 }
 
 func TestAServerWhoseDiskFillsGoesOnServingAndMissesNoChange(t *testing.T) {
+	testkit.Slow(t)
 	site, state, archive, address := testkit.Files{"a": "1", "b": "1"}, t.TempDir(), t.TempDir(), testkit.FreeAddress(t)
 	root, url := site.Write(t, t.TempDir()), "http://"+address
 	// Only a process beside the server sees its disk. This one fills it at a line of input, and empties it at the end of input.

@@ -39,6 +39,7 @@ func (w tripwire) Read(p []byte) (int, error) {
 }
 
 func TestKillsLoseNothingAndStoreNothingTwice(t *testing.T) {
+	testkit.Slow(t)
 	site := testkit.Files{}
 	for i := range byte(120) {
 		site[fmt.Sprint(i)] = testkit.Noise(i, 150_000)

@@ -67,6 +67,7 @@ func hostileSite(t *testing.T) (address string) {
 
 // Most inputs are a gigabyte or have no end. The system ends a process that takes 500 MB, or 15 seconds of a core.
 func TestInputPastALimitIsRefusedWithLittleMemoryAndTime(t *testing.T) {
+	testkit.Slow(t)
 	const longLine = "a line is longer than 1 MiB"
 	const campaign = "name: a\nstrategy: snapshot\n"
 	laughs := campaign + "seeds:\n- &a0 [a.test, a.test]\n"

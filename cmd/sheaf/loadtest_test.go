@@ -84,6 +84,7 @@ func (tr trial) samples(t *testing.T, columns ...string) (lines []string) {
 }
 
 func TestALoadTestOfOnesOwnSite(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	tr := newTrial(t, "plugin md5")
 	testkit.Program(t, "wget", "Debian's wget")
@@ -115,6 +116,7 @@ func TestALoadTestOfOnesOwnSite(t *testing.T) {
 }
 
 func TestALoadTestNamesAPluginThatCannotWork(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	for plugin, want := range map[string]string{"no-such-program": "no-such-program", "false": "the plugin mine failed on every file"} {
 		got := finish(t, newTrial(t, "plugin mine {\ncommand "+plugin+" {file}\n}").command(t, "--rows all"))
@@ -125,6 +127,7 @@ func TestALoadTestNamesAPluginThatCannotWork(t *testing.T) {
 }
 
 func TestALoadTestThatIsCutOffKeepsItsFinishedRows(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	for want, cutOff := range map[string]func(trial, *exec.Cmd){
 		"interrupt": func(_ trial, run *exec.Cmd) { testkit.Must(t, run.Process.Signal(os.Interrupt)) },

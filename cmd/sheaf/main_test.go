@@ -142,6 +142,7 @@ func TestASmallSiteArrivesWithItsMetadata(t *testing.T) {
 }
 
 func TestMistakesGetAStatusAndAdvice(t *testing.T) {
+	testkit.Slow(t)
 	dir, nobody := t.TempDir(), "http://"+testkit.FreeAddress(t)
 	testkit.Files{"Caddyfile": "example.org {\n\toai_pmh {\n\t\tpagesize 1\n\t}\n}\n", "wide": "\xFF\xFE#\x00", "mac": "# a\rexample.org\r"}.Write(t, dir)
 	harvest := "harvest " + nobody + " --archive a --delay 0 "

@@ -133,6 +133,7 @@ func (r reader) follow(t *testing.T, lines ...string) {
 }
 
 func TestTheManualsCommandsWork(t *testing.T) {
+	testkit.Slow(t)
 	pages, err := filepath.Glob(testkit.Root(t) + "/docs/*.md")
 	testkit.Must(t, err)
 	for _, page := range append(pages, testkit.Root(t)+"/README.md") {

@@ -20,9 +20,7 @@ var pageRate = flag.Int("page-rate", 600, "for the site of 10,000 pages; at the 
 
 // Either check takes longer than a reply can be held back, so the client waits on white space.
 func TestAnotherClientHarvestsTenThousandPages(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it asks for 30,000 pages")
-	}
+	testkit.Slow(t)
 	t.Parallel()
 	const pages = 10_000
 	client := testkit.Program(t, "oai_pmh", "Debian's libhttp-oai-perl")

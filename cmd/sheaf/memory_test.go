@@ -267,9 +267,7 @@ func taggedMP3(text string) string {
 
 // askFor returns an endpoint's answer. Unlike testkit.Get, it may run in any goroutine.
 func TestTheServerStaysUnder250MBWhateverItReadsForLinks(t *testing.T) {
-	if testing.Short() {
-		t.Skip("reads 150 MB of files")
-	}
+	testkit.Slow(t)
 	repeat := strings.Repeat
 	site := testkit.Files{
 		"attributes.html": "<a href=a.txt></a><p" + numbered(" %x", 2<<20) + ">",
@@ -320,9 +318,7 @@ func askFor(t *testing.T, s served, query url.Values) (string, error) {
 }
 
 func TestTheServerStaysUnder250MBWhateverItDescribes(t *testing.T) {
-	if testing.Short() {
-		t.Skip("describes 450 MB of files")
-	}
+	testkit.Slow(t)
 	dir, cases := t.TempDir(), worstCases()
 	for _, c := range cases {
 		testkit.Must(t, os.WriteFile(filepath.Join(dir, c.name), []byte(c.content()), 0o644))

@@ -110,6 +110,7 @@ func writeSparse(t *testing.T, name string, size int64) {
 }
 
 func TestALargeFileFromASlowOriginHoldsUpNoOtherRecord(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	small := testkit.Files{"a.txt": "a", "z.txt": "z"}
 	root, archive := small.Write(t, t.TempDir()), t.TempDir()
@@ -138,6 +139,7 @@ func traffic(t *testing.T, s served) int64 {
 }
 
 func TestAnUnchangedLargeFileIsNotReadAgain(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	root := t.TempDir()
 	writeSparse(t, root+"/disk.iso", 1_000_000_000)
@@ -153,6 +155,7 @@ func TestAnUnchangedLargeFileIsNotReadAgain(t *testing.T) {
 }
 
 func TestAnUploadIsReadOnceItHasSettled(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	const size, pieces = 630_000_000, 63
 	root := testkit.Files{"a.txt": "a"}.Write(t, t.TempDir())

@@ -169,6 +169,7 @@ func declarations(object types.Object) (lines []string) {
 }
 
 func TestEveryPublicPackageHasACommentAndAnExample(t *testing.T) {
+	testkit.Slow(t)
 	for _, p := range publicPackages(t) {
 		dir, comment, _ := strings.Cut(goList(t, "-f", "{{.Dir}}|{{.Doc}}", p.Path())[0], "|")
 		tests, err := filepath.Glob(dir + "/*_test.go")

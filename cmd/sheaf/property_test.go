@@ -72,6 +72,7 @@ func (w webmaster) act() {
 }
 
 func TestTheArchiveAlwaysEndsEqualToTheSite(t *testing.T) {
+	testkit.Slow(t)
 	for seed := range uint64(4) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w := webmaster{t: t, caddy: caddytest.New(t), random: rand.New(rand.NewPCG(seed, 0))}

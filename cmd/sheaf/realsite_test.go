@@ -10,9 +10,7 @@ import (
 )
 
 func TestARealSiteInARealCaddy(t *testing.T) {
-	if testing.Short() {
-		t.Skip("harvests 67 MB four times")
-	}
+	testkit.Slow(t)
 	caddy := caddytest.New(t)
 	caddy.Root = testkit.PythonDocs(t)
 	caddy.LoadFolder("", "")

@@ -125,6 +125,7 @@ func TestRecipeStatic(t *testing.T) {
 }
 
 func TestRecipeGeneratorWithThreeChangesInTenThousandFiles(t *testing.T) {
+	testkit.Slow(t)
 	k := newKitchen(t, nil)
 	deploy := func(release string, changed ...int) {
 		files := testkit.Files{}
@@ -166,6 +167,7 @@ func TestRecipeSinglePageApp(t *testing.T) {
 }
 
 func TestRecipePHP(t *testing.T) {
+	testkit.Slow(t)
 	k := newKitchen(t, testkit.Files{
 		"index.php": `<?php
 			$site = "http://" . $_SERVER["HTTP_HOST"];
@@ -194,6 +196,7 @@ func TestRecipePHP(t *testing.T) {
 }
 
 func TestRecipeProxiedApp(t *testing.T) {
+	testkit.Slow(t)
 	k := newKitchen(t, nil)
 	app := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {

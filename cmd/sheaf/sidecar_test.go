@@ -177,6 +177,7 @@ func TestASidecarWithoutACanaryListsNothingAndSaysWhatToAdd(t *testing.T) {
 }
 
 func TestASidecarMayStartBeforeItsOrigin(t *testing.T) {
+	testkit.Slow(t)
 	k, listen := newKitchen(t, testkit.Files{"index.html": "home"}), testkit.FreeAddress(t)
 	background(t, command(t, "serve", k.root, "--origin", "http://"+k.address, "--listen", listen), "tcp", listen)
 	if early := testkit.Get(t, "http://"+listen+"/oai?verb=ListIdentifiers&metadataPrefix=oai_dc"); early.Status != http.StatusServiceUnavailable {

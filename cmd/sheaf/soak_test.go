@@ -113,6 +113,7 @@ func (c *liveCaddy) footprint() (f footprint) {
 
 // Each round has edits, a harvest with a reload in its middle, and a client that leaves.
 func TestASoakLeavesNothingBehind(t *testing.T) {
+	testkit.Slow(t)
 	site, archive := noiseSite(40, 30_000), t.TempDir()
 	site["large"] = strings.Repeat("too large for a spool's memory ", 300_000)
 	c := startLiveCaddy(t, site, "page_size 4")
@@ -157,6 +158,7 @@ func TestASoakLeavesNothingBehind(t *testing.T) {
 }
 
 func TestAClientThatStallsLosesItsPlaceAndHoldsUpNoVisitor(t *testing.T) {
+	testkit.Slow(t)
 	site, archive := noiseSite(8, 4<<20), t.TempDir()
 	c := startLiveCaddy(t, site, "max_harvests 1\nplugin none")
 	_, first := c.stall()

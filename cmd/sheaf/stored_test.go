@@ -149,6 +149,7 @@ func readersOfAnArchive() [][]string {
 
 // Each page in turn is overwritten. A command that does not need it may still succeed.
 func TestADamagedIndexSaysToRebuildIt(t *testing.T) {
+	testkit.Slow(t)
 	const page = 4096
 	for _, name := range []string{"index.sqlite", "search.sqlite"} {
 		sound, refusals := testkit.ReadFile(t, thaw(t), "archive", name), 0

@@ -77,6 +77,7 @@ func TestTheDryRunFindsMistakesInACaddyfile(t *testing.T) {
 }
 
 func TestForgetReachesARunningServer(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	dir, state := testkit.Files{"a.txt": "a", "b.txt": "b"}.Write(t, t.TempDir()), t.TempDir()
 	usual, elsewhere := serveFolder(t, dir), serveFolder(t, dir, "--state", state)
@@ -117,6 +118,7 @@ func TestWithoutWatchesRescansFindTheChanges(t *testing.T) {
 }
 
 func TestServeGoesOnWithoutAStateFolder(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	dir, address := testkit.Files{"index.html": "home"}.Write(t, t.TempDir()), testkit.FreeAddress(t)
 	testkit.Must(t, syscall.Mkfifo(dir+"/in-the-way", 0o600))

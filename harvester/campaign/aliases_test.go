@@ -7,9 +7,12 @@ import (
 	"strconv"
 	"sync/atomic"
 	"testing"
+
+	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 
 func TestAnAliasIsFoundOutWhileItRunsAheadOfItsOriginal(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	const pages = 100
 	var copied atomic.Int64

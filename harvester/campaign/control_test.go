@@ -75,6 +75,7 @@ func (n *nation) enforce(o archive.Order) {
 }
 
 func TestOrdersTakeEffectWithoutARestartAndHoldInLaterRuns(t *testing.T) {
+	testkit.Slow(t)
 	n := startNation(t, 260, simweb.Nation{TLD: "nz", Largest: 40, IgnoredRobots: true})
 	shops := n.shops()
 	free, blocked, slowed, trapped := shops[0], shops[1], shops[2], shops[3]
@@ -149,6 +150,7 @@ func TestOrdersTakeEffectWithoutARestartAndHoldInLaterRuns(t *testing.T) {
 }
 
 func TestSelectiveRoundsGoOnBesideASnapshotAndNeitherOverlapNorPileUp(t *testing.T) {
+	testkit.Slow(t)
 	n := startNation(t, 70, simweb.Nation{TLD: "nz", Largest: 40})
 	shop := front(n.shops()[0])
 	// Both are on one server, and the selective rounds take longer than their schedule.
@@ -233,6 +235,7 @@ func TestAPatchFetchesWhatWasMissedAndNothingElse(t *testing.T) {
 }
 
 func TestADryRunCountsWhatAHarvestWouldStore(t *testing.T) {
+	testkit.Slow(t)
 	n := startNation(t, 30, simweb.Nation{TLD: "dk", Largest: 40, Cooperating: 0.2})
 	n.order(shopTrap)
 	text := "name: dk\nstrategy: snapshot\nscope: tld:dk\nseeds: [domains.txt]\n"
@@ -248,6 +251,7 @@ func TestADryRunCountsWhatAHarvestWouldStore(t *testing.T) {
 }
 
 func TestLimitsOfTimeAndRoom(t *testing.T) {
+	testkit.Slow(t)
 	n := startNation(t, 20, simweb.Nation{TLD: "nz", Largest: 20})
 	text := "name: shop\nstrategy: snapshot\nseeds: " + front(n.shops()[0]) + "\n"
 	if err := n.tryRun(t.Context(), n.load(text, "min-free-space=4EB")); !errors.Is(err, harvester.ErrDiskLow) || len(n.Requests()) > 0 {

@@ -79,6 +79,7 @@ func (n *nation) wantDomains(name, column string, want []string) {
 }
 
 func TestAustraliasPrioritiesDecideWhoWaits(t *testing.T) {
+	testkit.Slow(t)
 	n := startNation(t, 40, simweb.Nation{TLD: "au", Largest: 40})
 	n.order(shopTrap)
 	n.run(n.load(example(t, "australia-2005.yaml"), "hosts-at-once=1", "mode=crawl"))
@@ -397,6 +398,7 @@ func TestDenmarksSelectiveHarvestTakesEachSiteAsDeepAsItSays(t *testing.T) {
 }
 
 func TestDenmarksEventRunsFromItsStartToItsEndWhileItsSeedsGrow(t *testing.T) {
+	testkit.Slow(t)
 	n := startNation(t, 100, simweb.Nation{TLD: "dk", Largest: 30, IgnoredRobots: true})
 	if n.run(n.load(example(t, "denmark-event.yaml"))); len(n.Requests()) > 0 || !n.said("it ended at 2005-12-02 00:00 UTC") {
 		t.Errorf("an event of 2005 was harvested, or did not say why not: %q", n.notices)

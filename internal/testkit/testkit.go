@@ -24,6 +24,14 @@ func SkipOrFail(tb testing.TB, reason string) {
 	tb.Skip(reason)
 }
 
+// Slow keeps a test that takes seconds out of the quick check, go test -short.
+func Slow(tb testing.TB) {
+	tb.Helper()
+	if testing.Short() {
+		tb.Skip("too slow for -short")
+	}
+}
+
 // Program returns the path of an outside program, or skips the test.
 func Program(tb testing.TB, name, from string) string {
 	tb.Helper()

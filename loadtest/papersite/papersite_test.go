@@ -48,9 +48,7 @@ func tableOne() map[string]expectation {
 
 func write(t *testing.T, o papersite.Options) (dir string, files testkit.Files) {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("writes 78 MB")
-	}
+	testkit.Slow(t)
 	dir = t.TempDir()
 	totals, err := papersite.Write(t.Context(), dir, o)
 	testkit.Must(t, err)

@@ -49,6 +49,7 @@ func TestCountsAgreeWithWc(t *testing.T) {
 }
 
 func TestImageTagsAgreeWithExifTool(t *testing.T) {
+	testkit.Slow(t)
 	images := ownFiles(t)
 	// One pixel, lossless.
 	images["image/webp"] = "RIFF\x1a\x00\x00\x00WEBPVP8L\x0d\x00\x00\x00\x2f\x00\x00\x00\x10\x07\x10\x11\x11\x88\x88\xfe\x07\x00"
@@ -71,6 +72,7 @@ func TestImageTagsAgreeWithExifTool(t *testing.T) {
 }
 
 func TestPropertiesAgreeWithPdfinfoAndExifTool(t *testing.T) {
+	testkit.Slow(t)
 	for _, sample := range testkit.Samples(t) {
 		if !runnerOf(t, "properties").Rules[0].Types.Match(sample.MIME) {
 			continue

@@ -53,9 +53,7 @@ func TestSoundFilesPassAndCutOrDamagedCopiesDoNot(t *testing.T) {
 }
 
 func TestTheRealSitePasses(t *testing.T) {
-	if testing.Short() {
-		t.Skip("reads 67 MB")
-	}
+	testkit.Slow(t)
 	validate, checked := runnerOf(t, "validate"), 0
 	for name, content := range testkit.ReadFiles(t, testkit.PythonDocs(t)) {
 		served := map[string]string{"html": format.HTML, "txt": format.Plain, "png": format.PNG, "svg": format.SVG, "xml": format.XML}[name[strings.LastIndex(name, ".")+1:]]

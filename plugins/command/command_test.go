@@ -162,6 +162,7 @@ func TestAResidentStartsOnceAndIsReplacedWhenItFails(t *testing.T) {
 }
 
 func TestResidentExifToolSaysWhatAFreshOneSays(t *testing.T) {
+	testkit.Slow(t)
 	config := command.Config{Args: []string{testkit.Program(t, "exiftool", "Debian's libimage-exiftool-perl"), "-a", "-u", "--File*Date", "{file}"}}
 	fresh := start(t, config)
 	config.Resident = command.ExifTool

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
 	"github.com/sheaf-archive/sheaf/internal/content/memory"
@@ -85,7 +86,7 @@ func Extract(d Document) Found {
 	if d.Body != nil && MayHaveLinks(d.Header.Get("Content-Type")) {
 		err = c.body()
 	}
-	found := append(fromHeaders, c.resolve()...)
+	found := slices.Concat(fromHeaders, c.resolve())
 	if c.overflowed {
 		err = ErrTooMany
 	}

@@ -161,11 +161,7 @@ func (r *repository) serveList(w http.ResponseWriter, request *http.Request, nam
 // describeState tells a harvester what the protocol cannot: that its last visit
 // lies in a time which the state has lost, or that names have been withdrawn since.
 func (r *repository) describeState(header http.Header) {
-	var gaps []crate.Gap
-	for _, gap := range r.inventory.Gaps() {
-		gaps = append(gaps, crate.Gap(gap))
-	}
-	crate.SetGaps(header, gaps)
+	crate.SetGaps(header, r.inventory.Gaps())
 	if name, _ := r.inventory.Withdrawals(); name != "" { // the reply meets the same error
 		header.Set(crate.WithdrawalsHeader, name)
 	}

@@ -20,6 +20,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
+	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/internal/store/boltfile"
 )
 
@@ -33,7 +34,7 @@ type Inventory struct {
 	id  string
 	// stateID is id, and after a restore a new ending.
 	stateID string
-	gaps    []Gap
+	gaps    []crate.Gap
 	wall    func() time.Time
 
 	// mu is held from choosing a stamp until it is committed, so Now can

@@ -13,6 +13,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
+	"github.com/sheaf-archive/sheaf/crate"
 )
 
 // A state that was restored from a backup has forgotten changes which harvesters
@@ -20,19 +21,15 @@ import (
 //
 // The seal is an empty file that is replaced at each start and stop. The database
 // knows its name and when it was made, and after files are copied back, one of
-// those is wrong. A snapshot of a whole disk keeps them right, but leaves a Gap.
+// those is wrong. A snapshot of a whole disk keeps them right, but leaves a gap.
 
 const (
 	sealPrefix = "seal-"
 	maxGaps    = 32
 )
 
-// A Gap is the time between the last that a state told and its next start, both
-// excluded. A harvester whose mark lies in one had it from a future that was rolled back.
-type Gap struct{ After, Before time.Time }
-
-// Gaps returns the latest ones.
-func (inv *Inventory) Gaps() []Gap { return inv.gaps }
+// Gaps returns the latest times between the last that the state told and its next start.
+func (inv *Inventory) Gaps() []crate.Gap { return inv.gaps }
 
 // StateID returns a random name, which changes when the state is made anew or restored.
 func (inv *Inventory) StateID() string { return inv.stateID }
@@ -85,7 +82,7 @@ func (inv *Inventory) noteGap(tx *bolt.Tx) error {
 	if inv.clock == 0 || now <= inv.clock+1 {
 		return nil
 	}
-	inv.gaps = append(inv.gaps[max(0, len(inv.gaps)-maxGaps+1):], Gap{After: time.Unix(inv.clock, 0), Before: time.Unix(now, 0)})
+	inv.gaps = append(inv.gaps[max(0, len(inv.gaps)-maxGaps+1):], crate.Gap{After: time.Unix(inv.clock, 0), Before: time.Unix(now, 0)})
 	encoded, err := json.Marshal(inv.gaps)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"testing"
+	"time"
 )
 
 // FreeAddress returns a loopback HOST:PORT on which nothing listens.
@@ -58,7 +59,8 @@ func Get(tb testing.TB, url string, headers ...string) Reply {
 // Around a reload, a connection may still reach the listener that is closing.
 func AwaitEndpoint(tb testing.TB, url string) {
 	tb.Helper()
-	Eventually(tb, func() string {
+	const firstScan = 90 * time.Second // of 50,000 files, on a slow machine
+	eventuallyWithin(tb, firstScan, func() string {
 		if reply, err := tryGet(tb.Context(), url+"/oai?verb=ListSets"); err != nil || reply.Status == http.StatusServiceUnavailable {
 			return fmt.Sprint("the endpoint is not ready: ", reply.Body, err)
 		}

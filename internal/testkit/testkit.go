@@ -156,7 +156,12 @@ func (f Files) Diff(want Files) (differences []string) {
 // Eventually repeats check until it finds no fault, and else fails with the last.
 func Eventually(tb testing.TB, check func() (fault string)) {
 	tb.Helper()
-	for deadline := time.Now().Add(90 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+	eventuallyWithin(tb, 30*time.Second, check)
+}
+
+func eventuallyWithin(tb testing.TB, limit time.Duration, check func() (fault string)) {
+	tb.Helper()
+	for deadline := time.Now().Add(limit); ; time.Sleep(20 * time.Millisecond) {
 		if fault := check(); fault == "" {
 			return
 		} else if time.Now().After(deadline) {

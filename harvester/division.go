@@ -31,8 +31,8 @@ func Divide(ctx context.Context, options Options, among division.Cluster) (*divi
 		return nil, err
 	}
 	return &division.Division{
-		Name: h.queueName(h.lists), Fingerprint: fmt.Sprintf("%x", sha256.Sum256([]byte(h.fingerprint(h.lists)))),
-		Collection: h.Collection, Limits: h.rules.Limits, Harvest: divided{h, fetch.New(h.fetch)},
+		Name: h.plan.QueueName(h.lists), Fingerprint: fmt.Sprintf("%x", sha256.Sum256([]byte(h.plan.Fingerprint(h.lists)))),
+		Collection: h.plan.Options.Collection, Limits: h.plan.Rules.Limits, Harvest: divided{h, fetch.New(h.plan.Fetch)},
 	}, nil
 }
 
@@ -83,7 +83,7 @@ func RunTurn(ctx context.Context, options Options, t division.Turn) (_ Summary, 
 		return Summary{}, ending, err
 	}
 	defer h.close()
-	h.rules.Batch, h.rules.AddedAfter, h.fetch.Pace, h.fetch.Leases, h.watch, h.isTurn = &t.Batch, nil, t.Pace, t.Leases, t.Watch, true
+	h.plan.Rules.Batch, h.plan.Rules.AddedAfter, h.plan.Fetch.Pace, h.plan.Fetch.Leases, h.watch, h.isTurn = &t.Batch, nil, t.Pace, t.Leases, t.Watch, true
 	lasting := context.WithoutCancel(ctx)
 	if err := h.open(lasting, t.Draft); err != nil {
 		return Summary{}, ending, err

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/harvester/internal/config"
 	"github.com/sheaf-archive/sheaf/harvester/internal/crawl"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/harvester/internal/frontier"
@@ -54,7 +55,7 @@ func Run(ctx context.Context, options Options) (summary Summary, err error) {
 	if err := h.prepare(); err != nil {
 		return summary, err
 	}
-	h.queue, err = frontier.Open(ctx, filepath.Join(h.store.QueueDir(), h.queueName(h.lists)), options.Restart, func() {
+	h.queue, err = frontier.Open(ctx, filepath.Join(h.store.QueueDir(), h.plan.QueueName(h.lists)), options.Restart, func() {
 		h.Notice("the same harvest is running in another process; waiting for it to end")
 	})
 	if err != nil {
@@ -71,39 +72,41 @@ func (h *harvest) prepare() error {
 	if err := h.checkRoom(); err != nil {
 		return err
 	}
-	return h.copySeedLists()
+	lists, err := h.plan.CopySeedLists(h.plan.Fetch.Spools)
+	h.lists = lists
+	return err
 }
 
 func (h *harvest) checkRoom() error {
-	if h.MinFreeSpace == 0 || strings.Contains(h.Archive, "://") {
+	if h.plan.Options.MinFreeSpace == 0 || strings.Contains(h.plan.Options.Archive, "://") {
 		return nil
 	}
-	free, err := diskspace.Free(h.Archive)
-	if err == nil && free < h.MinFreeSpace {
+	free, err := diskspace.Free(h.plan.Options.Archive)
+	if err == nil && free < h.plan.Options.MinFreeSpace {
 		err = fmt.Errorf("%w: %s has %s left, and min-free-space is %s; make room, and the same command goes on",
-			ErrDiskLow, h.Archive, bytesize.Format(free), bytesize.Format(h.MinFreeSpace))
+			ErrDiskLow, h.plan.Options.Archive, bytesize.Format(free), bytesize.Format(h.plan.Options.MinFreeSpace))
 	}
 	return err
 }
 
 func (h *harvest) checkPatch(ctx context.Context) error {
-	if h.Patch == 0 || h.rules.Batch != nil {
+	if h.plan.Options.Patch == 0 || h.plan.Rules.Batch != nil {
 		return nil
 	}
 	runs, err := h.store.Runs(ctx)
-	if i := slices.IndexFunc(runs, func(r archive.Run) bool { return r.Harvest == h.Patch }); i >= 0 {
-		h.Collection = cmp.Or(h.options.Collection, runs[i].Collection)
-		h.rules.Collection = h.Collection
+	if i := slices.IndexFunc(runs, func(r archive.Run) bool { return r.Harvest == h.plan.Options.Patch }); i >= 0 {
+		h.plan.Options.Collection = cmp.Or(h.options.Collection, runs[i].Collection)
+		h.plan.Rules.Collection = h.plan.Options.Collection
 	} else if err == nil {
-		err = fmt.Errorf("the archive has no harvest %d to patch; sheaf report harvests lists them", h.Patch)
+		err = fmt.Errorf("the archive has no harvest %d to patch; sheaf report harvests lists them", h.plan.Options.Patch)
 	}
 	return err
 }
 
 type harvest struct {
-	plan
+	plan *config.Plan
 	*tally
-	lists     []seedList
+	lists     []config.SeedList
 	countries io.Closer
 	store     *archive.Archive
 	queue     *frontier.Frontier
@@ -112,22 +115,22 @@ type harvest struct {
 }
 
 func newHarvest(options Options) (*harvest, error) {
-	p, err := options.plan()
+	p, err := config.NewPlan(options)
 	if err != nil {
 		return nil, err
 	}
-	return &harvest{plan: p, tally: &tally{options: options, watch: p.Round.Watch, started: time.Now()}}, nil
+	return &harvest{plan: p, tally: &tally{options: options, watch: p.Options.Round.Watch, started: time.Now()}}, nil
 }
 
 // open must be followed by close, even if it fails.
 func (h *harvest) open(ctx context.Context, store *archive.Archive) error {
-	h.store, h.fetch.Spools, h.fetch.Report = store, spool.NewPool(store.TempDir()), h.request
-	if err := h.checkPatch(ctx); err != nil || h.Round.GeoIP == "" {
+	h.store, h.plan.Fetch.Spools, h.plan.Fetch.Report = store, spool.NewPool(store.TempDir()), h.request
+	if err := h.checkPatch(ctx); err != nil || h.plan.Options.Round.GeoIP == "" {
 		return err
 	}
-	countries, err := geoip.Open(h.Round.GeoIP)
+	countries, err := geoip.Open(h.plan.Options.Round.GeoIP)
 	if err == nil {
-		h.countries, h.rules.Locator = countries, countries
+		h.countries, h.plan.Rules.Locator = countries, countries
 	}
 	return err
 }
@@ -135,7 +138,7 @@ func (h *harvest) open(ctx context.Context, store *archive.Archive) error {
 // close has only what was read to let go of.
 func (h *harvest) close() {
 	for _, list := range h.lists {
-		list.content.Close()
+		list.Close()
 	}
 	if h.countries != nil {
 		_ = h.countries.Close()
@@ -144,10 +147,10 @@ func (h *harvest) close() {
 
 func (h *harvest) description(resumes int64) archive.Harvest {
 	return archive.Harvest{
-		Collection: h.Collection, MaxWARCSize: h.MaxWARCSize, UserAgent: h.fetch.UserAgent,
-		Settings: h.settings(h.lists), Resumes: resumes, DryRun: h.DryRun, Committing: h.committing,
+		Collection: h.plan.Options.Collection, MaxWARCSize: h.plan.Options.MaxWARCSize, UserAgent: h.plan.Fetch.UserAgent,
+		Settings: h.plan.Settings(h.lists), Resumes: resumes, DryRun: h.plan.Options.DryRun, Committing: h.committing,
 		// At the usual pace a site's turn is mostly waiting anyway.
-		SharedCommits: h.Round.Broad && h.Delay >= DefaultDelay/2,
+		SharedCommits: h.plan.Options.Round.Broad && h.plan.Options.Delay >= DefaultDelay/2,
 	}
 }
 
@@ -165,7 +168,7 @@ func (h *harvest) conclude(err error, log func(outcome string) error) error {
 	if err != nil {
 		outcome = err.Error()
 	}
-	if errors.Is(err, errOutOfTime) && h.Round.Campaign != "" {
+	if errors.Is(err, errOutOfTime) && h.plan.Options.Round.Campaign != "" {
 		outcome = "stopped at its time limit"
 	}
 	// It repeats any error of storage, which says more than what followed from it.
@@ -182,12 +185,12 @@ func (h *harvest) conclude(err error, log func(outcome string) error) error {
 }
 
 func (h *harvest) crawl(ctx context.Context) error {
-	h.rules.MayGoOn, h.fetch.Resumes = h.checkRoom, crawl.Resumes(h.queue) != 0
+	h.plan.Rules.MayGoOn, h.plan.Fetch.Resumes = h.checkRoom, crawl.Resumes(h.queue) != 0
 	c, fetcher := h.newCrawl()
 	defer fetcher.Close()
 	err := c.FollowOrders(ctx)
 	if err == nil {
-		err = c.Seed(h.fingerprint(h.lists), func() error {
+		err = c.Seed(h.plan.Fingerprint(h.lists), func() error {
 			return h.postSeeds(ctx, func(l crawl.Letter) error { return cmp.Or(c.Take(ctx, l), ctx.Err()) })
 		})
 	}
@@ -201,16 +204,16 @@ func (h *harvest) crawl(ctx context.Context) error {
 }
 
 func (h *harvest) newCrawl() (*crawl.Crawl, *fetch.Fetcher) {
-	book := orders.New(h.store, h.Round.Campaign, h.excluded)
-	h.rules.Orders, h.fetch.Warden = book, book
-	fetcher := fetch.New(h.fetch)
-	return crawl.New(h.rules, h.queue, fetcher, h.log, h.tally), fetcher
+	book := orders.New(h.store, h.plan.Options.Round.Campaign, h.plan.ExcludedSites)
+	h.plan.Rules.Orders, h.plan.Fetch.Warden = book, book
+	fetcher := fetch.New(h.plan.Fetch)
+	return crawl.New(h.plan.Rules, h.queue, fetcher, h.log, h.tally), fetcher
 }
 
 func (h *harvest) inTime(ctx context.Context, work func(context.Context) error) error {
-	if h.MaxTime > 0 {
+	if h.plan.Options.MaxTime > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, h.MaxTime, errOutOfTime)
+		ctx, cancel = context.WithTimeoutCause(ctx, h.plan.Options.MaxTime, errOutOfTime)
 		defer cancel()
 	}
 	return work(ctx)

@@ -1,114 +1,69 @@
 package harvester
 
-import (
-	"time"
-
-	"github.com/sheaf-archive/sheaf/oaipmh"
-)
+import "github.com/sheaf-archive/sheaf/harvester/internal/config"
 
 // The defaults of the sheaf command. Only DefaultMaxHops and DefaultHostsAtOnce
 // also apply to Options that leave them out.
 const (
-	DefaultDelay        = time.Second
-	DefaultMaxFileSize  = 100_000_000
-	DefaultMaxFetchTime = 20 * time.Minute
-	DefaultMaxHops      = 1000
-	DefaultHostsAtOnce  = 256
+	DefaultDelay        = config.DefaultDelay
+	DefaultMaxFileSize  = config.DefaultMaxFileSize
+	DefaultMaxFetchTime = config.DefaultMaxFetchTime
+	DefaultMaxHops      = config.DefaultMaxHops
+	DefaultHostsAtOnce  = config.DefaultHostsAtOnce
 )
 
-// Mode is how sites are harvested.
-type Mode string
+// Options say what to harvest, and how. Archive, the folder to write into, is
+// required, and so is one of URLs, SeedFiles, Patch and Round.
+//
+// Most fields match a flag of "sheaf harvest": MaxFileSize is --max-file-size, and
+// so on. [config.Options] describes each. A limit or a Delay of 0 is off, so the
+// zero value makes no pause between requests. Notice and Progress are optional callbacks.
+//
+// The method Validate explains what is wrong with the options. AddFlags sets the
+// defaults of the sheaf command, and defines its flags in a pflag.FlagSet.
+type Options = config.Options
 
-// The modes. The zero value is ModeAuto.
+// Mode is how sites are harvested. The zero value is ModeAuto.
+type Mode = config.Mode
+
 const (
 	// ModeAuto pulls what a site's endpoint has, if it has one, and crawls the rest.
-	ModeAuto  Mode = "auto"
-	ModeOAI   Mode = "oai"
-	ModeCrawl Mode = "crawl"
+	ModeAuto = config.ModeAuto
+	// ModeOAI only pulls.
+	ModeOAI = config.ModeOAI
+	// ModeCrawl only crawls.
+	ModeCrawl = config.ModeCrawl
 )
 
-// Options say what to harvest, and how. Archive is required, and URLs, SeedFiles, Patch or Round.
-type Options struct {
-	// URLs are sites, bare host names or OAI-PMH endpoints. Their servers may
-	// have private addresses; nothing that they lead to may.
-	URLs []string
-	// SeedFiles are lists of more, as text, CSV, TSV or a DNS zone; "-" is standard input.
-	// Their servers may not be private.
-	SeedFiles []string
-	// Archive is the folder to write into. It is made if need be.
-	Archive    string
-	Collection string
-	Mode       Mode
-	// Restart discards the queue of an unfinished harvest of the same seeds.
-	Restart bool
-	// DryRun crawls and logs, but stores no content. It pulls nothing.
-	DryRun bool
-	// Patch, if not 0, is the ID of a harvest. Only what that one missed is fetched:
-	// failures, files over its limits and embeds, and whatever is new behind them.
-	Patch int64
-	// Round is nil but in a campaign.
-	Round *Round
+// A Round is what a campaign adds to the Options of one of its harvests: its name,
+// seeds with priorities, excluded sites and quotas. Package campaign makes rounds
+// from a file. [config.Round] describes the fields.
+type Round = config.Round
 
-	// From, Until and Set choose an endpoint's records, and its site is then not
-	// crawled. Without From, a pull goes on from where the last one got to.
-	From, Until oaipmh.Datestamp
-	Set         string
-	// Full lists and fetches everything again, and compares it with the archive.
-	Full bool
-	// ByReference fetches each of an endpoint's resources with a request of its own.
-	ByReference bool
+// Seeds has a Priority, and either a URL or a File, which is a list or a DNS zone.
+type Seeds = config.Seeds
 
-	// Scope holds any of host, domain, prefix and tld:SUFFIX. Default: host.
-	Scope []string
-	// ExcludeRegex leaves out the URLs in which any of them finds a match.
-	ExcludeRegex []string
-	// Robots is obey (the default), obey-except-embeds, most-generous, named-only
-	// or ignore.
-	Robots string
+// Priority decides which domains wait when more are due than can be worked on.
+type Priority = config.Priority
 
-	// MaxHops is how many links are followed from a seed. Embeds and redirects
-	// do not count.
-	MaxHops *int
-	// These limits are off at 0. The first two are for each resource.
-	MaxFileSize       int64
-	MaxFetchTime      time.Duration
-	MaxURLsPerHost    int64
-	MaxBytesPerDomain int64
-	// MaxTime ends the run without an error. The next one goes on from there.
-	MaxTime time.Duration
-	// MinFreeSpace ends the run with ErrDiskLow when the archive's disk has less room.
-	MinFreeSpace int64
-	// MaxWARCSize is the size at which a WARC file is finished. Default: 1 GB.
-	MaxWARCSize int64
+// The priorities. The zero value is UsualPriority.
+const (
+	HighPriority  = config.HighPriority
+	UsualPriority = config.UsualPriority
+	LowPriority   = config.LowPriority
+)
 
-	// Delay is the least pause between requests to one host, or one server. With
-	// 0 there is no pause at all, unless a server sends Retry-After.
-	Delay time.Duration
-	// Connections is how many one server may have at once. Default: 1.
-	Connections int
-	HostsAtOnce int
-	// Contact is a URL or address for webmasters, put in the User-Agent.
-	Contact string
+// A Limit is the quota of one domain, in URLs and Bytes. A field of 0 is no limit.
+type Limit = config.Limit
 
-	// Logins have the form SITE=USER:PASSWORD, and Headers SITE=NAME: VALUE. After
-	// the = there may be @FILE instead. CookieFile is in Netscape's format.
-	Logins, Headers []string
-	CookieFile      string
+// A Pace makes the harvests that share it as polite together as each is alone.
+// The zero value is ready for use.
+type Pace = config.Pace
 
-	// Proxy is the URL of an HTTP proxy or @FILE, and DNS a name server's IP[:PORT].
-	Proxy, DNS string
-	// ConnectTo holds rules of the form HOSTGLOB=IP[:PORT] or HOSTGLOB=:PORT; the first match wins.
-	ConnectTo    []string
-	AllowPrivate bool
+// Summary counts what one run did: its URLs by their fates, such as New, Changed and
+// Failed, and its Requests and Bytes. [config.Summary] describes the fields.
+type Summary = config.Summary
 
-	// Notice and Progress, if not nil, are called one at a time, from any
-	// goroutine. A notice may quote a server, so it may hold any character.
-	Notice   func(text string) `json:"-"`
-	Progress func(Progress)    `json:"-"`
-}
-
-// Validate explains what is wrong with the options. It changes nothing.
-func (o Options) Validate() error {
-	_, err := o.plan()
-	return err
-}
+// Progress is the Summary of a harvest under way, with the number of URLs that are
+// Done out of the Total known so far.
+type Progress = config.Progress

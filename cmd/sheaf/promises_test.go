@@ -22,9 +22,15 @@ import (
 	"github.com/sheaf-archive/sheaf/plugins/builtin"
 )
 
-var promise = flag.Bool("promise", false, "add what is new to the listings in api/")
+var promise = flag.Bool("promise", false, "rewrite api/go.txt, and add what is new to the other listings in api/")
 
-// wantPromisesKept compares what there is with its listing, to which lines are only ever added.
+func writeListing(t *testing.T, listing string, lines []string) {
+	t.Helper()
+	lines = slices.Compact(slices.Sorted(slices.Values(lines)))
+	testkit.Must(t, os.WriteFile(filepath.Join(testkit.Root(t), "api", listing), []byte(strings.Join(lines, "\n")+"\n"), 0o644))
+}
+
+// wantPromisesKept compares what there is with its listing. With -promise it adds lines, but removes none.
 func wantPromisesKept(t *testing.T, listing string, present []string) {
 	t.Helper()
 	file := filepath.Join(testkit.Root(t), "api", listing)
@@ -36,8 +42,7 @@ func wantPromisesKept(t *testing.T, listing string, present []string) {
 	}
 	added := slices.DeleteFunc(present, func(line string) bool { return slices.Contains(promised, line) })
 	if *promise {
-		all := slices.Compact(slices.Sorted(slices.Values(append(promised, added...))))
-		testkit.Must(t, os.WriteFile(file, []byte(strings.Join(all, "\n")+"\n"), 0o644))
+		writeListing(t, listing, append(promised, added...))
 	} else if len(added) > 0 {
 		t.Errorf("api/%s lacks these; to keep them for good, run go test ./cmd/sheaf -run Promised -promise\n%s", listing, strings.Join(added, "\n"))
 	}
@@ -113,6 +118,9 @@ func TestPromisedGoAPI(t *testing.T) {
 				}
 			}
 		}
+	}
+	if *promise {
+		writeListing(t, "go.txt", lines)
 	}
 	wantPromisesKept(t, "go.txt", lines)
 }

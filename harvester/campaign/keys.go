@@ -7,6 +7,7 @@ import (
 	"net/mail"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
+	"github.com/sheaf-archive/sheaf/harvester/internal/config"
 	"github.com/sheaf-archive/sheaf/harvester/internal/geoip"
 	"github.com/sheaf-archive/sheaf/internal/cli/duration"
 	"github.com/sheaf-archive/sheaf/internal/cli/suggest"
@@ -119,21 +121,24 @@ func (b *builder) applyAll(settings []setting) (err error) {
 }
 
 func (b *builder) apply(s setting) error {
-	_, isCampaigns := b.Campaign.keys()[s.key]
-	switch set, flag := b.keys()[s.key], b.flags.Lookup(s.key); {
-	case set != nil:
+	if set, found := b.keys()[s.key]; found {
 		return set(s)
-	case isCampaigns:
-		return fault{s.line, fmt.Errorf("%s holds for the whole campaign; move it to the top level", s.key)}
-	case s.key == "patch":
-		return fault{s.line, errors.New("a campaign is patched with: sheaf campaign patch FILE")}
-	case flag == nil:
-		return fault{s.line, fmt.Errorf("there is no key %q; %s", s.key, b.suggestKey(s.key))}
-	case strings.HasPrefix(flag.Value.Type(), "string") && flag.Value.Type() != "string":
-		return s.each(func(text string) error { return b.setFlag(s, flag, text) })
-	default:
-		return s.one(func(text string) error { return b.setFlag(s, flag, text) })
 	}
+	if _, found := b.Campaign.keys()[s.key]; found {
+		return fault{s.line, fmt.Errorf("%s holds for the whole campaign; move it to the top level", s.key)}
+	}
+	if s.key == "patch" {
+		return fault{s.line, errors.New("a campaign is patched with: sheaf campaign patch FILE")}
+	}
+	option, found := config.LookupFlag(s.key)
+	if !found {
+		return fault{s.line, fmt.Errorf("there is no key %q; %s", s.key, b.suggestKey(s.key))}
+	}
+	set := func(text string) error { return b.setOption(s, option, text) }
+	if option.IsList() {
+		return s.each(set)
+	}
+	return s.one(set)
 }
 
 func (b *builder) suggestKey(key string) string {
@@ -150,33 +155,36 @@ func (b *builder) suggestKey(key string) string {
 	return suggest.Among(key, slices.Compact(known))
 }
 
-// setFlag tries the value alone as well, so that a fault in it is blamed on its own line.
-func (b *builder) setFlag(s setting, flag *pflag.Flag, text string) error {
-	switch site, secrets, inFile := strings.Cut(text, "=@"); {
-	case s.key == "cookies":
-		text = b.pathIn(s, text)
-	case s.key == "proxy" && strings.HasPrefix(text, "@"):
-		text = "@" + b.pathIn(s, text[1:])
-	case inFile && (s.key == "login" || s.key == "header") && !strings.Contains(site, "="):
-		text = site + "=@" + b.pathIn(s, secrets)
-	case flag.Value.Type() == "bool":
-		on, err := parseSwitch(text)
-		if text = fmt.Sprint(on); err != nil {
-			return err
-		}
-	case strings.HasPrefix(flag.Value.Type(), "int"):
-		count, err := parseCount(text)
-		if text = fmt.Sprint(count); err != nil {
-			return err
-		}
+// setOption first validates the value alone, so that an error in it is reported for its own line.
+func (b *builder) setOption(s setting, option config.Option, text string) error {
+	text, err := b.asFlagValue(s, option, text)
+	if err != nil {
+		return err
 	}
 	alone := b.newBuilder()
-	if err := alone.flags.Lookup(s.key).Value.Set(text); err != nil {
-		return err
-	} else if err := validate(alone.options, alone.round); err != nil {
+	if err := alone.flags.Lookup(option.Name).Value.Set(text); err != nil {
 		return err
 	}
-	return flag.Value.Set(text)
+	if err := validate(alone.options, alone.round); err != nil {
+		return err
+	}
+	return b.flags.Lookup(option.Name).Value.Set(text)
+}
+
+// asFlagValue rewrites a value from a campaign file as it would be typed on the command line.
+func (b *builder) asFlagValue(s setting, option config.Option, text string) (string, error) {
+	if prefix, path, found := option.CutFile(text); found {
+		return prefix + b.pathIn(s, path), nil
+	}
+	switch option.Kind {
+	case config.Switch:
+		on, err := parseSwitch(text)
+		return strconv.FormatBool(on), err
+	case config.Count:
+		count, err := parseCount(text)
+		return strconv.FormatInt(count, 10), err
+	}
+	return text, nil
 }
 
 func parseStrategy(text string) (Strategy, error) {

@@ -3,52 +3,20 @@ package cluster
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/sheaf-archive/sheaf/harvester"
+	"github.com/sheaf-archive/sheaf/harvester/internal/config"
 )
 
-// encodeOptions writes them for the workers, who get the seeds by mail. A secret
-// stays in its file, which every worker must have under the same path.
-func encodeOptions(o harvester.Options) (_ []byte, err error) {
-	if o.Round != nil {
-		round := *o.Round
-		round.Seeds, o.Round = nil, &round
-	}
-	absolute := func(file string) string {
-		path, failure := filepath.Abs(file)
-		err = errors.Join(err, failure)
-		return path
-	}
-	inFiles := func(flag string, secrets []string) []string {
-		secrets = slices.Clone(secrets)
-		for i, text := range secrets {
-			site, secret, _ := strings.Cut(text, "=")
-			if file, isNamed := strings.CutPrefix(secret, "@"); isNamed {
-				secrets[i] = site + "=@" + absolute(file)
-			} else {
-				err = fmt.Errorf("a cluster stores no secret; write --%s %s=@FILE, with that file on every worker", flag, site)
-			}
-		}
-		return secrets
-	}
-	o.Logins, o.Headers = inFiles("login", o.Logins), inFiles("header", o.Headers)
-	if file, isNamed := strings.CutPrefix(o.Proxy, "@"); isNamed {
-		o.Proxy = "@" + absolute(file)
-	} else if strings.Contains(o.Proxy, "@") {
-		err = errors.New("a cluster stores no secret; write --proxy @FILE, with the proxy's URL in that file on every worker")
-	}
-	if o.CookieFile != "" {
-		o.CookieFile = absolute(o.CookieFile)
-	}
+// encodeOptions writes the options for the workers. A secret stays in its file,
+// which every worker must have under the same path.
+func encodeOptions(options harvester.Options) ([]byte, error) {
+	portable, err := config.ForWorkers(options)
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(o)
+	return json.Marshal(portable)
 }
 
 func decodeOptions(encoded []byte) (o harvester.Options, _ error) {

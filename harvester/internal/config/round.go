@@ -1,10 +1,9 @@
-package harvester
+package config
 
 import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/sheaf-archive/sheaf/archive"
@@ -34,7 +33,7 @@ type Round struct {
 	// that it places in Country, an ISO code, and has the front pages of the others read.
 	GeoIP, Country string
 
-	// Steps are gone through in turn. Each goes on with the domains that reached the one before.
+	// Steps are quotas that apply in order. Each continues the domains that reached the one before.
 	Steps []Limit
 	// Limits replace the last step for each domain under a suffix, and cap the earlier ones.
 	Limits map[string]Limit
@@ -72,10 +71,10 @@ type Pace struct{ shared fetch.Pace }
 
 var countryCode = regexp.MustCompile(`^[A-Za-z]{2}$`)
 
-func (p *plan) parseRound() (err error) {
-	r := p.Round
+func (p *Plan) parseRound() error {
+	r := p.Options.Round
 	if r == nil {
-		p.Round = &Round{}
+		p.Options.Round = &Round{}
 		return nil
 	}
 	switch {
@@ -85,39 +84,34 @@ func (p *plan) parseRound() (err error) {
 		return errors.New("a GeoIP database needs a broad round, and a country of two letters such as NZ")
 	}
 	for _, s := range r.Seeds {
-		if _, err := seeds.Parse(s.URL); err != nil && s.File == "" {
+		if s.File != "" {
+			continue
+		}
+		if _, err := seeds.Parse(s.URL); err != nil {
 			return err
 		}
 	}
-	if p.excluded, err = parseEach(r.ExcludedSites, orders.SiteOf); err != nil {
+	excluded, err := parseEach(r.ExcludedSites, orders.SiteOf)
+	if err != nil {
 		return err
 	}
-	p.rules.Broad, p.rules.Country, p.rules.AddedAfter = r.Broad, strings.ToUpper(r.Country), r.AddedAfter
-	p.rules.Limits.BySuffix = map[string]crawl.Limit{}
+	p.ExcludedSites = excluded
+	p.Rules.Broad = r.Broad
+	p.Rules.Country = strings.ToUpper(r.Country)
+	p.Rules.AddedAfter = r.AddedAfter
+	p.Rules.Limits.BySuffix = map[string]crawl.Limit{}
 	for _, step := range r.Steps {
-		p.rules.Limits.Steps = append(p.rules.Limits.Steps, crawl.Limit(step))
+		p.Rules.Limits.Steps = append(p.Rules.Limits.Steps, crawl.Limit(step))
 	}
 	for name, limit := range r.Limits {
 		suffix, err := orders.SiteOf(name)
 		if err != nil {
 			return fmt.Errorf("a limit: %w", err)
 		}
-		p.rules.Limits.BySuffix[suffix] = crawl.Limit(limit)
+		p.Rules.Limits.BySuffix[suffix] = crawl.Limit(limit)
 	}
 	if r.Pace != nil {
-		p.fetch.Pace = &r.Pace.shared
+		p.Fetch.Pace = &r.Pace.shared
 	}
 	return nil
-}
-
-// sources returns the seeds that lift no guard. Those with a priority come first,
-// so that it holds for a domain that is in two lists.
-func (p plan) sources() []Seeds {
-	all := slices.Clone(p.Round.Seeds)
-	for _, file := range p.SeedFiles {
-		all = append(all, Seeds{File: file})
-	}
-	order := []Priority{HighPriority, LowPriority, UsualPriority}
-	slices.SortStableFunc(all, func(a, b Seeds) int { return slices.Index(order, a.Priority) - slices.Index(order, b.Priority) })
-	return all
 }

@@ -1,4 +1,4 @@
-package harvester
+package config
 
 // Summary counts what one run did, by the fates of archive.Fate.
 type Summary struct {
@@ -18,7 +18,7 @@ type Summary struct {
 	LeftOut int `json:"left_out"`
 	// Outstanding URLs were still queued when the run was stopped.
 	Outstanding int `json:"outstanding"`
-	// Unfinished says that the same options have something to go on with.
+	// Unfinished says that the same options have something to resume.
 	Unfinished bool `json:"unfinished"`
 
 	// Bytes is the size of the resources that arrived and were stored or found
@@ -31,10 +31,19 @@ type Summary struct {
 
 // Add adds the counts of another.
 func (s *Summary) Add(other Summary) {
-	s.New, s.Changed, s.Unchanged, s.Deleted = s.New+other.New, s.Changed+other.Changed, s.Unchanged+other.Unchanged, s.Deleted+other.Deleted
-	s.Missing, s.Truncated, s.Counted, s.Failed = s.Missing+other.Missing, s.Truncated+other.Truncated, s.Counted+other.Counted, s.Failed+other.Failed
-	s.LeftOut, s.Outstanding = s.LeftOut+other.LeftOut, s.Outstanding+other.Outstanding
-	s.Bytes, s.Received, s.Requests = s.Bytes+other.Bytes, s.Received+other.Received, s.Requests+other.Requests
+	s.New += other.New
+	s.Changed += other.Changed
+	s.Unchanged += other.Unchanged
+	s.Deleted += other.Deleted
+	s.Missing += other.Missing
+	s.Truncated += other.Truncated
+	s.Counted += other.Counted
+	s.Failed += other.Failed
+	s.LeftOut += other.LeftOut
+	s.Outstanding += other.Outstanding
+	s.Bytes += other.Bytes
+	s.Received += other.Received
+	s.Requests += other.Requests
 }
 
 // Progress is a harvest under way.

@@ -38,7 +38,7 @@ type Site struct {
 // WriteDescription writes the source description, which only points onwards.
 func (s Site) WriteDescription(w io.Writer) error {
 	out := sitemap.NewWriter(w, sitemap.Head{Meta: sitemap.Meta{Capability: sitemap.Description}})
-	_ = out.Add(sitemap.Entry{URL: s.Endpoint + Capabilities, Meta: sitemap.Meta{Capability: sitemap.CapabilityList}}) // Close gives the error
+	_ = out.Add(sitemap.Entry{URL: s.Endpoint + Capabilities, Meta: &sitemap.Meta{Capability: sitemap.CapabilityList}}) // Close gives the error
 	return out.Close()
 }
 
@@ -47,8 +47,8 @@ func (s Site) WriteCapabilities(w io.Writer) error {
 	out := sitemap.NewWriter(w, sitemap.Head{Meta: sitemap.Meta{Capability: sitemap.CapabilityList}, Links: []sitemap.Link{
 		{Rel: "up", URL: s.BaseURL + sitemap.WellKnown}, {Rel: "describedby", URL: s.Endpoint + "?verb=Identify"},
 	}})
-	_ = out.Add(sitemap.Entry{URL: s.Endpoint + Resources, Meta: sitemap.Meta{Capability: sitemap.ResourceList}}) // Close gives the error
-	_ = out.Add(sitemap.Entry{URL: s.Endpoint + Changes, Meta: sitemap.Meta{Capability: sitemap.ChangeList}})
+	_ = out.Add(sitemap.Entry{URL: s.Endpoint + Resources, Meta: &sitemap.Meta{Capability: sitemap.ResourceList}}) // Close gives the error
+	_ = out.Add(sitemap.Entry{URL: s.Endpoint + Changes, Meta: &sitemap.Meta{Capability: sitemap.ChangeList}})
 	return out.Close()
 }
 
@@ -141,9 +141,9 @@ func (l *List) Write(reply *Reply) error {
 
 func (l *List) writeIndex(out *sitemap.Writer) (err error) {
 	for _, part := range l.parts {
-		entry := sitemap.Entry{URL: l.site.Endpoint + l.name + "?" + PartArgument + "=" + part.String(), Meta: sitemap.Meta{At: l.head.Meta.At}}
+		entry := sitemap.Entry{URL: l.site.Endpoint + l.name + "?" + PartArgument + "=" + part.String(), Meta: &sitemap.Meta{At: l.head.Meta.At}}
 		if l.name == Changes {
-			if entry.Meta, err = l.span(part); err != nil {
+			if *entry.Meta, err = l.span(part); err != nil {
 				return err
 			}
 		}
@@ -156,9 +156,9 @@ func (l *List) writeIndex(out *sitemap.Writer) (err error) {
 var typeInSchema = regexp.MustCompile(`^[a-z0-9+-]+/[a-z0-9+-]+$`)
 
 func (l *List) entry(e inventory.Entry) sitemap.Entry {
-	entry := sitemap.Entry{URL: l.site.URLOf(e.Path)}
+	entry := sitemap.Entry{URL: l.site.URLOf(e.Path), Meta: &sitemap.Meta{}}
 	if l.name == Changes {
-		entry.Meta = sitemap.Meta{Change: sitemap.Created, ChangedAt: e.Datestamp()}
+		entry.Meta = &sitemap.Meta{Change: sitemap.Created, ChangedAt: e.Datestamp()}
 		if e.Deleted {
 			entry.Meta.Change = sitemap.Deleted
 			return entry

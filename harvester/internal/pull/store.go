@@ -145,7 +145,7 @@ func (p *Pull) deletion(ctx context.Context, h oaipmh.Header) error {
 	}
 	var record bytes.Buffer
 	if p.Endpoint.isSync() {
-		record.Write(listOfOne(sitemap.ChangeList, sitemap.Entry{URL: h.Identifier, Meta: sitemap.Meta{Change: sitemap.Deleted, ChangedAt: h.Datestamp}}))
+		record.Write(listOfOne(sitemap.ChangeList, sitemap.Entry{URL: h.Identifier, Meta: &sitemap.Meta{Change: sitemap.Deleted, ChangedAt: h.Datestamp}}))
 	} else if err := (oaipmh.Record{Header: h}).WriteXML(&record); err != nil {
 		return err
 	}

@@ -110,7 +110,7 @@ func (p *Pull) takeList(ctx context.Context, at *url.URL, list *sitemap.Document
 		return p.takeEntries(ctx, list, since)
 	}
 	for _, e := range list.Entries {
-		if !e.Meta.Until.IsZero() && e.Meta.Until.Before(since) {
+		if until := e.MetaOrEmpty().Until; !until.IsZero() && until.Before(since) {
 			continue
 		}
 		u, err := weburl.Resolve(at, e.URL)
@@ -132,7 +132,7 @@ func (p *Pull) takeList(ctx context.Context, at *url.URL, list *sitemap.Document
 	return latest, nil
 }
 
-func changeTime(e sitemap.Entry) time.Time { return cmp.Or(e.Meta.ChangedAt, e.Modified) }
+func changeTime(e sitemap.Entry) time.Time { return cmp.Or(e.MetaOrEmpty().ChangedAt, e.Modified) }
 
 func (p *Pull) takeEntries(ctx context.Context, list *sitemap.Document, since time.Time) (latest time.Time, _ error) {
 	var wanted []sitemap.Entry
@@ -140,7 +140,7 @@ func (p *Pull) takeEntries(ctx context.Context, list *sitemap.Document, since ti
 	for _, e := range slices.Backward(list.Entries) {
 		at := changeTime(e)
 		// A lastmod may be far older than the change, so only a datetime shows that one has been had.
-		isHad := !e.Meta.ChangedAt.IsZero() && at.Before(since)
+		isHad := !e.MetaOrEmpty().ChangedAt.IsZero() && at.Before(since)
 		if !superseded[e.URL] && !isHad && (at.IsZero() || query.Covers(at)) {
 			wanted = append(wanted, e)
 		}
@@ -177,18 +177,19 @@ func (p *Pull) takeEntry(ctx context.Context, kind sitemap.Capability, e sitemap
 }
 
 func (p *Pull) resourceOf(kind sitemap.Capability, e sitemap.Entry, target *url.URL) resource {
-	r := resource{URL: target, ContentType: e.Meta.Type, Hashes: e.Meta.Hash, Metadata: listOfOne(kind, e), Header: oaipmh.Header{
-		Identifier: target.String(), Sets: []string{p.Selection.Set}, Deleted: e.Meta.Change == sitemap.Deleted,
-		Datestamp: cmp.Or(e.Modified, e.Meta.ChangedAt, time.Unix(0, 0)),
+	meta := e.MetaOrEmpty()
+	r := resource{URL: target, ContentType: meta.Type, Hashes: meta.Hash, Metadata: listOfOne(kind, e), Header: oaipmh.Header{
+		Identifier: target.String(), Sets: []string{p.Selection.Set}, Deleted: meta.Change == sitemap.Deleted,
+		Datestamp: cmp.Or(e.Modified, meta.ChangedAt, time.Unix(0, 0)),
 	}}
-	version := fmt.Sprint(e.Meta.Hash, e.Meta.Type)
-	if e.Meta.Hash == "" && changeTime(e).IsZero() { // nothing tells one version from the next
+	version := fmt.Sprint(meta.Hash, meta.Type)
+	if meta.Hash == "" && changeTime(e).IsZero() { // nothing tells one version from the next
 		version = fmt.Sprint(p.Archive.HarvestID())
 	}
 	sum := sha256.Sum256([]byte(version))
 	r.Fingerprint = hex.EncodeToString(sum[:16])
-	if digest := hashIn(e.Meta.Hash, "sha-256"); len(digest) == sha256.Size && e.Meta.Length != nil {
-		r.Fixity, r.Hashes = &crate.Fixity{Length: *e.Meta.Length, SHA256: [sha256.Size]byte(digest)}, ""
+	if digest := hashIn(meta.Hash, "sha-256"); len(digest) == sha256.Size && meta.Length != nil {
+		r.Fixity, r.Hashes = &crate.Fixity{Length: *meta.Length, SHA256: [sha256.Size]byte(digest)}, ""
 	}
 	return r
 }

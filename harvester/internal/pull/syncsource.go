@@ -102,10 +102,10 @@ func collectionsOf(ctx context.Context, f *fetch.Fetcher, at *url.URL, document 
 func appendCollection(all []collection, at *url.URL, document *sitemap.Document) []collection {
 	c, lists := collection{name: at.String()}, document.Entries
 	if document.Meta.Capability != sitemap.CapabilityList {
-		lists = []sitemap.Entry{{URL: at.String(), Meta: document.Meta}}
+		lists = []sitemap.Entry{{URL: at.String(), Meta: &document.Meta}}
 	}
 	for _, list := range lists {
-		switch u, _ := weburl.Resolve(at, list.URL); list.Meta.Capability {
+		switch u, _ := weburl.Resolve(at, list.URL); list.MetaOrEmpty().Capability {
 		case sitemap.ResourceList:
 			c.resources = u
 		case sitemap.ChangeList:

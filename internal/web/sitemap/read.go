@@ -171,7 +171,7 @@ func (r *xmlReader) open(e xml.StartElement, line int) error {
 	case r.depth == 2:
 		r.entry = Entry{Line: line}
 	case r.depth == 3 && isSync && e.Name.Local == "md":
-		r.entry.Meta = metaOf(e)
+		r.entry.Meta = new(metaOf(e))
 	}
 	return nil
 }

@@ -52,9 +52,18 @@ type Head struct {
 type Entry struct {
 	URL      string
 	Modified time.Time // zero if absent or unreadable
-	Meta     Meta
+	// Meta is nil in a plain sitemap. Inline, it would make each entry five times as large.
+	Meta *Meta
 	// Line is where it was read.
 	Line int
+}
+
+// MetaOrEmpty returns the entry's Meta, with every field absent if it has none.
+func (e Entry) MetaOrEmpty() Meta {
+	if e.Meta == nil {
+		return Meta{}
+	}
+	return *e.Meta
 }
 
 // Meta is ResourceSync's md element. Every field may be absent.

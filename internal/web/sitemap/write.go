@@ -45,7 +45,7 @@ func (w *Writer) Add(e Entry) error {
 	if !e.Modified.IsZero() {
 		w.raw("<lastmod>", formatDate(e.Modified), "</lastmod>")
 	}
-	w.meta(e.Meta)
+	w.meta(e.MetaOrEmpty())
 	_, err := w.out.WriteString("</" + w.entry + ">")
 	return err
 }

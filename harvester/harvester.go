@@ -205,7 +205,7 @@ func (h *harvest) crawl(ctx context.Context) error {
 
 func (h *harvest) newCrawl() (*crawl.Crawl, *fetch.Fetcher) {
 	book := orders.New(h.store, h.plan.Options.Round.Campaign, h.plan.ExcludedSites)
-	h.plan.Rules.Orders, h.plan.Fetch.Warden = book, book
+	h.plan.Rules.Orders, h.plan.Fetch.Policy = book, book
 	fetcher := fetch.New(h.plan.Fetch)
 	return crawl.New(h.plan.Rules, h.queue, fetcher, h.log, h.tally), fetcher
 }

@@ -41,7 +41,7 @@ type connection struct {
 	broken bool
 }
 
-// close skips the farewell of TLS, which could block.
+// close skips the close_notify alert of TLS, which could block.
 func (c *connection) close() {
 	if c.raw != nil {
 		_ = c.raw.Close()
@@ -51,7 +51,9 @@ func (c *connection) close() {
 }
 
 func (c *connection) send(request []byte, tap io.Writer) error {
-	c.tap, c.received, c.limit = tap, 0, maxHeadSize
+	c.tap = tap
+	c.received = 0
+	c.limit = maxHeadSize
 	if err := c.socket.SetWriteDeadline(time.Now().Add(stallTimeout)); err != nil {
 		return err
 	}
@@ -70,12 +72,14 @@ func (c *connection) Read(p []byte) (int, error) {
 	}
 	_ = c.socket.SetReadDeadline(time.Now().Add(stallTimeout)) // it fails only when closed, and Read says how
 	n, err := c.socket.Read(p)
-	if c.received += int64(n); c.tap != nil {
+	c.received += int64(n)
+	if c.tap != nil {
 		if _, err := c.tap.Write(p[:n]); err != nil {
 			return n, Permanent(fmt.Errorf("%w: %w", errSpool, err))
 		}
 	}
-	if c.broken = err != nil; errors.Is(err, os.ErrDeadlineExceeded) {
+	c.broken = err != nil
+	if errors.Is(err, os.ErrDeadlineExceeded) {
 		err = fmt.Errorf("the server sent nothing for %s", stallTimeout)
 	}
 	return n, err

@@ -89,38 +89,39 @@ func parseCookieLine(line string) (_ ImportedCookie, ok bool) {
 type cookieStore struct {
 	mu       sync.Mutex
 	imported map[string]*jar
-	learnt   *lru.Cache[string, *jar]
+	received *lru.Cache[string, *jar]
 }
 
 type jar struct {
-	*cookiejar.Jar
-	sizes map[[3]string]int // by domain, path and name
-	total int
+	cookies *cookiejar.Jar
+	sizes   map[[3]string]int // by domain, path and name
+	total   int
 }
 
 func newJar() *jar {
 	cookies, _ := cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List}) // it cannot fail
-	return &jar{Jar: cookies, sizes: map[[3]string]int{}}
+	return &jar{cookies: cookies, sizes: map[[3]string]int{}}
 }
 
 func newCookieStore(imported []ImportedCookie) *cookieStore {
 	s := &cookieStore{imported: map[string]*jar{}}
-	s.learnt, _ = lru.New[string, *jar](cookieDomains) // it fails only for a bad size
+	s.received, _ = lru.New[string, *jar](cookieDomains) // it fails only for a bad size
 	for _, i := range imported {
 		domain := weburl.Domain(i.from.Hostname())
 		if s.imported[domain] == nil {
 			s.imported[domain] = newJar()
 		}
-		s.imported[domain].SetCookies(i.from, []*http.Cookie{i.cookie})
+		s.imported[domain].cookies.SetCookies(i.from, []*http.Cookie{i.cookie})
 	}
 	return s
 }
 
 func (s *cookieStore) jarOf(domain string) (j *jar, imported bool) {
-	if j, imported = s.imported[domain]; !imported {
-		j, _ = s.learnt.Get(domain)
+	if j := s.imported[domain]; j != nil {
+		return j, true
 	}
-	return j, imported
+	j, _ = s.received.Get(domain)
+	return j, false
 }
 
 // header returns the value of Cookie, and whether the user gave cookies for u's domain.
@@ -130,7 +131,7 @@ func (s *cookieStore) header(u *url.URL) (value string, imported bool) {
 		return "", false
 	}
 	var pairs []string
-	for _, cookie := range j.Cookies(u) {
+	for _, cookie := range j.cookies.Cookies(u) {
 		if cookie.Quoted {
 			cookie.Value = `"` + cookie.Value + `"`
 		}
@@ -139,7 +140,7 @@ func (s *cookieStore) header(u *url.URL) (value string, imported bool) {
 	return strings.Join(pairs, "; "), imported
 }
 
-func (s *cookieStore) learn(u *url.URL, cookies []*http.Cookie) {
+func (s *cookieStore) receive(u *url.URL, cookies []*http.Cookie) {
 	if len(cookies) == 0 {
 		return
 	}
@@ -149,14 +150,15 @@ func (s *cookieStore) learn(u *url.URL, cookies []*http.Cookie) {
 	j, _ := s.jarOf(domain)
 	if j == nil {
 		j = newJar()
-		s.learnt.Add(domain, j)
+		s.received.Add(domain, j)
 	}
 	for _, cookie := range cookies {
 		key := [3]string{cmp.Or(cookie.Domain, u.Hostname()), cmp.Or(cookie.Path, weburl.Folder(u)), cookie.Name}
 		size := len(key[0]) + len(key[1]) + len(key[2]) + len(cookie.Value)
 		if total := j.total - j.sizes[key] + size; total <= cookieBytes {
-			j.total, j.sizes[key] = total, size
-			j.SetCookies(u, []*http.Cookie{cookie})
+			j.total = total
+			j.sizes[key] = size
+			j.cookies.SetCookies(u, []*http.Cookie{cookie})
 		}
 	}
 }

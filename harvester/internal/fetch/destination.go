@@ -25,16 +25,22 @@ type Route struct {
 // ParseRoute reads HOSTGLOB=IP[:PORT] or HOSTGLOB=:PORT.
 func ParseRoute(text string) (Route, error) {
 	glob, target, _ := strings.Cut(text, "=")
-	address, ok := parseAddress(target)
-	if digits, found := strings.CutPrefix(strings.TrimSpace(target), ":"); found && !ok {
-		port, err := strconv.ParseUint(digits, 10, 16)
-		address, ok = netip.AddrPortFrom(netip.Addr{}, uint16(port)), err == nil && port != 0
-	}
+	address, hasTarget := parseRouteTarget(target)
 	route := Route{hostGlob: strings.ToLower(strings.TrimSpace(glob)), address: address}
-	if _, err := path.Match(route.hostGlob, ""); !ok || err != nil || glob == "" || strings.ContainsAny(glob, "/:") {
+	_, err := path.Match(route.hostGlob, "")
+	if !hasTarget || err != nil || glob == "" || strings.ContainsAny(glob, "/:") {
 		return route, fmt.Errorf("%q is not HOSTGLOB=IP[:PORT]; write it like '*.example.org=127.0.0.1:8080'", text)
 	}
 	return route, nil
+}
+
+func parseRouteTarget(text string) (_ netip.AddrPort, ok bool) {
+	if address, ok := parseAddress(text); ok {
+		return address, true
+	}
+	digits, found := strings.CutPrefix(strings.TrimSpace(text), ":")
+	port, err := strconv.ParseUint(digits, 10, 16)
+	return netip.AddrPortFrom(netip.Addr{}, uint16(port)), found && err == nil && port != 0
 }
 
 // A destination is where a URL may be reached. Exactly its addresses are dialled,
@@ -48,47 +54,81 @@ type destination struct {
 	reuseKey string
 }
 
-// Server names the machine behind a URL. Hosts that share one share its pace.
-func (f *Fetcher) Server(ctx context.Context, u *url.URL) (string, error) {
-	d, err := f.destination(ctx, u)
-	return d.server, err
+// AddressOf returns the IP address in the name of a server. Behind a proxy it may not be valid.
+func AddressOf(server string) netip.Addr {
+	if withPort, err := netip.ParseAddrPort(server); err == nil {
+		return withPort.Addr()
+	}
+	address, _ := netip.ParseAddr(server)
+	return address
 }
 
-func (f *Fetcher) destination(ctx context.Context, u *url.URL) (d destination, err error) {
-	port, err := strconv.ParseUint(weburl.Port(u), 10, 16)
+// A resolver finds the destinations of URLs, and guards against private addresses.
+type resolver struct {
+	names    *nameCache
+	routes   []Route
+	hasProxy bool
+	// typed and allowPrivate are as in Options.
+	typed        []*url.URL
+	allowPrivate bool
+}
+
+func newResolver(options Options) *resolver {
+	return &resolver{
+		names:        newNameCache(options),
+		routes:       options.ConnectTo,
+		hasProxy:     options.Proxy != nil,
+		typed:        options.Typed,
+		allowPrivate: options.AllowPrivate,
+	}
+}
+
+func (r *resolver) resolve(ctx context.Context, u *url.URL) (destination, error) {
+	ownPort, err := strconv.ParseUint(weburl.Port(u), 10, 16)
 	if err != nil {
-		return d, Permanent(err)
+		return destination{}, Permanent(err)
 	}
-	var routed netip.AddrPort
-	if i := slices.IndexFunc(f.ConnectTo, func(r Route) bool { return r.matches(u) }); i >= 0 {
-		routed = f.ConnectTo[i].address
+	routed := r.route(u)
+	port := cmp.Or(routed.Port(), uint16(ownPort))
+	if routed.Addr().IsValid() {
+		return newDestination(u, []netip.AddrPort{netip.AddrPortFrom(routed.Addr(), port)}, false), nil
 	}
-	if dialled := cmp.Or(routed.Port(), uint16(port)); routed.Addr().IsValid() {
-		d.addresses = []netip.AddrPort{netip.AddrPortFrom(routed.Addr(), dialled)}
-	} else {
-		d.proxied = f.Proxy != nil && routed.Port() == 0
-		d.addresses, err = f.guardedAddresses(ctx, u, dialled)
-	}
+	proxied := r.hasProxy && routed.Port() == 0
+	addresses, err := r.guardedAddresses(ctx, u, port)
 	switch {
 	case err == nil:
+		return newDestination(u, addresses, proxied), nil
 	case errors.Is(err, ErrPrivateAddress):
-		return d, err
-	case d.proxied && ctx.Err() == nil:
-		// Behind a proxy, there may be no name server that knows the world.
+		return destination{}, err
+	case proxied && ctx.Err() == nil:
+		// Behind a proxy, the local name server may not know public names.
 		return destination{proxied: true, server: u.Hostname(), reuseKey: weburl.Origin(u)}, nil
 	default:
-		return d, unreachableError{err}
+		return destination{}, unreachableError{err}
 	}
-	// Name servers rotate their answers.
-	sorted := slices.SortedFunc(slices.Values(d.addresses), netip.AddrPort.Compare)
-	d.server, d.reuseKey = sorted[0].Addr().String(), weburl.Origin(u)
-	if sorted[0].Addr().IsLoopback() {
-		d.server = sorted[0].String() // here, another port is another program
+}
+
+// route returns the target of the first route that matches, or the zero value.
+func (r *resolver) route(u *url.URL) netip.AddrPort {
+	for _, route := range r.routes {
+		if route.matches(u) {
+			return route.address
+		}
 	}
-	if u.Scheme == "http" && !d.proxied && len(sorted) == 1 {
-		d.reuseKey = sorted[0].String()
+	return netip.AddrPort{}
+}
+
+func newDestination(u *url.URL, addresses []netip.AddrPort, proxied bool) destination {
+	// Name servers rotate their answers, so the lowest address names the server.
+	lowest := slices.MinFunc(addresses, netip.AddrPort.Compare)
+	d := destination{addresses: addresses, proxied: proxied, server: lowest.Addr().String(), reuseKey: weburl.Origin(u)}
+	if lowest.Addr().IsLoopback() {
+		d.server = lowest.String() // on this machine, another port is another program
 	}
-	return d, nil
+	if u.Scheme == "http" && !proxied && len(addresses) == 1 {
+		d.reuseKey = lowest.String()
+	}
+	return d
 }
 
 func (r Route) matches(u *url.URL) bool {

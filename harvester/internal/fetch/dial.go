@@ -23,16 +23,24 @@ type unreachableError struct{ error }
 
 func (e unreachableError) Unwrap() []error { return []error{e.error, ErrUnreachable} }
 
-func (f *Fetcher) connect(ctx context.Context, u *url.URL, d destination) (*connection, error) {
-	c := &connection{destination: d}
+// A dialer opens connections, directly or through a proxy.
+type dialer struct {
+	network   Network
+	roots     *x509.CertPool
+	proxy     *url.URL
+	userAgent string
+}
+
+func (d *dialer) connect(ctx context.Context, u *url.URL, to destination) (*connection, error) {
+	c := &connection{destination: to}
 	var err error
-	if d.proxied {
-		c.socket, err = f.dialProxy(ctx, u)
+	if to.proxied {
+		c.socket, err = d.dialProxy(ctx, u)
 	} else {
-		c.socket, c.peer, err = f.dialAny(ctx, d.addresses)
+		c.socket, c.peer, err = d.dialAny(ctx, to.addresses)
 	}
 	if err == nil && u.Scheme == "https" {
-		err = f.secure(ctx, c, u.Hostname())
+		err = d.startTLS(ctx, c, u.Hostname())
 	}
 	if err != nil {
 		return nil, unreachableError{err}
@@ -41,25 +49,26 @@ func (f *Fetcher) connect(ctx context.Context, u *url.URL, d destination) (*conn
 	return c, nil
 }
 
-func (f *Fetcher) dialAny(ctx context.Context, addresses []netip.AddrPort) (socket net.Conn, peer netip.Addr, err error) {
+func (d *dialer) dialAny(ctx context.Context, addresses []netip.AddrPort) (socket net.Conn, peer netip.Addr, err error) {
 	const tries = 4 // a name may have dozens of dead addresses
 	for _, address := range addresses[:min(tries, len(addresses))] {
-		if socket, err = f.dial(ctx, address.String()); err == nil {
+		socket, err = d.dial(ctx, address.String())
+		if err == nil {
 			return socket, address.Addr(), nil
 		}
 	}
 	return nil, peer, err
 }
 
-func (f *Fetcher) dial(ctx context.Context, address string) (net.Conn, error) {
+func (d *dialer) dial(ctx context.Context, address string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	return f.Network.DialContext(ctx, "tcp", address)
+	return d.network.DialContext(ctx, "tcp", address)
 }
 
-// secure accepts any certificate and notes its fault, since old and neglected
+// startTLS accepts any certificate and notes its fault, since old and neglected
 // sites are those most in need of an archive.
-func (f *Fetcher) secure(ctx context.Context, c *connection, name string) error {
+func (d *dialer) startTLS(ctx context.Context, c *connection, name string) error {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	secured := tls.Client(c.socket, &tls.Config{
@@ -70,9 +79,10 @@ func (f *Fetcher) secure(ctx context.Context, c *connection, name string) error 
 		c.close()
 		return fmt.Errorf("setting up TLS: %w", err)
 	}
-	c.raw, c.socket = c.socket, secured
+	c.raw = c.socket
+	c.socket = secured
 	chain := secured.ConnectionState().PeerCertificates
-	options := x509.VerifyOptions{DNSName: name, Roots: f.Roots, Intermediates: x509.NewCertPool()}
+	options := x509.VerifyOptions{DNSName: name, Roots: d.roots, Intermediates: x509.NewCertPool()}
 	for _, certificate := range chain[1:] {
 		options.Intermediates.AddCert(certificate)
 	}

@@ -8,15 +8,17 @@ import (
 	"net/netip"
 	"strings"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 )
 
-// The system's resolver does not tell a record's own lifetime.
+// The system's resolver does not report a record's TTL.
 const (
 	nameLifetime = 10 * time.Minute
 	cachedNames  = 8192
 )
 
-// ErrNoSuchName marks a host that its name server denies.
+// ErrNoSuchName marks a host name that does not exist in the DNS.
 var ErrNoSuchName = errors.New("does not exist")
 
 type cachedName struct {
@@ -60,26 +62,47 @@ func systemNetwork(nameServer netip.AddrPort) Network {
 	}{&net.Dialer{}, resolver}
 }
 
-func (f *Fetcher) lookUp(ctx context.Context, name string) ([]netip.Addr, error) {
+// A nameCache looks up host names, and caches the answers.
+type nameCache struct {
+	network Network
+	// hasNameServer says that the user has chosen one.
+	hasNameServer bool
+	cache         *lru.Cache[string, cachedName]
+}
+
+func newNameCache(options Options) *nameCache {
+	cache, _ := lru.New[string, cachedName](max(cachedNames, 4*options.ServersAtOnce)) // it fails only for a bad size
+	return &nameCache{network: options.Network, hasNameServer: options.NameServer.IsValid(), cache: cache}
+}
+
+func (n *nameCache) lookUp(ctx context.Context, name string) ([]netip.Addr, error) {
 	if literal, err := netip.ParseAddr(name); err == nil {
 		return []netip.Addr{literal}, nil
 	}
-	if cached, found := f.names.Get(name); found && time.Now().Before(cached.expires) {
+	if cached, found := n.cache.Get(name); found && time.Now().Before(cached.expires) {
 		return cached.addresses, cached.err
 	}
+	addresses, err := n.query(ctx, name)
+	if err == nil || errors.Is(err, ErrNoSuchName) {
+		n.cache.Add(name, cachedName{addresses, err, time.Now().Add(nameLifetime)})
+	}
+	return addresses, err
+}
+
+func (n *nameCache) query(ctx context.Context, name string) ([]netip.Addr, error) {
 	asked := name
 	// The machine's search domains mean nothing to another name server.
-	if f.NameServer.IsValid() && strings.Contains(name, ".") {
+	if n.hasNameServer && strings.Contains(name, ".") {
 		asked = strings.TrimSuffix(name, ".") + "."
 	}
-	addresses, err := f.Network.LookupNetIP(ctx, "ip", asked)
-	if failure, ok := errors.AsType[*net.DNSError](err); ok && failure.IsNotFound {
-		err = Permanent(fmt.Errorf("the name %s %w", name, ErrNoSuchName))
-	} else if ok {
-		return nil, fmt.Errorf("looking up %s: %s", name, failure.Err) // the whole error names the system's server, whichever was asked
-	} else if err != nil {
-		return nil, err
+	addresses, err := n.network.LookupNetIP(ctx, "ip", asked)
+	failure, isDNSError := errors.AsType[*net.DNSError](err)
+	if !isDNSError {
+		return addresses, err
 	}
-	f.names.Add(name, cachedName{addresses, err, time.Now().Add(nameLifetime)})
-	return addresses, err
+	if failure.IsNotFound {
+		return nil, Permanent(fmt.Errorf("the name %s %w", name, ErrNoSuchName))
+	}
+	// The whole error would name the system's name server, even if another was asked.
+	return nil, fmt.Errorf("looking up %s: %s", name, failure.Err)
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -17,21 +16,21 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 
-// An exchange is one request and its response, whose Body it is. It has a turn
-// until it is closed.
+// An exchange is one request and its response, whose Body it is. It holds a request
+// slot until it is closed.
 type exchange struct {
 	fetcher *Fetcher
-	turn    *turn
+	slot    *slot
 	conn    *connection
-	// ctx ends when the exchange has had its time.
+	// ctx ends at the time limit of the exchange.
 	ctx        context.Context
 	cancel     context.CancelFunc
 	stopCancel func() bool
 
-	// began is after the wait for a turn, and before connecting.
+	// began is after the wait for a slot, and before connecting.
 	began    time.Time
-	url      *url.URL
-	request  []byte   // with its secrets blanked
+	request  Request
+	sent     []byte   // the request as it was sent, with its secrets redacted
 	secrets  []string // the names of those fields
 	response *http.Response
 	body     io.Reader
@@ -57,16 +56,20 @@ const (
 	recorded
 )
 
-func (f *Fetcher) send(ctx context.Context, u *url.URL, header http.Header, use use) (*exchange, error) {
-	d, err := f.destination(ctx, u)
+// send returns once the head of the response has been read.
+func (f *Fetcher) send(ctx context.Context, req Request, use use) (*exchange, error) {
+	if err := req.check(); err != nil {
+		return nil, err
+	}
+	d, err := f.resolver.resolve(ctx, req.URL)
 	if err != nil {
 		return nil, err
 	}
-	x := &exchange{fetcher: f, url: u}
-	if x.turn, err = f.awaitTurn(ctx, u, d.server); err != nil {
+	slot, err := f.pacer.acquire(ctx, req.URL, d.server)
+	if err != nil {
 		return nil, err
 	}
-	x.began = time.Now()
+	x := &exchange{fetcher: f, slot: slot, request: req, began: time.Now()}
 	if use == recorded {
 		x.wire = f.Spools.New()
 	}
@@ -75,28 +78,45 @@ func (f *Fetcher) send(ctx context.Context, u *url.URL, header http.Header, use 
 	} else {
 		x.ctx, x.cancel = context.WithCancel(ctx)
 	}
-	if x.conn = f.idle.take(d); x.conn != nil {
-		// A server may close an idle connection at any time, which is no failure.
-		if err = x.begin(header); err != nil && x.conn.received == 0 && x.ctx.Err() == nil {
-			x.stopCancel()
-			x.conn.close()
-			x.conn = nil
-		}
-	}
-	if x.conn == nil {
-		if x.conn, err = f.connect(x.ctx, u, d); err == nil {
-			err = x.begin(header)
-		}
-	}
-	if err != nil {
-		// Many a healthy server has no HTTPS.
-		timeout, isNetworks := errors.AsType[net.Error](err)
-		isSign := u.Scheme != "https" || !errors.Is(err, ErrUnreachable) || isNetworks && timeout.Timeout()
-		x.health.failed, x.health.overloaded, err = isSign, isSign, x.explain(err)
+	if err := x.start(d); err != nil {
+		x.health.failed = suggestsOverload(req.URL, err)
+		x.health.overloaded = x.health.failed
+		err = x.explain(err)
 		x.discard()
 		return nil, err
 	}
 	return x, nil
+}
+
+// suggestsOverload is false for a refused HTTPS connection, since many healthy servers have no HTTPS.
+func suggestsOverload(u *url.URL, err error) bool {
+	if u.Scheme != "https" || !errors.Is(err, ErrUnreachable) {
+		return true
+	}
+	netErr, isNetErr := errors.AsType[net.Error](err)
+	return isNetErr && netErr.Timeout()
+}
+
+// start sends the request on an idle connection or a new one. A server may close an
+// idle connection at any time, so a request that cannot be resent always gets a new one.
+func (x *exchange) start(d destination) (err error) {
+	x.conn = x.fetcher.idle.take(d)
+	if x.conn != nil && x.request.mayRetry() {
+		err = x.roundTrip()
+		isStale := err != nil && x.conn.received == 0 && x.ctx.Err() == nil
+		if !isStale {
+			return err
+		}
+		x.stopCancel()
+	}
+	if x.conn != nil {
+		x.conn.close()
+	}
+	x.conn, err = x.fetcher.dialer.connect(x.ctx, x.request.URL, d)
+	if err != nil {
+		return err
+	}
+	return x.roundTrip()
 }
 
 // explain prefers the reason for which the connection was closed on this side.
@@ -107,27 +127,37 @@ func (x *exchange) explain(err error) error {
 	return err
 }
 
-// begin sends the request and reads the head of the response.
-func (x *exchange) begin(header http.Header) error {
-	x.stopCancel = context.AfterFunc(x.ctx, x.conn.close)
-	req := &http.Request{Method: http.MethodGet, URL: x.url, Host: x.url.Host, Header: http.Header{"Accept": {"*/*"}}}
-	maps.Copy(req.Header, header)
-	x.secrets = x.fetcher.addSecrets(req.Header, x.url, x.conn)
+// encode returns the request's bytes, and keeps a redacted copy for the archive.
+func (x *exchange) encode(req *http.Request) ([]byte, error) {
+	x.secrets = x.fetcher.credentials.addTo(req.Header, req.URL, x.conn)
 	req.Header.Set("User-Agent", x.fetcher.UserAgent)
 	// Within one machine, compressing a reply that is not kept only costs time.
 	if req.Header.Get("Accept-Encoding") == "" || x.wire == nil && x.conn.peer.IsLoopback() {
 		req.Header.Set("Accept-Encoding", "identity")
 	}
 	write := req.Write
-	if x.conn.proxied && x.url.Scheme == "http" {
+	if x.conn.proxied && req.URL.Scheme == "http" {
 		write = req.WriteProxy
 	}
-	var request bytes.Buffer
-	if err := write(&request); err != nil {
-		return Permanent(err)
+	var encoded bytes.Buffer
+	if err := write(&encoded); err != nil {
+		return nil, Permanent(err)
 	}
-	if x.request = request.Bytes(); x.secrets != nil {
-		x.request = blanked(x.request, x.secrets)
+	x.sent = encoded.Bytes()
+	if x.secrets != nil {
+		head := x.sent[:len(x.sent)-len(x.request.Body)]
+		x.sent = append(redact(head, x.secrets), x.request.Body...)
+	}
+	return encoded.Bytes(), nil
+}
+
+// roundTrip sends the request and reads the head of the response.
+func (x *exchange) roundTrip() error {
+	x.stopCancel = context.AfterFunc(x.ctx, x.conn.close)
+	req := x.request.toHTTP()
+	encoded, err := x.encode(req)
+	if err != nil {
+		return err
 	}
 	var tap io.Writer
 	if x.wire != nil {
@@ -138,12 +168,12 @@ func (x *exchange) begin(header http.Header) error {
 			return err
 		}
 	}
-	sent := time.Now()
-	if err := x.conn.send(request.Bytes(), tap); err != nil {
+	start := time.Now()
+	if err := x.conn.send(encoded, tap); err != nil {
 		return err
 	}
-	err := x.readHead(req)
-	x.health.responseTime = time.Since(sent)
+	err = x.readHead(req)
+	x.health.responseTime = time.Since(start)
 	return err
 }
 
@@ -165,10 +195,13 @@ func (x *exchange) readHead(req *http.Request) error {
 		}
 	}
 	x.conn.headEnded()
-	x.body, x.bodyStart = x.response.Body, x.conn.consumed()
-	x.ended, x.response.Body = x.body == http.NoBody, x
-	x.fetcher.cookies.learn(x.url, x.response.Cookies())
-	x.health.failed, x.health.overloaded = wait.Transient(x.response.StatusCode), wait.Busy(x.response.StatusCode)
+	x.bodyStart = x.conn.consumed()
+	x.body = x.response.Body
+	x.ended = x.body == http.NoBody // as it is after HEAD, whatever Content-Length says
+	x.response.Body = x
+	x.fetcher.credentials.cookies.receive(x.request.URL, x.response.Cookies())
+	x.health.failed = wait.Transient(x.response.StatusCode)
+	x.health.overloaded = wait.Busy(x.response.StatusCode)
 	pause, _ := wait.RetryAfter(x.response)
 	x.health.retryAfter = min(pause, Patience)
 	return nil
@@ -177,7 +210,8 @@ func (x *exchange) readHead(req *http.Request) error {
 func (x *exchange) Read(p []byte) (int, error) {
 	n, err := x.body.Read(p)
 	x.size += int64(n)
-	if x.ended = errors.Is(err, io.EOF); err != nil && !x.ended {
+	x.ended = errors.Is(err, io.EOF)
+	if err != nil && !x.ended {
 		err = x.explain(err)
 	}
 	return n, err
@@ -189,26 +223,50 @@ func (x *exchange) Close() error {
 		return nil
 	}
 	x.closed = true
-	// A short reply that nobody wants has often arrived whole, and need not cost the connection.
-	if x.response != nil && !x.ended && x.response.ContentLength > x.size && x.response.ContentLength-x.size <= int64(x.conn.in.Buffered()) {
-		_, _ = io.Copy(io.Discard, x) // it cannot block
-	}
-	event := Event{URL: x.url.String(), Size: x.size, Recorded: x.wire != nil}
-	if x.response != nil {
-		event.Status, event.Server, event.Recorded = x.response.StatusCode, archive.ServerAt(x.conn.peer), event.Recorded && !x.unwanted
-	}
-	if c := x.conn; c != nil {
-		event.Received, event.CertificateFault, c.tap = c.received, c.certificateFault, nil
-		if x.stopCancel() && x.ended && !x.response.Close && c.in.Buffered() == 0 {
-			x.fetcher.idle.put(c)
-		} else {
-			c.close()
-		}
+	x.drainBuffered()
+	event := x.event()
+	if x.conn != nil {
+		x.releaseConnection()
 	}
 	x.cancel()
-	x.turn.end(x.health)
+	x.slot.end(x.health)
 	x.fetcher.Report(event)
 	return nil
+}
+
+// drainBuffered reads the rest of an unwanted body if it has arrived already, so
+// that the connection can be reused.
+func (x *exchange) drainBuffered() {
+	if x.response == nil || x.ended {
+		return
+	}
+	if rest := x.response.ContentLength - x.size; rest > 0 && rest <= int64(x.conn.in.Buffered()) {
+		_, _ = io.Copy(io.Discard, x) // it cannot block
+	}
+}
+
+func (x *exchange) event() Event {
+	event := Event{URL: x.request.URL.String(), Size: x.size, Recorded: x.wire != nil}
+	if x.response != nil {
+		event.Status = x.response.StatusCode
+		event.Server = archive.ServerAt(x.conn.peer)
+		event.Recorded = x.wire != nil && !x.unwanted
+	}
+	if x.conn != nil {
+		event.Received = x.conn.received
+		event.CertificateFault = x.conn.certificateFault
+	}
+	return event
+}
+
+func (x *exchange) releaseConnection() {
+	x.conn.tap = nil
+	isOpen := x.stopCancel()
+	if isOpen && x.ended && !x.response.Close && x.conn.in.Buffered() == 0 {
+		x.fetcher.idle.put(x.conn)
+	} else {
+		x.conn.close()
+	}
 }
 
 // discard ends an exchange of which nothing is kept.

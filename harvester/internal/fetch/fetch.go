@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"net/http"
 	"net/url"
 	"slices"
 
@@ -16,26 +15,20 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 
-// Request is what to record.
-type Request struct {
-	URL    *url.URL
-	Header http.Header
-	// CutAt, if not 0, replaces MaxSize: that much is taken of any body.
-	CutAt int64
-}
-
 // Fetch gets and records one URL, whole. It retries broken responses and server
 // errors, and follows no redirect.
 func (f *Fetcher) Fetch(ctx context.Context, u *url.URL) (r *Recording, err error) {
 	err = f.Retry(ctx, u.String(), func() error {
-		x, err := f.sendPatiently(ctx, u, nil, recorded)
+		x, err := f.sendUntilNotBusy(ctx, Request{URL: u}, recorded)
 		if err != nil {
 			return err
 		}
-		if r, err = f.record(x, 0); err != nil {
+		r, err = f.record(x)
+		if err != nil {
 			return err
 		}
-		if err = cmp.Or(r.Fault(), r.Cut); err != nil {
+		err = cmp.Or(r.Fault(), r.Cut)
+		if err != nil {
 			f.Drop(u, r)
 		}
 		return err
@@ -49,49 +42,55 @@ func (f *Fetcher) Drop(u *url.URL, r *Recording) {
 	f.Report(Event{URL: u.String(), Status: r.Status, Server: archive.ServerAt(r.Payload.Fetch.Server), Size: r.Payload.Size, Dropped: true})
 }
 
-// Fault returns an error if the status tells only of the server's trouble.
-func (r *Recording) Fault() error {
-	if wait.Transient(r.Status) {
-		return fmt.Errorf("the server answered HTTP %d", r.Status)
-	}
-	return nil
-}
-
 // Try makes one attempt, and records whatever response comes, even a part of one.
 func (f *Fetcher) Try(ctx context.Context, req Request) (*Recording, error) {
-	x, err := f.send(ctx, req.URL, req.Header, recorded)
+	x, err := f.send(ctx, req, recorded)
 	if err != nil {
-		return nil, err
+		return nil, req.markError(err)
 	}
-	r, err := f.record(x, req.CutAt)
-	if err == nil && ctx.Err() != nil && r.Cut != nil {
+	r, err := f.record(x)
+	if err != nil {
+		return nil, req.markError(err)
+	}
+	if r.Cut != nil && ctx.Err() != nil {
 		r.Close()
-		return nil, ctx.Err()
+		return nil, req.markError(ctx.Err())
 	}
-	return r, err
+	r.Cut = req.markError(r.Cut)
+	return r, nil
 }
 
-// record closes x.
-func (f *Fetcher) record(x *exchange, cutAt int64) (*Recording, error) {
-	r := &Recording{Time: x.began, Status: x.response.StatusCode, Header: x.response.Header, Waited: x.health.responseTime, wire: x.wire}
+// record reads the rest of x, and closes it.
+func (f *Fetcher) record(x *exchange) (*Recording, error) {
+	r := &Recording{
+		Time:    x.began,
+		Status:  x.response.StatusCode,
+		Header:  x.response.Header,
+		Waited:  x.health.responseTime,
+		request: x.request,
+		wire:    x.wire,
+	}
 	r.RetryAfter, _ = wait.RetryAfter(x.response)
-	var err error
-	if cutAt == 0 && !x.ended {
-		err = f.CheckSize(x.response.ContentLength)
-	}
-	if err == nil {
-		r.Payload.Size, r.Payload.SHA256, r.Cut = x.readBody(cmp.Or(cutAt, f.MaxSize))
-		r.Payload.ContentType = r.Header.Get("Content-Type")
-		r.Payload.Fetch, err = x.asArchived(truncationBy(r.Cut))
-	}
-	if errors.Is(r.Cut, errSpool) {
-		err = r.Cut
-	}
-	if err != nil {
+	if err := f.recordBody(x, r); err != nil {
 		x.discard()
 		return nil, err
 	}
 	return r, x.Close()
+}
+
+func (f *Fetcher) recordBody(x *exchange, r *Recording) (err error) {
+	if x.request.CutAt == 0 && !x.ended {
+		if err := f.CheckSize(x.response.ContentLength); err != nil {
+			return err
+		}
+	}
+	r.Payload.Size, r.Payload.SHA256, r.Cut = x.readBody(cmp.Or(x.request.CutAt, f.MaxSize))
+	if errors.Is(r.Cut, errSpool) {
+		return r.Cut
+	}
+	r.Payload.ContentType = r.Header.Get("Content-Type")
+	r.Payload.Fetch, err = x.asArchived(truncationBy(r.Cut))
+	return err
 }
 
 // readBody reads one byte past a limit, to tell whether there is more.
@@ -116,15 +115,24 @@ type copyBuffer [32 << 10]byte
 
 func (x *exchange) asArchived(truncated archive.Truncation) (*archive.Fetch, error) {
 	fetch := &archive.Fetch{
-		Request: x.request, Response: io.NewSectionReader(x.wire, x.headStart, x.conn.consumed()-x.headStart), HeadLength: x.bodyStart - x.headStart,
-		Server: x.conn.peer, Status: x.response.StatusCode, Truncated: truncated, CertificateFault: x.conn.certificateFault,
+		Request:          x.sent,
+		Response:         io.NewSectionReader(x.wire, x.headStart, x.conn.consumed()-x.headStart),
+		HeadLength:       x.bodyStart - x.headStart,
+		Server:           x.conn.peer,
+		Status:           x.response.StatusCode,
+		Truncated:        truncated,
+		CertificateFault: x.conn.certificateFault,
 	}
 	if !slices.Contains(x.secrets, "Cookie") {
 		return fetch, nil
 	}
 	// A cookie that is set for someone who has logged in is as good as the password.
 	head, err := io.ReadAll(io.NewSectionReader(x.wire, x.headStart, fetch.HeadLength))
-	head = blanked(head, append(x.secrets, "Set-Cookie"))
-	fetch.Response, fetch.HeadLength = spliced{head, io.NewSectionReader(x.wire, x.bodyStart, x.conn.consumed()-x.bodyStart)}, int64(len(head))
-	return fetch, err
+	if err != nil {
+		return nil, err
+	}
+	head = redact(head, append(x.secrets, "Set-Cookie"))
+	fetch.Response = spliced{head, io.NewSectionReader(x.wire, x.bodyStart, x.conn.consumed()-x.bodyStart)}
+	fetch.HeadLength = int64(len(head))
+	return fetch, nil
 }

@@ -65,7 +65,11 @@ func (n *fakeNetwork) serve(conn net.Conn) {
 	defer conn.Close()
 	var request strings.Builder
 	for in := bufio.NewReader(io.TeeReader(conn, &request)); ; request.Reset() {
-		if _, err := http.ReadRequest(in); err != nil {
+		req, err := http.ReadRequest(in)
+		if err != nil {
+			return
+		}
+		if _, err := io.Copy(io.Discard, req.Body); err != nil {
 			return
 		}
 		n.mu.Lock()

@@ -1,5 +1,5 @@
-// Package fetch is a harvest's one way out. It owns politeness, limits, retries,
-// the harvester's name and the guard against private addresses.
+// Package fetch sends every request of a harvest. It owns politeness, limits, retries,
+// the User-Agent and the guard against private addresses.
 //
 // It speaks HTTP/1.1 over connections of its own, because an archive wants the
 // bytes as they crossed the wire, and http.Transport does not show them.
@@ -21,8 +21,6 @@ import (
 	"sync"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"github.com/sheaf-archive/sheaf/internal/store/spool"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
@@ -30,7 +28,7 @@ import (
 
 const (
 	maxRedirects = 10
-	// Patience is how long one request may be put off with Retry-After.
+	// Patience is how long one request may be postponed with Retry-After.
 	Patience = 10 * time.Minute
 )
 
@@ -53,19 +51,19 @@ type Options struct {
 	MaxSize int64
 	MaxTime time.Duration
 
-	// Pace, Leases and Warden are optional. Fetchers that share Leases must share a Pace.
+	// Pace, Leases and Policy are optional. Fetchers that share Leases must share a Pace.
 	Pace   *Pace
 	Leases Leases
-	Warden Warden
+	Policy Policy
 	// Resumes says that another process may have been asking the same servers until now.
 	Resumes bool
-	// ServersAtOnce is about how many are being asked in turn.
+	// ServersAtOnce is about how many are being crawled at a time.
 	ServersAtOnce int
 
 	Logins  []Login
 	Cookies []ImportedCookie
 
-	// Proxy and NameServer are optional. A route goes past both.
+	// Proxy and NameServer are optional. A route bypasses both.
 	Proxy      *url.URL
 	NameServer netip.AddrPort
 	ConnectTo  []Route
@@ -74,7 +72,7 @@ type Options struct {
 	AllowPrivate bool
 
 	Spools *spool.Pool
-	// Report hears of every request as it ends, on the caller's goroutine.
+	// Report is called for every request as it ends, on the caller's goroutine.
 	Report func(Event)
 
 	// Network and Roots default to the system's.
@@ -105,11 +103,12 @@ type Event struct {
 type Fetcher struct {
 	Options
 
-	pacer   pacer
-	idle    idlePool
-	names   *lru.Cache[string, cachedName]
-	cookies *cookieStore
-	buffers sync.Pool
+	resolver    *resolver
+	pacer       *pacer
+	dialer      *dialer
+	idle        *idlePool
+	credentials *credentials
+	buffers     sync.Pool
 }
 
 // New returns a Fetcher, which must be closed.
@@ -120,21 +119,33 @@ func New(options Options) *Fetcher {
 	if options.Report == nil {
 		options.Report = func(Event) {}
 	}
-	if options.Warden == nil {
-		options.Warden = noWarden{}
-	}
 	options.Connections = max(options.Connections, 1)
-	f := &Fetcher{
-		Options: options, cookies: newCookieStore(options.Cookies),
-		pacer:   pacer{Pace: cmp.Or(options.Pace, new(Pace)), leases: options.Leases, delay: options.Delay, connections: options.Connections},
-		idle:    idlePool{most: max(leastIdle, options.ServersAtOnce), byServer: map[string][]*connection{}},
-		buffers: sync.Pool{New: func() any { return new(copyBuffer) }},
+	return &Fetcher{
+		Options:     options,
+		resolver:    newResolver(options),
+		pacer:       newPacer(options),
+		dialer:      &dialer{network: options.Network, roots: options.Roots, proxy: options.Proxy, userAgent: options.UserAgent},
+		idle:        &idlePool{capacity: max(minIdleCapacity, options.ServersAtOnce), byServer: map[string][]*connection{}},
+		credentials: &credentials{logins: options.Logins, cookies: newCookieStore(options.Cookies), typed: options.Typed, proxy: options.Proxy},
+		buffers:     sync.Pool{New: func() any { return new(copyBuffer) }},
 	}
-	f.names, _ = lru.New[string, cachedName](max(cachedNames, 4*options.ServersAtOnce)) // it fails only for a bad size
-	if options.Resumes {
-		f.pacer.restedSince = time.Now()
-	}
-	return f
+}
+
+// Server names the machine behind a URL. Hosts that share one share its pace.
+func (f *Fetcher) Server(ctx context.Context, u *url.URL) (string, error) {
+	d, err := f.resolver.resolve(ctx, u)
+	return d.server, err
+}
+
+// SetCrawlDelay slows the requests to u's host, whose robots.txt was fetched at asked.
+// The delay is forgotten a minute after the last request's pause, so set it for each visit.
+func (f *Fetcher) SetCrawlDelay(u *url.URL, delay time.Duration, asked time.Time) {
+	f.pacer.setCrawlDelay(u.Host, delay, asked)
+}
+
+// Ready returns from when u's host, and the given server, may be asked again.
+func (f *Fetcher) Ready(u *url.URL, server string) (forHost, forServer time.Time) {
+	return f.pacer.ready(u, server)
 }
 
 // Close closes the idle connections. No request may be open.
@@ -145,13 +156,16 @@ func (f *Fetcher) Close() { f.idle.close() }
 // the reader can tell whether a reply is sound.
 func (f *Fetcher) Do(req *http.Request) (*http.Response, error) { return f.follow(req, streamed) }
 
-// DoInTime is Do within MaxTime, for a reply that is no list and so must end.
+// DoInTime is Do within MaxTime, for a reply that is not a list of unknown length.
 func (f *Fetcher) DoInTime(req *http.Request) (*http.Response, error) { return f.follow(req, timed) }
 
 func (f *Fetcher) follow(req *http.Request, use use) (*http.Response, error) {
+	if req.Method != http.MethodGet && req.Method != "" {
+		return nil, Permanent(fmt.Errorf("a reply to %s cannot be streamed; use Try", req.Method))
+	}
 	target := req.URL
 	for range maxRedirects + 1 {
-		x, err := f.sendPatiently(req.Context(), target, req.Header, use)
+		x, err := f.sendUntilNotBusy(req.Context(), Request{URL: target, Header: req.Header}, use)
 		if err != nil {
 			return nil, err
 		}
@@ -160,17 +174,19 @@ func (f *Fetcher) follow(req *http.Request, use use) (*http.Response, error) {
 			return x.response, nil
 		}
 		x.discard()
-		if target, err = weburl.Resolve(target, location); err != nil {
+		target, err = weburl.Resolve(target, location)
+		if err != nil {
 			return nil, Permanent(fmt.Errorf("a redirect cannot be followed: %w", err))
 		}
 	}
 	return nil, Permanent(errors.New("it redirects more than 10 times"))
 }
 
-// sendPatiently sends the same request again for as long as Retry-After asks.
-func (f *Fetcher) sendPatiently(ctx context.Context, u *url.URL, header http.Header, use use) (*exchange, error) {
-	for waited := time.Duration(0); ; {
-		x, err := f.send(ctx, u, header, use)
+// sendUntilNotBusy sends a GET again for as long as Retry-After asks.
+func (f *Fetcher) sendUntilNotBusy(ctx context.Context, req Request, use use) (*exchange, error) {
+	var waited time.Duration
+	for {
+		x, err := f.send(ctx, req, use)
 		if err != nil {
 			return nil, err
 		}
@@ -181,10 +197,11 @@ func (f *Fetcher) sendPatiently(ctx context.Context, u *url.URL, header http.Hea
 		x.discard()
 		pause = cmp.Or(pause, time.Second)
 		busy := fmt.Errorf("the server is busy (HTTP %d)", x.response.StatusCode)
-		if waited += pause; waited > Patience {
+		waited += pause
+		if waited > Patience {
 			return nil, Permanent(fmt.Errorf("%w and asks for a wait of over %s in all; try later", busy, Patience))
 		}
-		f.Report(Event{URL: u.String(), Retry: busy, Pause: pause})
+		f.Report(Event{URL: req.URL.String(), Retry: busy, Pause: pause})
 		if err := wait.For(ctx, pause); err != nil {
 			return nil, err
 		}

@@ -15,12 +15,12 @@ import (
 var ErrPrivateAddress = errors.New("a private address")
 
 // guardedAddresses returns those of u's addresses that may be dialled.
-func (f *Fetcher) guardedAddresses(ctx context.Context, u *url.URL, port uint16) ([]netip.AddrPort, error) {
-	found, err := f.lookUp(ctx, u.Hostname())
+func (r *resolver) guardedAddresses(ctx context.Context, u *url.URL, port uint16) ([]netip.AddrPort, error) {
+	found, err := r.names.lookUp(ctx, u.Hostname())
 	if err != nil {
 		return nil, err
 	}
-	trusted := f.AllowPrivate || slices.ContainsFunc(f.Typed, func(typed *url.URL) bool { return sameServer(typed, u) })
+	trusted := r.allowPrivate || slices.ContainsFunc(r.typed, func(typed *url.URL) bool { return sameServer(typed, u) })
 	var allowed []netip.AddrPort
 	for _, address := range found {
 		if trusted || isPublic(address.Unmap()) {

@@ -8,28 +8,23 @@ import (
 )
 
 const (
-	leastIdle   = 512
-	idleTimeout = time.Minute
+	minIdleCapacity = 512
+	idleTimeout     = time.Minute
 )
 
-// idlePool keeps up to some connections for reuse.
+// idlePool keeps connections for reuse.
 type idlePool struct {
-	most int
+	capacity int
 
 	mu       sync.Mutex
 	byAge    list.List // of *connection, the oldest first
 	byServer map[string][]*connection
 }
 
-// take returns a connection that will do for d, or nil. In that case it closes
+// take returns a connection that can be reused for d, or nil. In that case it closes
 // another to the same server, so idle ones count against the server's limit too.
-func (p *idlePool) take(d destination) (c *connection) {
-	p.mu.Lock()
-	if held := p.byServer[d.server]; len(held) > 0 {
-		c = held[max(0, slices.IndexFunc(held, func(c *connection) bool { return c.reuseKey == d.reuseKey }))]
-		p.remove(c)
-	}
-	p.mu.Unlock()
+func (p *idlePool) take(d destination) *connection {
+	c := p.takeAny(d)
 	if c != nil && c.reuseKey != d.reuseKey {
 		c.close()
 		return nil
@@ -37,9 +32,24 @@ func (p *idlePool) take(d destination) (c *connection) {
 	return c
 }
 
+// takeAny returns a connection to d's server, preferring one that can be reused for d.
+func (p *idlePool) takeAny(d destination) *connection {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	idle := p.byServer[d.server]
+	if len(idle) == 0 {
+		return nil
+	}
+	reusable := slices.IndexFunc(idle, func(c *connection) bool { return c.reuseKey == d.reuseKey })
+	c := idle[max(0, reusable)]
+	p.remove(c)
+	return c
+}
+
 func (p *idlePool) remove(c *connection) {
 	p.byAge.Remove(c.idle)
-	if p.byServer[c.server] = slices.DeleteFunc(p.byServer[c.server], func(other *connection) bool { return other == c }); len(p.byServer[c.server]) == 0 {
+	p.byServer[c.server] = slices.DeleteFunc(p.byServer[c.server], func(other *connection) bool { return other == c })
+	if len(p.byServer[c.server]) == 0 {
 		delete(p.byServer, c.server)
 	}
 }
@@ -47,15 +57,16 @@ func (p *idlePool) remove(c *connection) {
 func (p *idlePool) put(c *connection) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	c.idleSince, c.idle = time.Now(), p.byAge.PushBack(c)
+	c.idleSince = time.Now()
+	c.idle = p.byAge.PushBack(c)
 	p.byServer[c.server] = append(p.byServer[c.server], c)
-	p.trim(p.most)
+	p.trim(p.capacity)
 }
 
-func (p *idlePool) trim(most int) {
+func (p *idlePool) trim(capacity int) {
 	for p.byAge.Len() > 0 {
 		oldest := p.byAge.Front().Value.(*connection)
-		if p.byAge.Len() <= most && time.Since(oldest.idleSince) <= idleTimeout {
+		if p.byAge.Len() <= capacity && time.Since(oldest.idleSince) <= idleTimeout {
 			return
 		}
 		p.remove(oldest)

@@ -9,11 +9,11 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 
-// handedOn is the leases of processes that take strict turns.
+// handedOn is the leases of processes that run one after another.
 type handedOn map[string]time.Time
 
 func (h handedOn) Hold(_ context.Context, name string) (time.Time, error) { return h[name], nil }
-func (h handedOn) Release(name string, rested time.Time)                  { h[name] = rested }
+func (h handedOn) Release(name string, pauseStart time.Time)              { h[name] = pauseStart }
 func (handedOn) Confirm(context.Context) error                            { return nil }
 
 func TestRetryAfterHoldsInTheNextProcess(t *testing.T) {
@@ -21,9 +21,9 @@ func TestRetryAfterHoldsInTheNextProcess(t *testing.T) {
 		leases, began := handedOn{}, time.Now()
 		for range 2 {
 			f, _ := newFetcher(t, Options{Delay: time.Second, Leases: leases})
-			turn, err := f.pacer.await(t.Context(), "a", "server", slowing{})
+			slot, err := f.pacer.await(t.Context(), "a", "server", siteDelay{})
 			testkit.Must(t, err)
-			turn.end(outcome{retryAfter: 5 * time.Minute})
+			slot.end(outcome{retryAfter: 5 * time.Minute})
 		}
 		if waited := time.Since(began); waited != 5*time.Minute {
 			t.Errorf("the second waited for %s", waited)

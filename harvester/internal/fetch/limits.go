@@ -59,7 +59,8 @@ type limitedWriter struct {
 }
 
 func (l *limitedWriter) Write(p []byte) (int, error) {
-	if l.size += int64(len(p)); l.limit > 0 && l.size > l.limit {
+	l.size += int64(len(p))
+	if l.limit > 0 && l.size > l.limit {
 		return 0, tooLarge(l.limit)
 	}
 	return l.to.Write(p)

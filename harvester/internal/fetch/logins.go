@@ -35,12 +35,13 @@ func ParseLogin(text string) (Login, error) {
 	login, secret, err := parseSecret(text)
 	user, password, found := strings.Cut(secret, ":")
 	if err == nil && !found {
-		err = errNoSecret
+		err = errMalformedSecret
 	}
 	if err != nil {
 		return login, fmt.Errorf("--login: %w; write it like example.org=USER:PASSWORD, or example.org=@FILE", err)
 	}
-	login.Name, login.value = "Authorization", basicCredentials(user, password)
+	login.Name = "Authorization"
+	login.value = basicCredentials(user, password)
 	return login, nil
 }
 
@@ -48,9 +49,10 @@ func ParseLogin(text string) (Login, error) {
 func ParseHeader(text string) (Login, error) {
 	login, secret, err := parseSecret(text)
 	name, value, _ := strings.Cut(secret, ":")
-	login.Name, login.value = http.CanonicalHeaderKey(strings.TrimSpace(name)), strings.TrimSpace(value)
+	login.Name = http.CanonicalHeaderKey(strings.TrimSpace(name))
+	login.value = strings.TrimSpace(value)
 	if err == nil && (!httpguts.ValidHeaderFieldName(login.Name) || !httpguts.ValidHeaderFieldValue(login.value) || login.value == "") {
-		err = errNoSecret
+		err = errMalformedSecret
 	}
 	if err != nil {
 		return login, fmt.Errorf("--header: %w; write it like 'example.org=X-Token: VALUE', or example.org=@FILE", err)
@@ -58,15 +60,17 @@ func ParseHeader(text string) (Login, error) {
 	return login, nil
 }
 
-var errNoSecret = errors.New("what follows the site is malformed")
+var errMalformedSecret = errors.New("what follows the site is malformed")
 
 func parseSecret(text string) (login Login, secret string, err error) {
 	site, secret, found := strings.Cut(text, "=")
 	login.Site = strings.TrimSpace(site)
-	if site = login.Site; !strings.Contains(site, "://") {
+	site = login.Site
+	if !strings.Contains(site, "://") {
 		site = "https://" + site
 	}
-	if login.url, err = weburl.Parse(site); err != nil || !found || login.url.RequestURI() != "/" {
+	login.url, err = weburl.Parse(site)
+	if err != nil || !found || login.url.RequestURI() != "/" {
 		return Login{}, "", errors.New("it does not begin with a site and =")
 	}
 	secret, err = fromFile(secret)
@@ -92,48 +96,69 @@ func fromFile(text string) (string, error) {
 	return strings.TrimRight(string(charsets.Decode(content, charsets.Choose(content, "", charsets.UTF8))), "\r\n"), err
 }
 
-// covers keeps a secret off plain HTTP, unless the user has named the site so.
+// covers keeps a secret off plain HTTP, unless the user has named the site with http://.
 func (l Login) covers(u *url.URL, typed []*url.URL) bool {
-	named := func(other *url.URL) bool { return other.Scheme == u.Scheme && other.Host == u.Host }
-	return u.Host == l.url.Host && (u.Scheme == "https" || named(l.url) || !strings.Contains(l.Site, "://") && slices.ContainsFunc(typed, named))
+	if u.Host != l.url.Host {
+		return false
+	}
+	sameOrigin := func(other *url.URL) bool { return other.Scheme == u.Scheme && other.Host == u.Host }
+	if u.Scheme == "https" || sameOrigin(l.url) {
+		return true
+	}
+	return !strings.Contains(l.Site, "://") && slices.ContainsFunc(typed, sameOrigin)
 }
 
-// addSecrets puts logins and cookies into a request's header, and returns the
-// names of the fields that must not be kept.
-func (f *Fetcher) addSecrets(header http.Header, u *url.URL, c *connection) (secret []string) {
-	// Whoever has a bad certificate may not be the site.
+// credentials decides which logins and cookies a request carries.
+type credentials struct {
+	logins  []Login
+	cookies *cookieStore
+	// typed and proxy are as in Options.
+	typed []*url.URL
+	proxy *url.URL
+}
+
+// addTo puts logins and cookies into a request's header, and returns the names of
+// the fields that must not be stored.
+func (cr *credentials) addTo(header http.Header, u *url.URL, c *connection) (secret []string) {
+	// A server with a bad certificate may not be the site.
 	trusted := c.certificateFault == ""
-	for _, login := range f.Logins {
-		if trusted && login.covers(u, f.Typed) {
+	for _, login := range cr.logins {
+		if trusted && login.covers(u, cr.typed) {
 			header.Set(login.Name, login.value)
 			secret = append(secret, login.Name, "Cookie")
 		}
 	}
-	cookies, imported := f.cookies.header(u)
-	private := imported || slices.ContainsFunc(f.Logins, func(l Login) bool { return weburl.Domain(l.url.Hostname()) == weburl.Domain(u.Hostname()) })
+	cookies, imported := cr.cookies.header(u)
+	private := imported || cr.hasLoginInDomain(u)
 	if private {
 		secret = append(secret, "Cookie") // it may hold a session that a login began
 	}
 	if cookies != "" && (trusted || !private) {
 		header.Set("Cookie", strings.TrimPrefix(header.Get("Cookie")+"; "+cookies, "; "))
 	}
-	if c.proxied && u.Scheme == "http" && f.Proxy.User != nil {
-		f.addProxyLogin(header)
+	if c.proxied && u.Scheme == "http" && cr.proxy.User != nil {
+		addProxyLogin(header, cr.proxy)
 		secret = append(secret, "Proxy-Authorization")
 	}
 	return secret
 }
 
-// blanked returns the head of an HTTP message without the values of some fields.
-func blanked(head []byte, names []string) []byte {
+func (cr *credentials) hasLoginInDomain(u *url.URL) bool {
+	return slices.ContainsFunc(cr.logins, func(l Login) bool { return weburl.Domain(l.url.Hostname()) == weburl.Domain(u.Hostname()) })
+}
+
+// redact returns a copy of the head of an HTTP message, without the values of some fields.
+func redact(head []byte, names []string) []byte {
 	var out []byte
 	inSecret := false
 	for line := range bytes.Lines(head) {
-		if folded := line[0] == ' ' || line[0] == '\t'; folded && inSecret {
+		isFolded := line[0] == ' ' || line[0] == '\t'
+		if isFolded && inSecret {
 			continue
 		}
 		name, _, _ := strings.Cut(string(line), ":")
-		if inSecret = slices.Contains(names, http.CanonicalHeaderKey(name)); inSecret {
+		inSecret = slices.Contains(names, http.CanonicalHeaderKey(name))
+		if inSecret {
 			line = []byte(name + ": " + Blank + "\r\n")
 		}
 		out = append(out, line...)

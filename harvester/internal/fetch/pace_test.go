@@ -33,10 +33,10 @@ func TestThePaceAdapts(t *testing.T) {
 				var pauses []time.Duration
 				for i, host := range tt.hosts {
 					before := time.Now()
-					turn, err := f.pacer.await(t.Context(), string(host), "server", slowing{})
+					slot, err := f.pacer.await(t.Context(), string(host), "server", siteDelay{})
 					testkit.Must(t, err)
 					pauses = append(pauses, time.Since(before))
-					turn.end(append(tt.outcomes, make([]outcome, len(tt.hosts))...)[i])
+					slot.end(append(tt.outcomes, make([]outcome, len(tt.hosts))...)[i])
 				}
 				if got := fmt.Sprint(pauses[1:]); got != tt.want {
 					t.Errorf("got %s, want %s", got, tt.want)
@@ -53,10 +53,10 @@ func TestConnectionsAreCountedForTheServerAndStillSpaced(t *testing.T) {
 		starts, began := make(chan time.Duration, 3), time.Now()
 		for host := range 3 {
 			requests.Go(func() {
-				turn, _ := f.pacer.await(t.Context(), fmt.Sprint(host), "server", slowing{})
+				slot, _ := f.pacer.await(t.Context(), fmt.Sprint(host), "server", siteDelay{})
 				starts <- time.Since(began)
 				time.Sleep(time.Minute)
-				turn.end(outcome{})
+				slot.end(outcome{})
 			})
 		}
 		requests.Wait()
@@ -71,15 +71,15 @@ func TestOldHostsAreForgottenAndNamesAreNot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f, network := newFetcher(t, Options{Delay: time.Second}, ok)
 		for host := range 10_000 {
-			turn, err := f.pacer.await(t.Context(), fmt.Sprint(host), "server", slowing{})
+			slot, err := f.pacer.await(t.Context(), fmt.Sprint(host), "server", siteDelay{})
 			testkit.Must(t, err)
-			turn.end(outcome{})
+			slot.end(outcome{})
 		}
 		for range 3 {
 			testkit.Must(t, do(t, f, "http://site.test/"))
 		}
-		if len(f.pacer.gates) > 1024 || network.lookups != 1 {
-			t.Errorf("%d gates are kept, and one name took %d look-ups", len(f.pacer.gates), network.lookups)
+		if len(f.pacer.pace.throttles) > 1024 || network.lookups != 1 {
+			t.Errorf("%d throttles are kept, and one name took %d look-ups", len(f.pacer.pace.throttles), network.lookups)
 		}
 	})
 }

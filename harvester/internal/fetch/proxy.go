@@ -36,10 +36,12 @@ func basicCredentials(user, password string) string {
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
 }
 
-func (f *Fetcher) addProxyLogin(header http.Header) {
-	if password, _ := f.Proxy.User.Password(); f.Proxy.User != nil {
-		header.Set("Proxy-Authorization", basicCredentials(f.Proxy.User.Username(), password))
+func addProxyLogin(header http.Header, proxy *url.URL) {
+	if proxy.User == nil {
+		return
 	}
+	password, _ := proxy.User.Password()
+	header.Set("Proxy-Authorization", basicCredentials(proxy.User.Username(), password))
 }
 
 func proxyRefusal(status int) error {
@@ -51,14 +53,15 @@ func proxyRefusal(status int) error {
 }
 
 // dialProxy also has the proxy open a tunnel, if u needs one.
-func (f *Fetcher) dialProxy(ctx context.Context, u *url.URL) (net.Conn, error) {
-	socket, err := f.dial(ctx, net.JoinHostPort(f.Proxy.Hostname(), weburl.Port(f.Proxy)))
+func (d *dialer) dialProxy(ctx context.Context, u *url.URL) (net.Conn, error) {
+	socket, err := d.dial(ctx, net.JoinHostPort(d.proxy.Hostname(), weburl.Port(d.proxy)))
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the proxy: %w", err)
 	}
 	if u.Scheme == "https" {
-		defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
-		if err := f.tunnel(socket, net.JoinHostPort(u.Hostname(), weburl.Port(u))); err != nil {
+		stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
+		defer stop()
+		if err := d.tunnel(socket, net.JoinHostPort(u.Hostname(), weburl.Port(u))); err != nil {
 			_ = socket.Close()
 			return nil, err
 		}
@@ -66,17 +69,21 @@ func (f *Fetcher) dialProxy(ctx context.Context, u *url.URL) (net.Conn, error) {
 	return socket, nil
 }
 
-func (f *Fetcher) tunnel(socket net.Conn, target string) error {
-	req := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: target}, Host: target, Header: http.Header{"User-Agent": {f.UserAgent}}}
-	f.addProxyLogin(req.Header)
-	if err := errors.Join(socket.SetDeadline(time.Now().Add(connectTimeout)), req.Write(socket)); err != nil {
+func (d *dialer) tunnel(socket net.Conn, target string) error {
+	req := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: target}, Host: target, Header: http.Header{"User-Agent": {d.userAgent}}}
+	addProxyLogin(req.Header, d.proxy)
+	if err := socket.SetDeadline(time.Now().Add(connectTimeout)); err != nil {
+		return err
+	}
+	if err := req.Write(socket); err != nil {
 		return err
 	}
 	// In TLS the client speaks first, so nothing can be buffered past this reply.
 	resp, err := http.ReadResponse(bufio.NewReader(io.LimitReader(socket, maxHeadSize)), req) //nolint:bodyclose // the body is the tunnel
 	if err != nil {
 		return fmt.Errorf("reading the proxy's answer: %w", err)
-	} else if resp.StatusCode != http.StatusOK {
+	}
+	if resp.StatusCode != http.StatusOK {
 		return proxyRefusal(resp.StatusCode)
 	}
 	return socket.SetDeadline(time.Time{})

@@ -3,15 +3,17 @@ package fetch
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/internal/store/spool"
+	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 
-// Recording is a finished exchange, as it crossed the wire but for its secrets.
+// Recording is a finished exchange, as it crossed the wire except for its secrets.
 type Recording struct {
 	// Time is when the capture began, which is what WARC-Date asks for.
 	Time    time.Time
@@ -25,7 +27,16 @@ type Recording struct {
 	// Waited is how long the head of the response took to come.
 	Waited time.Duration
 
-	wire *spool.Spool
+	request Request
+	wire    *spool.Spool
+}
+
+// Fault returns an error if the status reports a temporary failure of the server.
+func (r *Recording) Fault() error {
+	if wait.Transient(r.Status) {
+		return r.request.markError(fmt.Errorf("the server answered HTTP %d", r.Status))
+	}
+	return nil
 }
 
 // Close frees the recorded bytes.
@@ -34,13 +45,16 @@ func (r *Recording) Close() { r.wire.Close() }
 // Discard closes r, and returns a line of the log with its request added.
 func (r *Recording) Discard(line archive.LogEntry) archive.LogEntry {
 	r.Close()
-	line.Status, line.Size, line.Server = r.Status, r.Payload.Size, archive.ServerAt(r.Payload.Fetch.Server)
+	line.Status = r.Status
+	line.Size = r.Payload.Size
+	line.Server = archive.ServerAt(r.Payload.Fetch.Server)
 	return line
 }
 
 // Body returns a new reader of the body, without its chunk framing.
 func (r *Recording) Body() io.Reader {
-	response, head := r.Payload.Fetch.Response, r.Payload.Fetch.HeadLength
+	response := r.Payload.Fetch.Response
+	head := r.Payload.Fetch.HeadLength
 	if response.Size()-head == r.Payload.Size {
 		return io.NewSectionReader(response, head, r.Payload.Size)
 	}

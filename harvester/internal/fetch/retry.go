@@ -9,7 +9,7 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 
-// Attempts is how often one thing is asked for.
+// Attempts is how often a request is tried in all.
 const Attempts = 4
 
 type permanentError struct{ error }
@@ -30,7 +30,7 @@ func IsPermanent(err error) bool {
 	return marked
 }
 
-// GaveUp words the error of the last attempt.
+// GaveUp adds the number of attempts to the error of the last one.
 func GaveUp(err error) error { return fmt.Errorf("%w (tried %d times)", err, Attempts) }
 
 // Backoff is the pause after so many failed attempts. It starts at Delay and
@@ -39,8 +39,8 @@ func (f *Fetcher) Backoff(failures int) time.Duration {
 	return min(f.Delay<<(2*(failures-1)), Patience)
 }
 
-// Retry calls attempt, which asks something of url, until it succeeds or fails
-// for good.
+// Retry calls attempt, which sends a request for url, until it succeeds, returns a
+// permanent error, or has used up its attempts.
 func (f *Fetcher) Retry(ctx context.Context, url string, attempt func() error) error {
 	for n := 1; ; n++ {
 		err := attempt()

@@ -150,19 +150,19 @@ func (b *Book) MustObey(host string) bool {
 	return found
 }
 
-// Blocks implements fetch.Warden.
+// Blocks implements fetch.Policy.
 func (b *Book) Blocks(host string) bool {
 	_, found := b.ofKind(host, archive.OrderBlock)
 	return found
 }
 
-// Slows implements fetch.Warden.
+// Slows implements fetch.Policy.
 func (b *Book) Slows(host string) (site string, pause time.Duration) {
 	r, _ := b.ofKind(host, archive.OrderSlow)
 	return r.Site, r.pause
 }
 
-// Paused implements fetch.Warden.
+// Paused implements fetch.Policy.
 func (b *Book) Paused() <-chan struct{} {
 	b.mu.RLock()
 	defer b.mu.RUnlock()

@@ -9,7 +9,6 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/internal/web/contentcoding"
-	"github.com/sheaf-archive/sheaf/internal/web/links"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
@@ -24,8 +23,8 @@ func (v *visit) fetch(ctx context.Context, t *task) error {
 		t.isUnchanged = t.isHeld() && !v.isOurs(held)
 		return v.reread(ctx, t, held)
 	}
-	if v.isStandingRedirect(t, held) {
-		t.line.Reason = "it is a permanent redirect between pages that the site's endpoint lists"
+	if reason := v.reasonToSkip(t, held); reason != "" {
+		t.line.Reason = reason
 		return v.reread(ctx, t, held)
 	}
 	header := v.requestHeader(t, held)
@@ -55,23 +54,6 @@ func (v *visit) fetch(ctx context.Context, t *task) error {
 		return err
 	}
 	return v.conclude(ctx, t, p)
-}
-
-// isStandingRedirect reports whether a URL need not be asked for again, because it
-// has moved for good to a page that an endpoint still lists, and the page that
-// links to it has not changed. A CMS has such a short link for every page.
-func (c *Crawl) isStandingRedirect(t *task, held *archive.Held) bool {
-	if held == nil || !t.ViaUnchanged || t.Again || c.Selection.Full || held.Collection != c.Collection {
-		return false
-	}
-	target := links.Location(t.url, held.Status, held.Header)
-	if target == nil || held.Status != http.StatusMovedPermanently && held.Status != http.StatusPermanentRedirect {
-		return false
-	}
-	key, _ := keyOf(target)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.frontier.Mark(key)&markHeld != 0
 }
 
 // isOurs reports whether an earlier run of this harvest made a capture.

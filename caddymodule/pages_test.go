@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -127,6 +128,25 @@ func TestAHarvestCostsOneRequestForAnUnchangedPageAndTwoForAChangedOne(t *testin
 	const want = "/ 200, /a 200, /b 200, /b 200, /tagged 304"
 	if got := c.takePageRequests(); got != want || contents["b"] != "edited" || len(contents) != 4 {
 		t.Errorf("a whole harvest got %q\n with %s\nwant %s", contents, got, want)
+	}
+}
+
+func TestACheckAsksOnceForASitemapThatHasChanged(t *testing.T) {
+	c := newCMS(t, nil, testkit.Files{"/sitemap.xml": urlset("/a"), "/a": "a", "/b": "b"})
+	c.etags["/sitemap.xml"] = `"1"`
+	c.load("")
+	c.change(func() {
+		c.bodies["/sitemap.xml"] = urlset("/a", "/b")
+		c.etags["/sitemap.xml"] = `"2"`
+	})
+	wantIn(t, c.get("verb=ListIdentifiers&metadataPrefix=oai_dc"), c.URL+"/b</identifier>")
+
+	requests := slices.DeleteFunc(c.takeRequests(), func(request string) bool {
+		return !strings.HasPrefix(request, "/robots.txt ") && !strings.HasPrefix(request, "/sitemap.xml ")
+	})
+	want := []string{"/robots.txt 404", "/sitemap.xml 200"}
+	if !slices.Equal(requests, want) {
+		t.Errorf("the check asked for %q, want %q", requests, want)
 	}
 }
 

@@ -96,7 +96,9 @@ func (w *walk) fetch(ctx context.Context, u *url.URL) (reply, error) {
 func (w *walk) get(ctx context.Context, u *url.URL) (r reply, err error) {
 	body := &capped{}
 	if path, isOurs := w.reader.Address.PathOf(u); isOurs {
-		r.head, err = w.site.Ask(ctx, path, nil, func(probe.Head) io.Writer { return body })
+		var got response
+		got, err = w.askOnce(ctx, path)
+		r.head, body = got.head, got.body
 		w.reader.last.note(path, r.head)
 	} else {
 		r.head, err = download(ctx, u, body)

@@ -59,32 +59,15 @@ type Sitemap struct {
 	Names []inventory.Name
 }
 
-// Read yields each sitemap, or why one could not be read.
-func (r *Reader) Read(ctx context.Context, site probe.Site) iter.Seq2[Sitemap, error] {
+// Read yields each sitemap, or why one could not be read. It does not ask again
+// for what it is given as received.
+func (r *Reader) Read(ctx context.Context, site probe.Site, received Received) iter.Seq2[Sitemap, error] {
 	return func(yield func(Sitemap, error) bool) {
 		r.last = reading{files: map[string]docroot.Signature{}, canRevalidate: true}
-		w := walk{reader: r, site: site, yield: yield, visited: map[string]bool{}}
+		w := walk{reader: r, site: site, received: received, yield: yield, visited: map[string]bool{}}
 		w.run(ctx)
 		r.last.canRevalidate = r.last.canRevalidate && !w.stopped && ctx.Err() == nil
 	}
-}
-
-// Unchanged reports whether Read would give the same as last time, if
-// conditional requests can tell that.
-func (r *Reader) Unchanged(ctx context.Context, site probe.Site) bool {
-	if !r.last.canRevalidate || r.FilesChanged() {
-		return false
-	}
-	for _, before := range r.last.answers {
-		want := before.status
-		if want == http.StatusOK {
-			want = http.StatusNotModified
-		}
-		if head, err := site.Ask(ctx, before.path, before.conditions, probe.NoBody); err != nil || head.Status != want {
-			return false
-		}
-	}
-	return true
 }
 
 // FilesChanged reports whether a sitemap_file has changed since it was read.

@@ -47,10 +47,11 @@ func (p place) String() string {
 
 // A walk goes through indexes to the documents that list pages.
 type walk struct {
-	reader  *Reader
-	site    probe.Site
-	yield   func(Sitemap, error) bool
-	visited map[string]bool
+	reader   *Reader
+	site     probe.Site
+	received Received
+	yield    func(Sitemap, error) bool
+	visited  map[string]bool
 	// found says that there is a sitemap, sound or not.
 	found, stopped bool
 }

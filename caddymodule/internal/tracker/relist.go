@@ -60,12 +60,17 @@ func (r *relister) isDue() bool {
 // run reports whether every sitemap could be read. If one could not, no name is dropped.
 func (r *relister) run(ctx context.Context, site probe.Site) (sound bool, err error) {
 	defer func() { r.lastRun, r.failed = time.Now(), !sound }()
-	if !r.failed && r.f.Sitemaps.Unchanged(ctx, site) {
-		return true, nil
+	var received sitemaps.Received
+	if !r.failed {
+		var unchanged bool
+		received, unchanged = r.f.Sitemaps.Revalidate(ctx, site)
+		if unchanged {
+			return true, nil
+		}
 	}
 	named := nameSet{seed: maphash.MakeSeed(), sums: map[uint64]struct{}{}}
 	faults := map[string]string{}
-	for sitemap, fault := range r.f.Sitemaps.Read(ctx, site) {
+	for sitemap, fault := range r.f.Sitemaps.Read(ctx, site, received) {
 		if len(named.sums)+len(sitemap.Names) > maxNamed {
 			fault = errTooManyNamed
 		}

@@ -231,3 +231,29 @@ func (c cmsClient) wantNoPageRequests(archive string) {
 		}
 	}
 }
+
+// wantNoMoreRequestsThanACrawl repeats a default harvest and a crawl, each into its own archive.
+func (c cmsClient) wantNoMoreRequestsThanACrawl(harvested, crawled string) {
+	c.t.Helper()
+	_, harvest := c.harvest(harvested)
+	_, crawl := c.harvest(crawled, "--mode", "crawl")
+	c.t.Logf("PHP requests: %d for a repeat harvest, %d for a repeat crawl", len(harvest), len(crawl))
+	if len(harvest) > len(crawl) {
+		c.t.Errorf("the harvest cost more than the crawl. Its extra requests: %.3000s", strings.Join(surplus(harvest, crawl), " "))
+	}
+}
+
+// surplus returns what is left of requests when each of others has cancelled one equal to it.
+func surplus(requests, others []string) (left []string) {
+	counts := map[string]int{}
+	for _, uri := range others {
+		counts[uri]++
+	}
+	for _, uri := range requests {
+		counts[uri]--
+		if counts[uri] < 0 {
+			left = append(left, uri)
+		}
+	}
+	return left
+}

@@ -59,7 +59,7 @@ func (w wordPressTest) bareDirective(t *testing.T) {
 		w.wantOnlyWhatIsPublished(t, harvested)
 	})
 	t.Run("a repeat harvest costs no more than a crawl", func(t *testing.T) {
-		w.wantNoMoreRequestsThanACrawl(t, harvested, crawled)
+		w.site.client(t).wantNoMoreRequestsThanACrawl(harvested, crawled)
 	})
 	t.Run("five changes are in the next harvest", func(t *testing.T) {
 		w.wantFiveChangesAtOnce(t, harvested)
@@ -111,32 +111,6 @@ func (w wordPressTest) wantPost(t *testing.T, archived testkit.Files, post cms.P
 			t.Errorf("/%s, which /%s shows, is missing from the archive or differs", image, post.Path)
 		}
 	}
-}
-
-func (w wordPressTest) wantNoMoreRequestsThanACrawl(t *testing.T, harvested, crawled string) {
-	t.Helper()
-	client := w.site.client(t)
-	_, harvest := client.harvest(harvested)
-	_, crawl := client.harvest(crawled, "--mode", "crawl")
-	t.Logf("PHP requests: %d for a repeat harvest, %d for a repeat crawl", len(harvest), len(crawl))
-	if len(harvest) > len(crawl) {
-		t.Errorf("the harvest cost more than the crawl. Its extra requests: %.3000s", strings.Join(surplus(harvest, crawl), " "))
-	}
-}
-
-// surplus returns what is left of requests when each of others has cancelled one equal to it.
-func surplus(requests, others []string) (left []string) {
-	counts := map[string]int{}
-	for _, uri := range others {
-		counts[uri]++
-	}
-	for _, uri := range requests {
-		counts[uri]--
-		if counts[uri] < 0 {
-			left = append(left, uri)
-		}
-	}
-	return left
 }
 
 // A siteChange is made in a CMS, and then looked for in an archive.
@@ -267,6 +241,7 @@ func TestDokuWiki(t *testing.T) {
 
 	d := dokuWikiTest{site: site, wiki: wiki}
 	t.Run("only public pages are archived", d.onlyPublicPagesAreArchived)
+	t.Run("a repeat harvest costs no more than a crawl", d.harvestCostsNoMoreThanACrawl)
 	t.Run("without the marker", d.changesArriveWithoutTheMarker)
 	t.Run("with the marker", d.markerSavesRequestsAndLosesNoChange)
 }
@@ -294,6 +269,23 @@ func (d dokuWikiTest) onlyPublicPagesAreArchived(t *testing.T) {
 	}
 	wantNoSecrets(t, client.everythingOffered(), secrets)
 	wantNoSecrets(t, everythingArchived(t, archive), secrets)
+}
+
+func (d dokuWikiTest) harvestCostsNoMoreThanACrawl(t *testing.T) {
+	d.wiki.SeparateBeacons(t)
+	client := d.site.serveWith(t, "dokuwiki", changeMarkerLine, "")
+	harvested, crawled := t.TempDir(), t.TempDir()
+	client.harvest(harvested)
+	client.harvest(crawled, "--mode", "crawl")
+
+	// The costs are comparable only if both cover the whole wiki.
+	for _, archive := range []string{harvested, crawled} {
+		archived := testkit.Archived(t, archive, d.site.url)
+		for _, page := range d.wiki.Pages {
+			wantText(t, archived, page.Path(), page.Text)
+		}
+	}
+	client.wantNoMoreRequestsThanACrawl(harvested, crawled)
 }
 
 // threeChanges edits one page and deletes another. label makes the new texts unique.

@@ -82,6 +82,16 @@ func copyDokuWiki(tb testing.TB, root string) {
 	testkit.Must(tb, copyFile(root+"/bin/.htaccess", root+"/data/.htaccess"))
 }
 
+// SeparateBeacons gives each page view's tracking pixel its own URL until the
+// test ends. That is what a harvester meets at its default pace of one request a
+// second. A faster one sees views share a URL, and how many do is chance.
+func (w *DokuWiki) SeparateBeacons(tb testing.TB) {
+	tb.Helper()
+	plugin := filepath.Join(w.Root, "lib", "plugins", "beacons")
+	testkit.Files{"action.php": script(tb, "dokuwiki-beacons.php")}.Write(tb, plugin)
+	tb.Cleanup(func() { testkit.Must(tb, os.RemoveAll(plugin)) })
+}
+
 // Save creates or replaces a page. It does not count among PHP.Requests.
 func (w *DokuWiki) Save(tb testing.TB, page WikiPage) {
 	tb.Helper()

@@ -19,29 +19,41 @@ func Open(file string) (*Database, error) {
 	reader, err := maxminddb.Open(file)
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
 		return nil, err
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s is not a GeoIP database (%w); give an unpacked .mmdb file of countries", file, err)
 	}
-	d := &Database{reader}
-	const patience = 10_000
-	networks := 0
+	if !hasCountries(reader) {
+		err := fmt.Errorf("%s names no countries, but is a %q database; give one of countries or cities", file, reader.Metadata.DatabaseType)
+		return nil, errors.Join(err, reader.Close())
+	}
+	return &Database{reader}, nil
+}
+
+// hasCountries looks only at the first networks of a database.
+func hasCountries(reader *maxminddb.Reader) bool {
+	const maxNetworks = 10_000
+	seen := 0
 	for network := range reader.Networks() {
-		if networks++; countryIn(network) != "" {
-			return d, nil
-		} else if networks == patience {
+		if countryIn(network) != "" {
+			return true
+		}
+		seen++
+		if seen == maxNetworks {
 			break
 		}
 	}
-	return nil, errors.Join(fmt.Errorf("%s names no countries, but is a %q database; give one of countries or cities", file, reader.Metadata.DatabaseType), d.Close())
+	return false
 }
 
 // Country returns an ISO code in capitals, or "" if the address is not listed.
 func (d *Database) Country(address netip.Addr) string { return countryIn(d.reader.Lookup(address)) }
 
 func countryIn(found maxminddb.Result) string {
-	// Other makers have the code at the top. A path that is not there leaves its text empty.
+	// Vendors other than MaxMind have the code at the top level. A missing path leaves its string empty.
 	var nested, flat string
-	_, _ = found.DecodePath(&nested, "country", "iso_code"), found.DecodePath(&flat, "country_code")
+	_ = found.DecodePath(&nested, "country", "iso_code")
+	_ = found.DecodePath(&flat, "country_code")
 	return cmp.Or(nested, flat)
 }
 

@@ -1,5 +1,5 @@
-// Package orders keeps a harvest to the changes that people have ordered: traps to
-// avoid, sites to spare, and pauses.
+// Package orders applies operators' orders to a harvest: traps to avoid, sites to block
+// or slow, and pauses.
 package orders
 
 import (
@@ -26,8 +26,8 @@ type Book struct {
 	campaign string
 
 	mu sync.RWMutex
-	// through is the ID of the last order that was read.
-	through int64
+	// lastID is that of the last order that was read.
+	lastID int64
 	// bySite has the orders for every site under "".
 	bySite   map[string][]rule
 	excluded map[string]bool
@@ -69,8 +69,9 @@ func (b *Book) Update(ctx context.Context, seen func(archive.Order)) error {
 func (b *Book) apply(o archive.Order) (err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.through = o.ID
-	r, isOurs := rule{Order: o}, o.Campaign == b.campaign
+	b.lastID = o.ID
+	r := rule{Order: o}
+	isOurs := o.Campaign == b.campaign
 	switch o.Kind {
 	case archive.OrderPause:
 		if isOurs && b.resumed == nil {
@@ -95,15 +96,15 @@ func (b *Book) apply(o archive.Order) (err error) {
 	return err
 }
 
-// Edition changes with every order.
+// Edition is the ID of the last order that was read, so it changes with every order.
 func (b *Book) Edition() int64 {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
-	return b.through
+	return b.lastID
 }
 
-// find returns the latest rule that fits, of the narrowest site that has one.
-func (b *Book) find(host string, fits func(rule) bool) (rule, bool) {
+// find returns the latest rule that matches, of the narrowest site that has one.
+func (b *Book) find(host string, matches func(rule) bool) (rule, bool) {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
 	if len(b.bySite) == 0 {
@@ -111,7 +112,7 @@ func (b *Book) find(host string, fits func(rule) bool) (rule, bool) {
 	}
 	for site := range weburl.Suffixes(host) {
 		for _, r := range slices.Backward(b.bySite[site]) {
-			if fits(r) {
+			if matches(r) {
 				return r, true
 			}
 		}
@@ -144,7 +145,7 @@ func (b *Book) Refusal(u *url.URL) scope.Decision {
 	return scope.Decision{Rule: "block", Cause: archive.CauseBlocked, Reason: fmt.Sprintf("%s is blocked by order %d", r.Site, r.ID)}
 }
 
-// MustObey reports whether a host's robots rules bind in full, whatever the harvest's policy.
+// MustObey reports whether a host's robots rules apply in full, whatever the harvest's policy.
 func (b *Book) MustObey(host string) bool {
 	_, found := b.ofKind(host, archive.OrderObey)
 	return found

@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"cmp"
 	"net/url"
 	"regexp"
 	"slices"
@@ -17,19 +18,7 @@ var (
 // Identity is the same for URLs of one origin that name the same resource. If
 // a session id had to be left out for that, sessionName is its name.
 func Identity(u *url.URL) (identity, sessionName string) {
-	// Sites and endpoints differ in what they escape, but %2F is not a slash.
-	path := u.Path
-	if strings.Contains(strings.ToUpper(u.RawPath), "%2F") {
-		path = u.RawPath
-	}
-	if strings.ContainsAny(path, ";(") {
-		if match := sessionInPath.FindStringSubmatch(path); match != nil {
-			path, sessionName = sessionInPath.ReplaceAllString(path, ""), match[1]
-			if sessionName == "" {
-				sessionName = "(S)"
-			}
-		}
-	}
+	path, sessionName := pathIdentity(u)
 	if u.RawQuery == "" {
 		return path, sessionName
 	}
@@ -44,4 +33,21 @@ func Identity(u *url.URL) (identity, sessionName string) {
 		return path, sessionName
 	}
 	return path + "\x00" + strings.Join(query, "&"), sessionName
+}
+
+func pathIdentity(u *url.URL) (path, sessionName string) {
+	// Sites and endpoints differ in what they escape, but %2F is not a slash.
+	path = u.Path
+	if strings.Contains(strings.ToUpper(u.RawPath), "%2F") {
+		path = u.RawPath
+	}
+	if !strings.ContainsAny(path, ";(") {
+		return path, ""
+	}
+	match := sessionInPath.FindStringSubmatch(path)
+	if match == nil {
+		return path, ""
+	}
+	// The cookieless sessions of ASP.NET have no name.
+	return sessionInPath.ReplaceAllString(path, ""), cmp.Or(match[1], "(S)")
 }

@@ -27,7 +27,8 @@ func ParseReach(text string) (Reach, error) {
 		return Reach{kind: kind}, nil
 	}
 	suffix = strings.Trim(suffix, "*. ")
-	if u, err := weburl.Parse("http://" + suffix); kind == reachSuffix && err == nil && !strings.ContainsAny(suffix, "/:,") {
+	u, err := weburl.Parse("http://" + suffix)
+	if kind == reachSuffix && err == nil && !strings.ContainsAny(suffix, "/:,") {
 		return Reach{kind, u.Hostname()}, nil
 	}
 	return Reach{}, fmt.Errorf("%q is not a scope; use host, domain, prefix, or a suffix like tld:nz", text)
@@ -51,7 +52,7 @@ func HostSite(u *url.URL) string { return strings.TrimPrefix(u.Host, "www.") }
 
 func domainSite(domain string) string { return "." + domain }
 
-// AddSeed takes a seed's site into the scope.
+// AddSeed adds a seed's site to the scope.
 func (s *Scope) AddSeed(u *url.URL) {
 	if slices.ContainsFunc(s.Reaches, func(r Reach) bool { return r.covers(u.Hostname()) }) {
 		return
@@ -68,14 +69,15 @@ func (s *Scope) AddSeed(u *url.URL) {
 	}
 }
 
-// AddHost takes in a URL's host, with and without www.
+// AddHost adds a URL's host, with and without www.
 func (s *Scope) AddHost(u *url.URL) { s.Roots.AddPrefix(HostSite(u), "/") }
 
-// AddRedirect takes in the place to which a seed has moved. That may be one page
-// of a huge platform, so on another domain it takes only that page's folder.
+// AddRedirect adds the place to which a seed has moved. That may be one page
+// of a huge platform, so on another domain it adds only that page's folder.
 func (s *Scope) AddRedirect(from, to *url.URL) {
 	switch {
 	case s.Contains(to):
+		// There is nothing to add.
 	case to.Path == "/" && !s.hasSuffix() || weburl.Domain(from.Hostname()) == weburl.Domain(to.Hostname()):
 		s.AddSeed(to)
 	case s.hasSuffix():
@@ -87,9 +89,9 @@ func (s *Scope) AddRedirect(from, to *url.URL) {
 	}
 }
 
-// prefixOf takes /docs for a folder, lest it bring in the whole site.
+// prefixOf treats /docs as a folder. As a file, it would put the whole site in scope.
 func prefixOf(u *url.URL) string {
-	if name := path.Base(u.Path); !strings.HasSuffix(u.Path, "/") && !strings.Contains(name, ".") {
+	if !strings.HasSuffix(u.Path, "/") && !strings.Contains(path.Base(u.Path), ".") {
 		return u.EscapedPath() + "/"
 	}
 	return weburl.Folder(u)
@@ -99,7 +101,7 @@ func (s *Scope) hasSuffix() bool {
 	return slices.ContainsFunc(s.Reaches, func(r Reach) bool { return r.kind == reachSuffix })
 }
 
-// AddEndpoint takes in the site of the endpoint that a seed has led to, where the
+// AddEndpoint adds the site of the endpoint that a seed has led to, where the
 // seed does not say which part of it is wanted: it has moved, or is the endpoint.
 func (s *Scope) AddEndpoint(seed, site *url.URL, isSeed bool) {
 	if isSeed || HostSite(site) != HostSite(seed) {

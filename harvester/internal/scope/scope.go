@@ -29,7 +29,7 @@ type Scope struct {
 	Exclude []*regexp.Regexp
 	MaxHops int
 	Roots   Roots
-	// Refusal, if not nil, is a further objection, which may change at any time.
+	// Refusal, if not nil, is a further rule that may reject a URL, which may change at any time.
 	Refusal func(*url.URL) Decision
 }
 
@@ -44,7 +44,7 @@ type Candidate struct {
 // Source is what is known of the page on which a candidate was found.
 type Source struct {
 	URL *url.URL
-	// Echoes counts the pages in a row that had the bytes of the one before.
+	// Echoes counts the pages in a row that were duplicates of the page before.
 	Echoes int
 	// BlankCalendar says that it is one of very many that differ only in their dates.
 	BlankCalendar bool
@@ -64,7 +64,7 @@ type Decision struct {
 // A rule abstains by returning the zero Decision.
 type rule func(*Scope, Candidate) Decision
 
-func firstOpinion(s *Scope, c Candidate, rules ...rule) Decision {
+func firstDecision(s *Scope, c Candidate, rules ...rule) Decision {
 	for _, rule := range rules {
 		if d := rule(s, c); d.Rule != "" {
 			return d
@@ -73,24 +73,27 @@ func firstOpinion(s *Scope, c Candidate, rules ...rule) Decision {
 	return Decision{}
 }
 
-// Decide accepts a URL if some rule wants it and none objects.
+// Decide accepts a URL if some rule accepts it and none rejects it.
 func (s *Scope) Decide(c Candidate) Decision {
-	wanted := firstOpinion(s, c, (*Scope).seed, (*Scope).inside, (*Scope).needed)
+	wanted := firstDecision(s, c, (*Scope).seed, (*Scope).inside, (*Scope).needed)
 	if wanted.Rule == "" {
 		return Decision{Rule: RuleOutside, Cause: archive.CauseScope, Reason: "it is outside the scope"}
 	}
-	objections := []rule{(*Scope).excluded, (*Scope).tooFar, (*Scope).trapped}
-	switch c.Kind {
-	case 0:
-		objections = objections[:1]
-	case Listed:
-		objections = objections[:2] // an endpoint's list has an end
-	default:
-	}
-	if objection := firstOpinion(s, c, objections...); objection.Rule != "" {
-		return objection
+	if rejection := s.rejection(c); rejection.Rule != "" {
+		return rejection
 	}
 	return wanted
+}
+
+func (s *Scope) rejection(c Candidate) Decision {
+	switch c.Kind {
+	case 0: // a seed
+		return s.excluded(c)
+	case Listed: // an endpoint's list is finite, so it is no trap
+		return firstDecision(s, c, (*Scope).excluded, (*Scope).tooFar)
+	default:
+		return firstDecision(s, c, (*Scope).excluded, (*Scope).tooFar, (*Scope).trapped)
+	}
 }
 
 func (s *Scope) seed(c Candidate) Decision {
@@ -111,14 +114,15 @@ func (s *Scope) inside(c Candidate) Decision {
 	for _, prefix := range s.Roots.Prefixes(HostSite(c.URL)) {
 		if prefix == "/" {
 			return Decision{Rule: reachHost, Inside: true}
-		} else if strings.HasPrefix(path+"/", prefix) {
+		}
+		if strings.HasPrefix(path+"/", prefix) {
 			return Decision{Rule: reachPrefix, Inside: true}
 		}
 	}
 	return Decision{}
 }
 
-// needed follows what a page of the harvest would be broken without.
+// needed accepts redirects of seeds, embeds and sitemaps, even on other sites.
 func (s *Scope) needed(c Candidate) Decision {
 	switch t := c.Trail; {
 	case t.Seed:

@@ -24,10 +24,10 @@ type Trail struct {
 	Depth int `json:"d,omitempty"`
 	// Detour counts the redirects and embeds since the last of them.
 	Detour int `json:"t,omitempty"`
-	// Outside counts the steps, but for redirects, since the last page in scope.
+	// Outside counts the steps, except redirects, since the last page in scope.
 	Outside int `json:"o,omitempty"`
 
-	// What the URL is. A redirect hands these on.
+	// What the URL is. A redirect passes these on to its target.
 	Seed    bool `json:"s,omitempty"`
 	Part    bool `json:"p,omitempty"`
 	Sitemap bool `json:"m,omitempty"`
@@ -35,14 +35,23 @@ type Trail struct {
 
 // Follow returns the trail of a link on the page at the end of t.
 func (t Trail) Follow(link links.Link) Trail {
-	if t.Hops += string(link.Kind); len(t.Hops) > maxHopLetters {
+	t.Hops += string(link.Kind)
+	if len(t.Hops) > maxHopLetters {
 		t.Hops = "+" + strings.TrimPrefix(t.Hops, "+")[1:]
 	}
-	if link.Kind != links.Redirect {
-		t.Seed, t.Part, t.Sitemap, t.Outside = false, link.IsPart(), link.Kind == links.Sitemap, t.Outside+1
+	if link.Kind == links.Redirect {
+		t.Detour++
+		return t
 	}
-	if t.Detour++; link.Kind != links.Redirect && !t.Part {
-		t.Depth, t.Detour = t.Depth+1, 0
+	t.Seed = false
+	t.Part = link.IsPart()
+	t.Sitemap = link.Kind == links.Sitemap
+	t.Outside++
+	if t.Part {
+		t.Detour++
+	} else {
+		t.Depth++
+		t.Detour = 0
 	}
 	return t
 }

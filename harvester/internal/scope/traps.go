@@ -18,7 +18,7 @@ const (
 	maxSegments  = 25
 	// As many redirects as a browser follows.
 	maxDetour = 20
-	// A site that is deeper than this is probably counting.
+	// A site that is deeper than this probably generates its URLs from a counter.
 	suspiciousDepth = 100
 	maxYearsAhead   = 5
 )
@@ -29,21 +29,37 @@ func Trap(reason, pattern string) Decision {
 }
 
 func (s *Scope) trapped(c Candidate) Decision {
-	origin, segments := weburl.Origin(c.URL), strings.Split(strings.TrimSuffix(c.URL.EscapedPath(), "/"), "/")[1:]
+	origin := weburl.Origin(c.URL)
+	segments := segmentsOf(c.URL)
 	if repeated := repetition(segments); repeated != "" {
 		return Trap("its path repeats itself", origin+"/…/"+repeated+"/…/"+repeated+"/…")
 	}
 	if repeated := repetition(strings.Split(c.URL.RawQuery, "&")); repeated != "" {
 		return Trap("its query repeats itself", origin+weburl.Shape(&url.URL{Path: c.URL.Path})+"?…"+repeated+"&…"+repeated)
 	}
-	switch length := len(c.URL.String()); {
-	case length > maxURLLength || len(segments) > maxSegments:
-		return Trap(fmt.Sprintf("it has over %d characters or %d segments", maxURLLength, maxSegments), fmt.Sprintf("%s/%.40s…", origin, strings.Join(segments, "/")))
-	case c.Trail.Detour > maxDetour:
+	if len(c.URL.String()) > maxURLLength || len(segments) > maxSegments {
+		pattern := fmt.Sprintf("%s/%.40s…", origin, strings.Join(segments, "/"))
+		return Trap(fmt.Sprintf("it has over %d characters or %d segments", maxURLLength, maxSegments), pattern)
+	}
+	if c.Trail.Detour > maxDetour {
 		return Trap(fmt.Sprintf("it comes after %d redirects or embeds in a row", maxDetour), weburl.Shape(c.URL))
-	case c.From.URL == nil || c.From.URL.Host != c.URL.Host || c.Trail.Part:
-	case c.From.Echoes >= 2 && length > len(c.From.URL.String()):
-		return Trap("ever longer URLs give the same page", origin+"/"+slices.Concat(segments, []string{""})[0]+"…")
+	}
+	if c.From.URL != nil && c.From.URL.Host == c.URL.Host && !c.Trail.Part {
+		return endlessSeries(c)
+	}
+	return Decision{}
+}
+
+func segmentsOf(u *url.URL) []string {
+	return strings.Split(strings.TrimSuffix(u.EscapedPath(), "/"), "/")[1:]
+}
+
+// endlessSeries compares a link with the page on the same host that has it.
+func endlessSeries(c Candidate) Decision {
+	switch {
+	case c.From.Echoes >= 2 && len(c.URL.String()) > len(c.From.URL.String()):
+		firstSegment, _, _ := strings.Cut(strings.TrimPrefix(c.URL.EscapedPath(), "/"), "/")
+		return Trap("ever longer URLs give the same page", weburl.Origin(c.URL)+"/"+firstSegment+"…")
 	case c.From.BlankCalendar && IsDated(c.URL):
 		return Trap("a calendar whose pages differ only in their dates", weburl.Shape(c.URL))
 	case yearOf(c.From.URL) != 0 && yearOf(c.URL) > max(yearOf(c.From.URL), time.Now().Year()+maxYearsAhead):
@@ -52,30 +68,39 @@ func (s *Scope) trapped(c Candidate) Decision {
 	return Decision{}
 }
 
-// repetition returns a part that comes four times, or parts that come three
-// times running. Numbers are let off twice more, as in /11/11/11/.
+// repetition returns a part that occurs four times, or parts that occur three
+// times in a row. A number must occur six times, since /11/11/11/ is a date.
 func repetition(parts []string) string {
 	parts = parts[:min(len(parts), 4*maxSegments)]
 	for i, part := range parts {
-		times, spare := 0, 0
+		times := 0
 		for _, later := range parts[i:] {
 			if later == part {
 				times++
 			}
 		}
-		if strings.Trim(part, "0123456789") == "" {
-			spare = 2
-		}
-		if times >= 4+spare && part != "" {
+		isNumber := strings.Trim(part, "0123456789") == ""
+		if part != "" && (times >= 6 || times >= 4 && !isNumber) {
 			return part
 		}
-		for size := 1; spare == 0 && times >= 3 && i+3*size <= len(parts); size++ {
-			if slices.Equal(parts[i:i+2*size], parts[i+size:i+3*size]) {
-				return strings.Join(parts[i:i+size], "/")
-			}
+		if isNumber || times < 3 {
+			continue
+		}
+		if cycle := leadingCycle(parts[i:]); cycle != nil {
+			return strings.Join(cycle, "/")
 		}
 	}
 	return ""
+}
+
+// leadingCycle returns the first parts, if they occur three times in a row.
+func leadingCycle(parts []string) []string {
+	for size := 1; 3*size <= len(parts); size++ {
+		if slices.Equal(parts[:2*size], parts[size:3*size]) {
+			return parts[:size]
+		}
+	}
+	return nil
 }
 
 var (

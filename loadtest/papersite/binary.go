@@ -2,11 +2,11 @@ package papersite
 
 import (
 	"encoding/binary"
-	"encoding/hex"
 	"slices"
-	"strings"
 	"time"
 	"unicode/utf16"
+
+	"github.com/google/uuid"
 )
 
 // Microsoft's formats, and our Exif, are little-endian.
@@ -48,11 +48,11 @@ func padded(data []byte, unit int) []byte {
 
 // guid takes a constant in the usual spelling.
 func guid(text string) []byte {
-	id, _ := hex.DecodeString(strings.ReplaceAll(text, "-", ""))
+	id := uuid.MustParse(text)
 	slices.Reverse(id[:4])
 	slices.Reverse(id[4:6])
 	slices.Reverse(id[6:8])
-	return id
+	return id[:]
 }
 
 // ticks counts in Windows's unit of time.

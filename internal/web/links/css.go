@@ -2,6 +2,7 @@ package links
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -32,7 +33,7 @@ func (c *collector) css(source []byte) {
 // EachInCSS visits the URLs of a style sheet or a bare list of declarations, each
 // with the offset at which it is written and without its escapes.
 func EachInCSS(source []byte, visit func(offset int, reference string)) {
-	input := parse.NewInputBytes(clipped(source))
+	input := parse.NewInputBytes(slices.Clip(source)) // or the lexer writes its end mark into what follows source
 	lexer := css.NewLexer(input)
 	found := func(written string) {
 		inside := strings.TrimLeft(written, " \t\r\n\f\"'")
@@ -64,9 +65,6 @@ func EachInCSS(source []byte, visit func(offset int, reference string)) {
 		}
 	}
 }
-
-// clipped keeps the lexers from writing their end mark into what follows source.
-func clipped(source []byte) []byte { return source[:len(source):len(source)] }
 
 func cssText(text string) string {
 	if text = strings.TrimSpace(text); text != "" && (text[0] == '"' || text[0] == '\'') {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -38,7 +39,7 @@ func (c *collector) script(source []byte) {
 	// To describe an error, the lexer makes runes of the line, which may be the whole script.
 	const memoryPerByte = 8
 	source = c.fitting(source, memoryPerByte)
-	input := parse.NewInputBytes(clipped(source))
+	input := parse.NewInputBytes(slices.Clip(source)) // or the lexer writes its end mark into what follows source
 	lexer := js.NewLexer(input)
 	// After an error at the very end, the lexer would read on past it.
 	for previous, faults := js.SemicolonToken, 0; faults < maxScriptErrors && input.Offset() < len(source); {

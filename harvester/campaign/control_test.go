@@ -216,7 +216,7 @@ func TestAPatchFetchesWhatWasMissedAndNothingElse(t *testing.T) {
 		t.Fatalf("the first harvest missed too little: %+v", first)
 	}
 
-	n.Mend()
+	n.FixFaults()
 	embeds := 0
 	for _, r := range patch(text) {
 		if slices.Contains(limited, weburl.Domain(r.Host)) && strings.HasPrefix(r.Target, "/images/") {

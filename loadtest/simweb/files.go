@@ -85,7 +85,7 @@ func (w *Web) countries() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	for place, country := range map[byte]string{atHome: w.config.Nation.Country(), abroad: w.foreignCountry()} {
+	for place, country := range map[byte]string{atHome: w.config.Nation.country(), abroad: w.foreignCountry()} {
 		network := &net.IPNet{IP: net.IP{127, place, 0, 0}, Mask: net.CIDRMask(12, 32)}
 		if err := tree.Insert(network, mmdbtype.Map{"country": mmdbtype.Map{"iso_code": mmdbtype.String(country)}}); err != nil {
 			return nil, err
@@ -97,7 +97,7 @@ func (w *Web) countries() ([]byte, error) {
 }
 
 func (w *Web) foreignCountry() string {
-	if w.config.Nation.Country() == "US" {
+	if w.config.Nation.country() == "US" {
 		return "CA"
 	}
 	return "US"

@@ -8,8 +8,8 @@ import (
 // An age is a time in which nothing changes.
 type age struct {
 	// began has an entry for this age and each before it.
-	began  []time.Time
-	mended bool
+	began       []time.Time
+	faultsFixed bool
 }
 
 // Advance changes a nation: of the share that changes, a tenth go and a tenth appear.
@@ -17,8 +17,8 @@ func (w *Web) Advance() {
 	w.changeAge(func(a *age) { a.began = append(a.began, time.Now().Truncate(time.Second)) })
 }
 
-// Mend ends a nation's faults.
-func (w *Web) Mend() { w.changeAge(func(a *age) { a.mended = true }) }
+// FixFaults ends a nation's faults.
+func (w *Web) FixFaults() { w.changeAge(func(a *age) { a.faultsFixed = true }) }
 
 func (w *Web) changeAge(change func(*age)) {
 	next := *w.age.Load()
@@ -56,5 +56,5 @@ func (w *Web) versionOf(s *site, n int) version {
 
 // isFailing picks the front page of some faulty sites, and the images of the others.
 func (w *Web) isFailing(s *site, n int) bool {
-	return s.isFaulty && !w.age.Load().mended && (n == 0 && s.seed%2 == 0 || s.kind(n) == imageKind)
+	return s.isFaulty && !w.age.Load().faultsFixed && (n == 0 && s.seed%2 == 0 || s.kind(n) == imageKind)
 }

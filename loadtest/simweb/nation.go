@@ -23,14 +23,14 @@ type Nation struct {
 	// Cooperating is the share of sites with an OAI-PMH endpoint, and Change the
 	// share of URLs that change at each [Web.Advance].
 	Cooperating, Change float64
-	// Faults makes some pages and images answer 503 until [Web.Mend].
+	// Faults makes some pages and images answer 503 until [Web.FixFaults].
 	Faults bool
 	// IgnoredRobots makes it no breach to disobey robots.txt, though it still is not to ask for it.
 	IgnoredRobots bool
 }
 
-// Country is the nation's ISO code.
-func (n Nation) Country() string { return strings.ToUpper(n.TLD) }
+// country is the nation's ISO code.
+func (n Nation) country() string { return strings.ToUpper(n.TLD) }
 
 // suffixes has the government's first, then education's. The usual one comes most often.
 func (n Nation) suffixes() (all []string) {

@@ -1,4 +1,4 @@
-// Package suggest ends an error about a mistyped name with the way to mend it.
+// Package suggest ends an error about a mistyped name with the way to fix it.
 package suggest
 
 import (

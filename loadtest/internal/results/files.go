@@ -31,22 +31,22 @@ func (r *Results) WriteJSON(w io.Writer) error {
 
 // Read takes a run's folder or its JSON file.
 func Read(path string) (*Results, error) {
-	const mend = "name the --out folder of a run, or its " + JSONFile
+	const advice = "name the --out folder of a run, or its " + JSONFile
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, JSONFile)
 	}
 	content, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fmt.Errorf("%w; %s", err, mend)
+		return nil, fmt.Errorf("%w; %s", err, advice)
 	}
 	var r Results
 	switch err := json.Unmarshal([]byte(strings.TrimPrefix(string(content), "\uFEFF")), &r); {
 	case r.Format > formatVersion:
 		return nil, fmt.Errorf("%s has format %d, and this Sheaf reads format %d; upgrade Sheaf", path, r.Format, formatVersion)
 	case err != nil:
-		return nil, fmt.Errorf("%s is not the results of a load test (%w); %s", path, err, mend)
+		return nil, fmt.Errorf("%s is not the results of a load test (%w); %s", path, err, advice)
 	case r.Format == 0:
-		return nil, fmt.Errorf("%s is not the results of a load test; %s", path, mend)
+		return nil, fmt.Errorf("%s is not the results of a load test; %s", path, advice)
 	}
 	return &r, nil
 }

@@ -8,7 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/harvester/internal/crawl"
+	"github.com/sheaf-archive/sheaf/harvester/internal/agent"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/admission"
 	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
 	"github.com/sheaf-archive/sheaf/internal/cli/duration"
 )
@@ -20,7 +21,7 @@ type notice struct {
 	Name, Organisation, Email, Purpose string
 	Strategy                           Strategy
 	UserAgent, Token                   string
-	Robots                             crawl.Policy
+	Robots                             admission.Policy
 	Period, Schedule, TimeLimit        string
 	// Delay is empty if there is none.
 	Delay, Limits, MaxFileSize string
@@ -37,7 +38,7 @@ func (c *Campaign) WriteNotice(w io.Writer) error {
 	common := c.parts[0]
 	n := notice{
 		Name: c.Name, Organisation: c.organisation, Email: c.email, Purpose: c.purpose, Strategy: c.Strategy,
-		UserAgent: crawl.UserAgent(common.options.Contact), Token: crawl.Agent, Robots: crawl.Policy(strings.ToLower(common.options.Robots)),
+		UserAgent: agent.UserAgent(common.options.Contact), Token: agent.Token, Robots: admission.Policy(strings.ToLower(common.options.Robots)),
 		Period: c.period(), Limits: common.limits(),
 	}
 	if len(c.parts) == 1 {

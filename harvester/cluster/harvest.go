@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -9,8 +8,9 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
-	"github.com/sheaf-archive/sheaf/harvester/internal/crawl"
-	"github.com/sheaf-archive/sheaf/harvester/internal/division"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/progress"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
 	"github.com/sheaf-archive/sheaf/harvester/internal/orders"
 )
 
@@ -28,7 +28,7 @@ type round struct {
 // figures are those of one turn, or of all that a round has had.
 type figures struct {
 	Activity archive.Activity `json:"activity"`
-	Verdict  crawl.Verdict    `json:"verdict"`
+	Verdict  progress.Verdict `json:"verdict"`
 	// The rest is only a turn's.
 	Progress harvester.Progress `json:"progress,omitzero"`
 	Notices  []string           `json:"notices,omitempty"`
@@ -38,12 +38,13 @@ type figures struct {
 type planner struct {
 	*Cluster
 	round
-	options  harvester.Options
-	division *division.Division
-	book     *orders.Book
-	began    time.Time
+	options        harvester.Options
+	shared         *engine.Shared
+	encodedOptions []byte
+	book           *orders.Book
+	began          time.Time
 	// added has the seeds of orders, until they are posted.
-	added        []crawl.Letter
+	added        []route.Seed
 	addedThrough int64
 	// progress is that of the turns that have ended during this run.
 	progress harvester.Progress
@@ -59,12 +60,12 @@ func (c *Cluster) Harvest(ctx context.Context, options harvester.Options) (_ har
 	if options.Round == nil {
 		p.options.Round = &harvester.Round{}
 	}
-	if p.division, err = harvester.Divide(ctx, options, division.Cluster{Archive: c.archive}); err != nil {
+	if p.shared, err = engine.Share(ctx, options, c.archive); err != nil {
 		return harvester.Summary{}, err
 	}
-	defer p.division.Close()
-	options.Collection = p.division.Collection
-	encoded, err := encodeOptions(options)
+	defer p.shared.Close()
+	options.Collection = p.shared.Collection
+	p.encodedOptions, err = encodeOptions(options)
 	if err != nil {
 		return harvester.Summary{}, err
 	}
@@ -76,9 +77,7 @@ func (c *Cluster) Harvest(ctx context.Context, options harvester.Options) (_ har
 	if err := p.recall(); err != nil {
 		return harvester.Summary{}, err
 	}
-	finished, err := p.division.Run(ctx, p.round.Harvest, func(run archive.Run) error { return p.prepare(ctx, run, encoded) }, p.oversee, func() error {
-		return cmp.Or(p.discard(), p.Figures.Verdict.Err())
-	})
+	finished, err := p.shared.Run(ctx, p.round.Harvest, p)
 	summary := p.summary(p.progress).Summary
 	summary.Unfinished = !finished
 	return summary, err
@@ -89,7 +88,7 @@ func (p *planner) claim(ctx context.Context) (io.Closer, error) {
 	if p.options.Round.Campaign != "" {
 		return io.NopCloser(nil), nil
 	}
-	name := "round " + p.division.Name
+	name := "round " + p.shared.Name
 	if locked, _ := p.db.IsLocked(ctx, name); locked { // Lock meets any error again
 		p.notice("the same harvest is running in another process; waiting for it to end")
 	}
@@ -111,7 +110,7 @@ func (p *planner) summary(progress harvester.Progress) harvester.Progress {
 // recall finds the round that an earlier run has left. One whose seeds were not all posted has had no work.
 func (p *planner) recall() (err error) {
 	var found bool
-	p.round, found, err = row[round](p.Cluster, "SELECT id, batches, harvest, seeds, seeds_through, steps_done, figures FROM rounds WHERE name = $1", p.division.Name)
+	p.round, found, err = row[round](p.Cluster, "SELECT id, batches, harvest, seeds, seeds_through, steps_done, figures FROM rounds WHERE name = $1", p.shared.Name)
 	if found && (p.options.Restart || p.Seeds == "") {
 		err, p.round = p.discard(), round{}
 	}
@@ -129,7 +128,17 @@ func (p *planner) discard() error {
 	return err
 }
 
-func (p *planner) prepare(ctx context.Context, run archive.Run, options []byte) error {
+// Finish implements engine.Supervisor.
+func (p *planner) Finish() error {
+	if err := p.discard(); err != nil {
+		return err
+	}
+	return p.Figures.Verdict.Err()
+}
+
+// Prepare implements engine.Supervisor.
+func (p *planner) Prepare(ctx context.Context, run archive.Run) error {
+	options := p.encodedOptions
 	isResumed := p.ID != 0
 	p.round.Harvest, p.Figures.Verdict.Pulls = run.Harvest, nil
 	p.book = orders.New(p.archive, p.options.Round.Campaign, nil)
@@ -145,7 +154,7 @@ func (p *planner) prepare(ctx context.Context, run archive.Run, options []byte) 
 	} else if err = p.exec("UPDATE rounds SET (options, geoip, harvest, run, stopping) = ($2, $3, $4, $5, false) WHERE id = $1", p.ID, options, geoIP, run.Harvest, run.ID); err == nil {
 		p.notice("resuming harvest %d, in %d batches", run.Harvest, p.Batches)
 	}
-	if err == nil && p.Seeds != p.division.Fingerprint {
+	if err == nil && p.Seeds != p.shared.Fingerprint {
 		err = p.postSeeds(ctx)
 	}
 	return err
@@ -154,14 +163,14 @@ func (p *planner) prepare(ctx context.Context, run archive.Run, options []byte) 
 func (p *planner) readOrders(ctx context.Context) error {
 	return p.book.Update(ctx, func(o archive.Order) {
 		after := p.options.Round.AddedAfter
-		if l, isSeed := crawl.AddedSeed(o); isSeed && after != nil && o.ID > max(*after, p.SeedsThrough) {
+		if l, isSeed := engine.SeedOfOrder(o); isSeed && after != nil && o.ID > max(*after, p.SeedsThrough) {
 			p.added, p.addedThrough = append(p.added, l), o.ID
 		}
 	})
 }
 
 func (p *planner) announceStep() {
-	if steps := len(p.division.Limits.Steps); steps > 1 && p.StepsDone < steps {
-		p.notice("%s", p.division.Limits.Announce(p.StepsDone+1))
+	if steps := len(p.shared.Limits.Steps); steps > 1 && p.StepsDone < steps {
+		p.notice("%s", p.shared.Limits.DescribeStep(p.StepsDone+1))
 	}
 }

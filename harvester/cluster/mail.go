@@ -14,7 +14,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/sheaf-archive/sheaf/harvester/internal/crawl"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
 )
 
 // An outbox has letters, as lines of JSON, by the hash of their domain.
@@ -30,9 +30,11 @@ func domainHash(domain string) int64 {
 	return int64(binary.BigEndian.Uint64(sum[:]) >> 1)
 }
 
-func (o *outbox) add(l crawl.Letter) {
-	line, _ := json.Marshal(l) // it has only strings and integers
-	domain := domainHash(l.Domain)
+func (o *outbox) add(l route.Message) {
+	stored := toWire(l)
+	stored.Domain = l.Domain()
+	line, _ := json.Marshal(stored) // it has only strings and integers
+	domain := domainHash(stored.Domain)
 	if o.lines == nil {
 		o.lines = map[int64][]byte{}
 	}
@@ -80,19 +82,19 @@ type delivery struct {
 	Letters []byte
 }
 
-func (d delivery) open(take func(crawl.Letter) error) error {
+func (d delivery) open(take func(route.Message) error) error {
 	unpacked, err := newUnpacker(bytes.NewReader(d.Letters))
 	if err != nil {
 		return err
 	}
 	defer unpacked.Close()
 	for lines := json.NewDecoder(unpacked); ; {
-		var l crawl.Letter
+		var l wireMessage
 		if err := lines.Decode(&l); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return fmt.Errorf("reading mail %d: %w", d.ID, err)
-		} else if err := take(l); err != nil {
+		} else if err := take(l.message()); err != nil {
 			return err
 		}
 	}

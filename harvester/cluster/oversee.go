@@ -10,7 +10,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
-	"github.com/sheaf-archive/sheaf/harvester/internal/crawl"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/progress"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 
@@ -35,7 +35,8 @@ type standing struct {
 	Trouble             string
 }
 
-func (p *planner) oversee(ctx context.Context) error {
+// Supervise implements engine.Supervisor.
+func (p *planner) Supervise(ctx context.Context) error {
 	p.announceStep()
 	err := p.keepBusy(ctx)
 	if err == nil {
@@ -55,7 +56,7 @@ func (p *planner) pause() time.Duration {
 func (p *planner) keepBusy(ctx context.Context) error {
 	var renewed time.Time
 	for wasPaused := false; ctx.Err() == nil; _ = wait.For(ctx, p.pause()) {
-		if err := p.division.CheckRoom(); err != nil {
+		if err := p.shared.CheckFreeSpace(); err != nil {
 			return err
 		}
 		if err := p.readOrders(ctx); err != nil {
@@ -182,7 +183,7 @@ func (p *planner) addUpReports() error {
 }
 
 func (f figures) addTo(a *archive.Activity, p *harvester.Progress) {
-	*a, p.Done = crawl.Merged(*a, f.Activity), p.Done+f.Progress.Done
+	*a, p.Done = progress.Merge(*a, f.Activity), p.Done+f.Progress.Done
 	p.Add(f.Progress.Summary)
 }
 

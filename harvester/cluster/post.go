@@ -9,7 +9,8 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
-	"github.com/sheaf-archive/sheaf/harvester/internal/crawl"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 
@@ -22,7 +23,7 @@ const (
 	mailAtOnce     = 64
 )
 
-// A post is the crawl.Post of one turn. It decides when the turn ends.
+// A post is the engine.Link of one turn. It decides when the turn ends.
 type post struct {
 	*turn
 	began     time.Time
@@ -46,10 +47,10 @@ func newPost(t *turn, leastRoom int64) *post {
 	return p
 }
 
-func (p *post) IsOver() bool    { return p.isOver.Load() || p.isUrgent.Load() || p.isStopped.Load() }
-func (p *post) IsStopped() bool { return p.isStopped.Load() }
+func (p *post) IsDraining() bool { return p.isOver.Load() || p.isUrgent.Load() || p.isStopped.Load() }
+func (p *post) IsStopped() bool  { return p.isStopped.Load() }
 
-func (p *post) Send(l crawl.Letter) {
+func (p *post) Send(l route.Message) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.box.add(l); p.box.count >= mostLetters {
@@ -58,7 +59,7 @@ func (p *post) Send(l crawl.Letter) {
 }
 
 // Receive remembers its error, since the crawl may have ended meanwhile and not ask.
-func (p *post) Receive(take func(crawl.Letter) error) error {
+func (p *post) Receive(take func(route.Message) error) error {
 	if p.failure == nil {
 		p.failure = p.receive(take)
 	}
@@ -68,7 +69,7 @@ func (p *post) Receive(take func(crawl.Letter) error) error {
 // news is how a turn's round stands.
 type news struct{ IsWanted, IsStopping, HasMail bool }
 
-func (p *post) receive(take func(crawl.Letter) error) error {
+func (p *post) receive(take func(route.Message) error) error {
 	p.mu.Lock()
 	live := figures{Activity: p.figures.Activity, Progress: p.figures.Progress}
 	p.mu.Unlock()
@@ -137,9 +138,9 @@ func (p *post) watch(a archive.Activity) {
 }
 
 // report returns the figures of a turn that has ended.
-func (p *post) report(summary harvester.Summary, ending crawl.Ending) figures {
+func (p *post) report(ending engine.PartResult) figures {
 	f := p.figures
-	f.Progress.Summary, f.Verdict = summary, ending.Verdict
+	f.Progress.Summary, f.Verdict = ending.Summary, ending.Verdict
 	f.Progress.Outstanding, f.Activity.Visiting, f.Activity.URLRate, f.Activity.ByteRate = 0, 0, 0, 0
 	if p.unsaid > 0 {
 		f.Notices = append(f.Notices, fmt.Sprintf("and %d more; see sheaf report failed", p.unsaid))

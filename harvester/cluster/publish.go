@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sheaf-archive/sheaf/harvester/cluster/internal/postgres"
-	"github.com/sheaf-archive/sheaf/harvester/internal/crawl"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine"
 	"github.com/sheaf-archive/sheaf/internal/store/outage"
 )
 
@@ -23,11 +23,11 @@ type handover struct {
 	queue  string
 	files  []string
 	report figures
-	ending crawl.Ending
+	ending engine.PartResult
 }
 
 // publish stores the files first, and then whatever points to them.
-func (t *turn) publish(p *post, report figures, ending crawl.Ending) (err error) {
+func (t *turn) publish(p *post, report figures, ending engine.PartResult) (err error) {
 	began := time.Now()
 	h := handover{post: p, queue: fmt.Sprintf("%s%d-%d-%s.zst", queuesFolder, t.Round, t.Batch, filepath.Base(t.dir)), report: report, ending: ending}
 	if err := packQueue(filepath.Join(t.dir, queueFile), filepath.Join(t.dir, packedQueueFile)); err != nil {
@@ -77,7 +77,7 @@ func (h handover) upload() error {
 // commit finds the batch no longer its own if it has been made already.
 func (h handover) commit(ctx context.Context, tx pgx.Tx) error {
 	tag, err := tx.Exec(ctx, `UPDATE batches SET (job, worker, live, failures, trouble, queue, queued, due, closed) = (NULL, NULL, NULL, 0, '', $5, $6, $7, $8)
-		WHERE `+isOurs, h.fence(h.queue, h.ending.Queued, h.ending.IsDue, h.ending.IsStopped)...)
+		WHERE `+isOurs, h.fence(h.queue, h.ending.Queued, h.ending.HasWork, h.ending.IsStopped)...)
 	if err != nil {
 		return err
 	} else if tag.RowsAffected() == 0 {

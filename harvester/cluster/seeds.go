@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sheaf-archive/sheaf/archive"
-	"github.com/sheaf-archive/sheaf/harvester/internal/crawl"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 // so that workers seldom wait for each other's leases, and aliases meet.
 func (p *planner) divide(ctx context.Context, run archive.Run, options []byte, geoIP string) error {
 	domains := map[int64]bool{}
-	if err := p.eachSeed(ctx, func(l crawl.Letter) error { domains[domainHash(l.Domain)] = true; return nil }); err != nil {
+	if err := p.eachSeed(ctx, func(l route.Seed) error { domains[domainHash(l.Domain())] = true; return nil }); err != nil {
 		return err
 	}
 	// A broad harvest finds domains that are in no list.
@@ -34,7 +34,7 @@ func (p *planner) divide(ctx context.Context, run archive.Run, options []byte, g
 	made, _, err := row[struct{ ID int64 }](p.Cluster, `WITH made AS (
 			INSERT INTO rounds (name, batches, options, geoip, harvest, run) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (name) DO UPDATE SET run = $6 RETURNING id),
 		numbered AS (INSERT INTO batches SELECT id, generate_series(0, $2 - 1) FROM made ON CONFLICT DO NOTHING)
-		SELECT id FROM made`, p.division.Name, p.Batches, options, geoIP, run.Harvest, run.ID)
+		SELECT id FROM made`, p.shared.Name, p.Batches, options, geoIP, run.Harvest, run.ID)
 	if p.ID = made.ID; err != nil || p.Batches == 1 {
 		return err
 	}
@@ -42,8 +42,8 @@ func (p *planner) divide(ctx context.Context, run archive.Run, options []byte, g
 		p.notice("looking up the servers of %d domains, for %d batches", len(domains), p.Batches)
 	}
 	placing := placement{planner: p, byServer: map[string]int{}, load: make([]int, p.Batches)}
-	err = p.eachSeed(ctx, func(l crawl.Letter) error {
-		if domain := domainHash(l.Domain); domains[domain] {
+	err = p.eachSeed(ctx, func(l route.Seed) error {
+		if domain := domainHash(l.Domain()); domains[domain] {
 			delete(domains, domain)
 			if placing.waiting = append(placing.waiting, l); len(placing.waiting) == seedsAtOnce {
 				return placing.place(ctx)
@@ -57,17 +57,23 @@ func (p *planner) divide(ctx context.Context, run archive.Run, options []byte, g
 	return placing.place(ctx)
 }
 
-func (p *planner) eachSeed(ctx context.Context, use func(crawl.Letter) error) error {
+func (p *planner) eachSeed(ctx context.Context, use func(route.Seed) error) error {
 	for _, l := range p.added {
 		if err := use(l); err != nil {
 			return err
 		}
 	}
-	return p.division.Seeds(ctx, func(l crawl.Letter) error {
-		if l.IsSeed() && ctx.Err() == nil {
-			return use(l)
+	return p.shared.SendSeeds(ctx, func(l route.Message) error {
+		if err := ctx.Err(); err != nil {
+			return err
 		}
-		return ctx.Err()
+		switch seed := l.(type) {
+		case route.Seed:
+			return use(seed)
+		case route.FormerSeed:
+			return use(route.Seed{URL: seed.URL})
+		}
+		return nil
 	})
 }
 
@@ -76,7 +82,7 @@ type placement struct {
 	byServer map[string]int
 	// load counts the domains of each batch.
 	load    []int
-	waiting []crawl.Letter
+	waiting []route.Seed
 }
 
 func (p *placement) place(ctx context.Context) error {
@@ -86,7 +92,7 @@ func (p *placement) place(ctx context.Context) error {
 	for i, l := range p.waiting {
 		lookUps.Go(func() error {
 			if ctx.Err() == nil {
-				servers[i] = p.division.Server(ctx, l)
+				servers[i] = p.shared.Server(ctx, l.URL)
 			}
 			return ctx.Err()
 		})
@@ -106,7 +112,7 @@ func (p *placement) place(ctx context.Context) error {
 			p.byServer[server] = batch
 		}
 		p.load[batch]++
-		domains, batches = append(domains, domainHash(p.waiting[i].Domain)), append(batches, batch)
+		domains, batches = append(domains, domainHash(p.waiting[i].Domain())), append(batches, batch)
 	}
 	p.waiting = nil
 	return p.exec("INSERT INTO sites SELECT $1, * FROM unnest($2::bigint[], $3::integer[]) ON CONFLICT DO NOTHING", p.ID, domains, batches)
@@ -118,7 +124,7 @@ func (p *planner) postSeeds(ctx context.Context) error {
 		return err
 	}
 	var box outbox
-	err := p.division.Seeds(ctx, func(l crawl.Letter) error {
+	err := p.shared.SendSeeds(ctx, func(l route.Message) error {
 		if box.add(l); box.count < seedsAtOnce {
 			return ctx.Err()
 		}
@@ -128,7 +134,7 @@ func (p *planner) postSeeds(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return p.post(&box, "UPDATE rounds SET seeds = $2 WHERE id = $1", p.division.Fingerprint)
+	return p.post(&box, "UPDATE rounds SET seeds = $2 WHERE id = $1", p.shared.Fingerprint)
 }
 
 func (p *planner) postAdded() error {

@@ -14,8 +14,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
-	"github.com/sheaf-archive/sheaf/harvester/internal/crawl"
-	"github.com/sheaf-archive/sheaf/harvester/internal/division"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine"
 	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
 	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 	"github.com/sheaf-archive/sheaf/internal/store/diskspace"
@@ -112,14 +111,14 @@ func (t *turn) take(ctx context.Context) (err error) {
 	p := newPost(t, options.MinFreeSpace)
 	go p.cutInTime(running, cut)
 	options.Notice, options.Progress = p.notice, p.progressed
-	summary, ending, err := harvester.RunTurn(running, options, division.Turn{
-		Draft: draft, Queue: filepath.Join(t.dir, queueFile), Pace: &t.pace, Leases: t.leases, Watch: p.watch,
-		Batch: crawl.Batch{IsOnly: t.Batches == 1, StepsDone: t.StepsDone, Post: p},
+	ending, err := engine.RunPart(running, options, engine.Part{
+		Archive: draft, FrontierFile: filepath.Join(t.dir, queueFile), Pace: &t.pace, Leases: t.leases, Watch: p.watch,
+		HasEveryDomain: t.Batches == 1, StepsDone: t.StepsDone, Link: p,
 	})
 	if err := cmp.Or(p.failure, failure(), err, draft.Close()); err != nil {
 		return err
 	}
-	return t.publish(p, p.report(summary, ending), ending)
+	return t.publish(p, p.report(ending), ending)
 }
 
 // prepare fills the turn's folder.

@@ -27,7 +27,7 @@ func (p *Plan) Fingerprint(lists []SeedList) string {
 // crawl is found by this name, so its form must not change.
 func (p *Plan) QueueName(lists []SeedList) string {
 	o := p.Options
-	identity := fmt.Sprintf("%s %s %s %s %s %q %t", p.Fingerprint(lists), o.Mode, p.Rules.Scope.Reaches, o.From, o.Until, o.Set, o.Full)
+	identity := fmt.Sprintf("%s %s %s %s %s %q %t", p.Fingerprint(lists), o.Mode, p.Scope.Reaches, o.From, o.Until, o.Set, o.Full)
 	if o.Round.Campaign != "" {
 		identity = fmt.Sprintf("%q %q", o.Round.Campaign, o.Round.Site)
 	}

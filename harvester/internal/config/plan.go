@@ -10,7 +10,8 @@ import (
 	"unicode"
 
 	"github.com/sheaf-archive/sheaf/archive"
-	"github.com/sheaf-archive/sheaf/harvester/internal/crawl"
+	"github.com/sheaf-archive/sheaf/harvester/internal/agent"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/admission"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/harvester/internal/pull"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
@@ -31,7 +32,13 @@ type Plan struct {
 	ExcludedSites []string
 
 	Fetch fetch.Options
-	Rules crawl.Rules
+	// MayPull and MayCrawl are the ways in which a site may be harvested.
+	MayPull, MayCrawl bool
+	Selection         pull.Selection
+	// Scope has no Roots yet.
+	Scope  scope.Scope
+	Robots admission.Policy
+	Limits admission.Limits
 }
 
 // NewPlan checks and parses options. It reads the files that hold secrets, but no seed list.
@@ -110,7 +117,7 @@ func (o Options) selection() pull.Selection {
 
 func (p *Plan) parseRules() error {
 	o := p.Options
-	robots, err := crawl.ParsePolicy(o.Robots)
+	robots, err := admission.ParsePolicy(o.Robots)
 	if err != nil {
 		return err
 	}
@@ -122,17 +129,12 @@ func (p *Plan) parseRules() error {
 	if err != nil {
 		return err
 	}
-	p.Rules = crawl.Rules{
-		MayPull:     o.Mode != ModeCrawl && !o.DryRun,
-		MayCrawl:    o.Mode != ModeOAI,
-		Selection:   o.selection(),
-		Scope:       scope.Scope{MaxHops: *o.MaxHops, Reaches: reaches, Exclude: exclusions},
-		Robots:      robots,
-		Limits:      crawl.Limits{URLsPerHost: o.MaxURLsPerHost, BytesPerDomain: o.MaxBytesPerDomain},
-		Patch:       o.Patch,
-		HostsAtOnce: o.HostsAtOnce,
-		Collection:  o.Collection,
-	}
+	p.MayPull = o.Mode != ModeCrawl && !o.DryRun
+	p.MayCrawl = o.Mode != ModeOAI
+	p.Selection = o.selection()
+	p.Scope = scope.Scope{MaxHops: *o.MaxHops, Reaches: reaches, Exclude: exclusions}
+	p.Robots = robots
+	p.Limits = admission.Limits{URLsPerHost: o.MaxURLsPerHost, BytesPerDomain: o.MaxBytesPerDomain}
 	return nil
 }
 
@@ -154,7 +156,7 @@ func (p *Plan) parseFetching() error {
 		return err
 	}
 	p.Fetch = fetch.Options{
-		UserAgent:     crawl.UserAgent(o.Contact),
+		UserAgent:     agent.UserAgent(o.Contact),
 		Delay:         o.Delay,
 		Connections:   o.Connections,
 		MaxSize:       o.MaxFileSize,

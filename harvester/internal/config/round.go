@@ -4,10 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strings"
 
 	"github.com/sheaf-archive/sheaf/archive"
-	"github.com/sheaf-archive/sheaf/harvester/internal/crawl"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/admission"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/harvester/internal/orders"
 	"github.com/sheaf-archive/sheaf/internal/web/seeds"
@@ -63,7 +62,7 @@ const (
 // A Limit is what one domain may give. A field of 0 is no limit.
 type Limit struct{ URLs, Bytes int64 }
 
-func (l Limit) String() string { return crawl.Limit(l).String() }
+func (l Limit) String() string { return admission.Limit(l).String() }
 
 // A Pace makes the harvests that share it as polite together as each is alone.
 // The zero value is ready for use.
@@ -96,19 +95,16 @@ func (p *Plan) parseRound() error {
 		return err
 	}
 	p.ExcludedSites = excluded
-	p.Rules.Broad = r.Broad
-	p.Rules.Country = strings.ToUpper(r.Country)
-	p.Rules.AddedAfter = r.AddedAfter
-	p.Rules.Limits.BySuffix = map[string]crawl.Limit{}
+	p.Limits.BySuffix = map[string]admission.Limit{}
 	for _, step := range r.Steps {
-		p.Rules.Limits.Steps = append(p.Rules.Limits.Steps, crawl.Limit(step))
+		p.Limits.Steps = append(p.Limits.Steps, admission.Limit(step))
 	}
 	for name, limit := range r.Limits {
 		suffix, err := orders.SiteOf(name)
 		if err != nil {
 			return fmt.Errorf("a limit: %w", err)
 		}
-		p.Rules.Limits.BySuffix[suffix] = crawl.Limit(limit)
+		p.Limits.BySuffix[suffix] = admission.Limit(limit)
 	}
 	if r.Pace != nil {
 		p.Fetch.Pace = &r.Pace.shared

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
@@ -66,7 +67,7 @@ func showSeeds(priority Priority) func(report) []string {
 	}
 }
 
-func (r report) robots() []string { return []string{string(r.plan.Rules.Robots)} }
+func (r report) robots() []string { return []string{string(r.plan.Robots)} }
 
 func (r report) logins() []string { return redacted(r.plan.Fetch.Logins[:len(r.plan.Options.Logins)]) }
 
@@ -100,7 +101,7 @@ func (r report) site() []string {
 
 func (r report) excludedSites() []string { return orEmptyRow(r.plan.ExcludedSites) }
 
-func (r report) country() []string { return []string{r.plan.Rules.Country} }
+func (r report) country() []string { return []string{strings.ToUpper(r.plan.Options.Round.Country)} }
 
 func (r report) steps() (values []string) {
 	for _, step := range r.plan.Options.Round.Steps {

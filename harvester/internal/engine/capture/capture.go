@@ -1,0 +1,130 @@
+// Package capture makes the requests for a job, and tells what came of them.
+//
+// It knows nothing of the scope or the queue, and stores nothing. Every request
+// goes through the harvest's one fetcher. Package pull is the capture of a
+// whole endpoint.
+package capture
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+
+	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
+	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/web/contentcoding"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
+)
+
+// A Client makes one attempt at a request.
+type Client interface {
+	Try(context.Context, fetch.Request) (*fetch.Recording, error)
+}
+
+// Archive finds what a URL answered before.
+type Archive interface {
+	Latest(ctx context.Context, url string) (*archive.Held, error)
+}
+
+// A Result has a Response, an Err, or else is the reuse of its Latest capture.
+type Result struct {
+	// Response must be closed by whoever stores or discards it.
+	Response *fetch.Recording
+	// Err is why the attempt brought no response.
+	Err error
+	// Latest is the URL's capture before this one, or nil.
+	Latest *archive.Held
+	// IsReused says that Latest is current, so no request was made.
+	IsReused bool
+	// IsUnchanged says that an endpoint reports it as it was in an earlier harvest.
+	IsUnchanged bool
+}
+
+// Plain captures a URL with one GET, which is conditional if the archive has the URL.
+type Plain struct {
+	Client  Client
+	Archive Archive
+	Harvest job.Harvest
+	// Full asks for everything again, without conditions.
+	Full bool
+	// IsListed reports whether an endpoint has delivered a URL in this harvest.
+	IsListed func(*url.URL) bool
+	Notice   func(text string)
+}
+
+// Capture makes one attempt. It returns an error only when ctx has ended.
+func (p *Plain) Capture(ctx context.Context, j *job.Job) (Result, error) {
+	latest, err := p.Archive.Latest(context.WithoutCancel(ctx), j.URL)
+	if err != nil {
+		p.Notice(err.Error()) // a damaged record is no reason not to capture the URL again
+	}
+	if p.isCurrent(j, latest) {
+		return Result{Latest: latest, IsReused: true, IsUnchanged: j.IsListed() && !p.Harvest.Made(latest)}, nil
+	}
+	if reason := p.reasonToSkip(j, latest); reason != "" {
+		j.Log.Reason = reason
+		return Result{Latest: latest, IsReused: true}, nil
+	}
+
+	header := NewHeader()
+	setReferer(header, j)
+	isConditional := !p.Full && setConditions(header, latest)
+	response, err := p.Client.Try(ctx, fetch.Request{URL: j.Target, Header: header})
+	if err != nil {
+		return Result{Latest: latest, Err: err}, ctx.Err()
+	}
+	if response.Status == http.StatusNotModified && !isConditional {
+		response.Close()
+		return Result{Latest: latest, Err: errUnaskedNotModified}, nil
+	}
+	return Result{Latest: latest, Response: response}, nil
+}
+
+var errUnaskedNotModified = fetch.Permanent(errors.New("the server answered HTTP 304 to a request with no condition"))
+
+// isCurrent reports whether an endpoint lists the latest capture, or this harvest
+// made it just before it was interrupted.
+func (p *Plain) isCurrent(j *job.Job, latest *archive.Held) bool {
+	if latest == nil || j.IsRefetch {
+		return false
+	}
+	return j.IsListed() || p.Harvest.IsResumed && p.Harvest.Made(latest)
+}
+
+// NewHeader returns the header that all of a crawl's requests share.
+func NewHeader() http.Header {
+	return http.Header{"Accept-Encoding": {contentcoding.Accepted}}
+}
+
+// setReferer does as a browser: another site learns only the origin, and plain HTTP nothing of HTTPS.
+func setReferer(header http.Header, j *job.Job) {
+	via, err := url.Parse(j.Via)
+	if err != nil || via.Host == "" {
+		return
+	}
+	if via.Scheme != "http" && j.Target.Scheme != "https" {
+		return
+	}
+	if via.Host == j.Target.Host {
+		header.Set("Referer", j.Via)
+	} else {
+		header.Set("Referer", weburl.Origin(via)+"/")
+	}
+}
+
+func setConditions(header http.Header, latest *archive.Held) (isConditional bool) {
+	if latest == nil || latest.Status != http.StatusOK {
+		return false
+	}
+	etag := latest.Header.Get("Etag")
+	if etag != "" {
+		header.Set("If-None-Match", etag)
+	}
+	modified := latest.Header.Get("Last-Modified")
+	if modified != "" {
+		header.Set("If-Modified-Since", modified)
+	}
+	return etag != "" || modified != ""
+}

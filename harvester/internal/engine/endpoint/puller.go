@@ -1,0 +1,149 @@
+package endpoint
+
+import (
+	"context"
+	"errors"
+	"net/url"
+
+	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/admission"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/host"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/pipeline"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/storage"
+	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/harvester/internal/pull"
+	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+)
+
+// A Request is one endpoint to pull, for the job that has led to it.
+type Request struct {
+	Job      *job.Job
+	Host     *host.Host
+	Endpoint *pull.Endpoint
+	// ThenCrawl routes the endpoint's resources afterwards, for the sake of their links.
+	ThenCrawl bool
+}
+
+// A Puller pulls each endpoint once, however many seeds lead to it.
+type Puller struct {
+	Selection pull.Selection
+	Fetcher   *fetch.Fetcher
+	Archive   *archive.Writer
+	Store     *storage.Store
+
+	Updater pipeline.Updater
+	Scope   *scope.Scope
+	Robots  admission.Robots
+	Quotas  *admission.Quotas
+	Hosts   *host.Store
+	Seen    *frontier.Seen
+	Router  route.Router
+	// IsDraining reports whether a pull should be left for a later run.
+	IsDraining func() bool
+
+	Progress Progress
+	Monitor  pipeline.Monitor
+	// Notice hears of what goes wrong with a site, and Remark of a pull's details.
+	Notice, Remark func(text string)
+
+	// running has the endpoints that are being pulled. It is used inside updates.
+	running map[string]bool
+}
+
+// Pull returns an error if a list could not be read to its end.
+func (p *Puller) Pull(ctx context.Context, r Request) error {
+	selection, isClaimed := p.claim(r)
+	if !isClaimed {
+		return nil
+	}
+	g := newGate(p, r)
+	observer := &observer{progress: p.Progress, log: p.Store.Log, remark: p.Remark}
+	run := &pull.Pull{Endpoint: r.Endpoint, Selection: selection, Fetcher: p.Fetcher, Archive: p.Archive, Observer: observer, Gate: g}
+	if r.ThenCrawl {
+		run.Fetched = r.Job.URL
+	}
+
+	err := run.Run(ctx)
+	isComplete := err == nil
+	if errors.Is(err, pull.ErrSpent) {
+		p.logRestOfList(g, err)
+		err = nil
+	}
+	observer.Advanced(observer.done, observer.done)
+	if r.ThenCrawl && !endsCrawl(ctx, err) {
+		observer.Advanced(0, 0) // the resources are counted again as they are queued
+		err = errors.Join(err, p.routeResources(ctx, run, g, isComplete))
+	}
+
+	p.Updater.Update(func() {
+		delete(p.running, r.Endpoint.URL())
+		if !endsCrawl(ctx, err) {
+			p.Seen.Record(frontier.EndpointDone(r.Endpoint.URL()))
+		}
+		if g.isPostponed && err == nil {
+			p.Router.Route(route.Enqueue{URL: r.Job.Target, Entry: resumption(r)})
+		}
+	})
+	return err
+}
+
+func (p *Puller) claim(r Request) (selection pull.Selection, isClaimed bool) {
+	name := r.Endpoint.URL()
+	selection = p.Selection
+	p.Updater.Update(func() {
+		if p.running[name] || p.Seen.Knows(frontier.EndpointDone(name)) {
+			return
+		}
+		if p.running == nil {
+			p.running = map[string]bool{}
+		}
+		p.running[name] = true
+		isClaimed = true
+		r.Host.ReleaseServer() // the fetcher still keeps the pace
+		// By value, much would arrive only to be dropped.
+		if !p.Scope.Contains(r.Endpoint.Folder()) || p.Quotas.Limits.AreTight(r.Endpoint.Site()) {
+			selection.ByReference = true
+		}
+	})
+	return selection, isClaimed
+}
+
+// logRestOfList gives a fate to a list that a limit has cut short for good.
+func (p *Puller) logRestOfList(g *gate, cause error) {
+	if g.isPostponed {
+		return
+	}
+	p.Remark(g.via + ": " + cause.Error())
+	g.LeaveOut(archive.LogEntry{URL: g.via + ListSuffix, Fate: archive.FateLeftOut, Cause: archive.CauseQuota, Reason: cause.Error()})
+}
+
+func (p *Puller) routeResources(ctx context.Context, run *pull.Pull, g *gate, isComplete bool) error {
+	if !isComplete {
+		// A whole list ends with a commit, but what this one brought is not visible yet.
+		if err := p.Archive.AwaitCommit(ctx); err != nil {
+			return err
+		}
+	}
+	return run.Holdings(ctx, isComplete, func(u *url.URL) error {
+		p.Updater.Update(func() {
+			p.Router.Route(&route.Link{URL: u, Entry: job.Entry{Via: g.via, Trail: g.trail}})
+		})
+		return ctx.Err()
+	})
+}
+
+func resumption(r Request) job.Entry {
+	return job.Entry{
+		Kind:         job.ResumePull,
+		URL:          r.Job.URL,
+		Via:          r.Job.Via,
+		Rule:         r.Job.Rule,
+		Trail:        r.Job.Trail,
+		Endpoint:     r.Endpoint.URL(),
+		EndpointSite: r.Endpoint.Site().String(),
+		IsPullOnly:   !r.ThenCrawl,
+	}
+}

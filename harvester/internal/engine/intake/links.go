@@ -1,0 +1,47 @@
+package intake
+
+import (
+	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/admission"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
+)
+
+// A Filter is the admission of links.
+type Filter interface {
+	Judge(*route.Link) admission.LinkVerdict
+}
+
+// Log takes the fates of what is not queued.
+type Log interface {
+	Settle(archive.LogEntry)
+	Replace(archive.LogEntry)
+	Reconsider(url string)
+}
+
+// Links queues the links that are admitted, and logs the others.
+type Links struct {
+	Filter Filter
+	Queue  *Queue
+	Log    Log
+	// SeedLeftOut, if not nil, is told of each seed that is rejected.
+	SeedLeftOut func(text string)
+}
+
+// Offer reports whether the link was queued.
+func (l *Links) Offer(link *route.Link) (isQueued bool) {
+	verdict := l.Filter.Judge(link)
+	if rejection := verdict.Rejection; rejection != nil {
+		l.Log.Replace(*rejection)
+		if link.Entry.LastHop() == 0 && l.SeedLeftOut != nil {
+			l.SeedLeftOut("left out: " + rejection.URL + ": " + rejection.Reason)
+		}
+	}
+	if verdict.Accepted == nil {
+		return false
+	}
+	if verdict.WasLeftOut {
+		l.Log.Reconsider(verdict.Accepted.URL)
+	}
+	l.Queue.Push(link.URL, *verdict.Accepted)
+	return true
+}

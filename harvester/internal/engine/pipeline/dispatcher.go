@@ -1,0 +1,184 @@
+// Package pipeline takes a job through the stages, in one direction: admission,
+// capture, storage and discovery.
+//
+// The [Dispatcher] is the scheduler's worker. It asks admission about each job,
+// and gives those that pass to the [Handler] for their kind. So a new kind of
+// capture is a job.Kind and a Handler, or a [Capturer] for the [Pages] handler.
+//
+// A job leaves the queue only after its records and its line of the crawl log have
+// gone to the archive. A crash can repeat a little work, but cannot lose any.
+package pipeline
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/admission"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/host"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/scheduler"
+	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+)
+
+// A Handler does one attempt at a job, outside any update. It ends the job through
+// [Outcomes], or leaves it queued to be planned again. An error stops the crawl.
+type Handler interface {
+	Handle(context.Context, *job.Job, *host.Host) error
+}
+
+// An Updater runs a function with the frontier locked.
+type Updater interface{ Update(func()) }
+
+// Archive writes out what has piled up, when that is due.
+type Archive interface {
+	Checkpoint(context.Context) error
+}
+
+// Orders have an edition, which changes with every order.
+type Orders interface{ Edition() int64 }
+
+// A Dispatcher implements scheduler.Worker.
+type Dispatcher struct {
+	Admission admission.Chain
+	Quotas    *admission.Quotas
+	Handlers  map[job.Kind]Handler
+	// Robots runs in place of a job whose host's robots.txt is not known yet.
+	Robots   Handler
+	Outcomes *Outcomes
+	Hosts    *host.Store
+	Marks    job.Marks
+	Orders   Orders
+	Archive  Archive
+	// MayFindEndpoint reports whether a job's page may lead to a pull.
+	MayFindEndpoint func(*job.Job) bool
+	// BeforeJob, if not nil, may change a host's state before each job is planned.
+	BeforeJob func(*host.Host)
+}
+
+// Checkpoint implements scheduler.Worker.
+func (d *Dispatcher) Checkpoint(ctx context.Context) error { return d.Archive.Checkpoint(ctx) }
+
+// BeginVisit implements scheduler.Worker.
+func (d *Dispatcher) BeginVisit(origin scheduler.Origin) scheduler.Planner {
+	p := &planner{dispatcher: d, ordersEdition: d.Orders.Edition()}
+	p.host = &host.Host{
+		Origin:        origin.Name,
+		URL:           origin.URL,
+		Address:       fetch.AddressOf(origin.Server),
+		ReleaseServer: origin.ReleaseServer,
+		State:         d.Hosts.Load(origin.URL),
+	}
+	p.responsesBefore = p.host.State.Responses
+	return p
+}
+
+// A planner decides on the jobs of one visit.
+type planner struct {
+	dispatcher *Dispatcher
+	host       *host.Host
+	// ordersEdition is that with which the host's robots.txt was applied.
+	ordersEdition   int64
+	responsesBefore int
+}
+
+func (p *planner) EndVisit() {
+	if p.host.State.Responses != p.responsesBefore {
+		p.dispatcher.Hosts.Save(p.host)
+	}
+}
+
+func (p *planner) Plan(item frontier.Item, running int) scheduler.Plan {
+	d := p.dispatcher
+	p.refreshHost(running)
+	j := job.New(item, d.Marks)
+	if j.NeedsFate() && !j.IsRefetch {
+		d.Outcomes.Log.Reopen(j.URL) // an earlier run may have logged it as outstanding
+	}
+
+	var stop *archive.Stop
+	if d.Admission.Admits(j, p.host) {
+		stop = d.Quotas.StopFor(j)
+	}
+	isOverQuota := stop != nil || j.Log.Cause == archive.CauseQuota
+	if isOverQuota && running > 0 {
+		return scheduler.Plan{Action: scheduler.Wait} // one of those may yet be refunded
+	}
+	if stop != nil {
+		reason := d.Quotas.ReportStop(stop)
+		if !stop.Final {
+			return scheduler.Plan{Action: scheduler.Postpone}
+		}
+		j.Reject(scope.Decision{Rule: j.Rule, Cause: archive.CauseQuota, Reason: reason})
+	}
+	if _, isKnown := d.Handlers[j.Kind]; !isKnown && !j.HasFate() {
+		j.Fail(fmt.Sprintf("its entry in the queue is of the unknown kind %q", j.Kind))
+	}
+	if j.HasFate() {
+		d.Outcomes.Refuse(j)
+		return scheduler.Plan{Action: scheduler.Continue}
+	}
+	return p.planTask(j)
+}
+
+func (p *planner) refreshHost(running int) {
+	d := p.dispatcher
+	// An order may change whether the host's Crawl-delay is obeyed.
+	if edition := d.Orders.Edition(); edition != p.ordersEdition && running == 0 {
+		p.ordersEdition = edition
+		d.Hosts.ApplyRobots(p.host.URL, &p.host.State)
+	}
+	if d.BeforeJob != nil {
+		d.BeforeJob(p.host)
+	}
+}
+
+func (p *planner) planTask(j *job.Job) scheduler.Plan {
+	d := p.dispatcher
+	state := &p.host.State
+	j.MayFindEndpoint = d.MayFindEndpoint(j)
+	j.FollowsFailure = state.ConnectFailures > 0
+	needsRobots := state.NeedsRobots()
+
+	t := &task{job: j, host: p.host, handler: d.Handlers[j.Kind], quotas: d.Quotas, isCharged: j.CountsTowardsQuota() && !needsRobots}
+	plan := scheduler.Plan{
+		Task:        t,
+		NotBefore:   j.NotBefore,
+		IsExclusive: j.MayFindEndpoint || j.Kind == job.ResumePull,
+		IsOffline:   j.IsListed() && !needsRobots,
+	}
+	if state.RetryAt.After(plan.NotBefore) {
+		plan.NotBefore = state.RetryAt
+	}
+	if needsRobots && !j.Kind.IsPull() {
+		t.handler = d.Robots
+		plan.IsExclusive = true
+	}
+	return plan
+}
+
+// A task charges its job to the quotas before it runs, so that jobs which run side
+// by side cannot pass a limit together.
+type task struct {
+	job       *job.Job
+	host      *host.Host
+	handler   Handler
+	quotas    *admission.Quotas
+	isCharged bool
+}
+
+func (t *task) Begin() {
+	if t.isCharged {
+		t.quotas.Charge(t.job.Target, 1, 0)
+	}
+}
+
+func (t *task) Run(ctx context.Context) error { return t.handler.Handle(ctx, t.job, t.host) }
+
+func (t *task) End() {
+	if t.isCharged && !t.job.IsRemoved {
+		t.quotas.Charge(t.job.Target, -1, 0) // it is charged again when it is next tried
+	}
+}

@@ -16,16 +16,20 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
+	"github.com/sheaf-archive/sheaf/internal/archive/pulls"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 
 const site, endpoint = "https://example.org", "https://example.org/oai"
 
-func begin(t *testing.T, dir string, h archive.Harvest) (w *archive.Writer, end func()) {
+func begin(t *testing.T, dir string, h archivestore.RunOptions) (w *archivestore.Writer, end func()) {
 	t.Helper()
 	a, err := archive.Open(t.Context(), dir)
 	testkit.Must(t, err)
-	w, err = a.Begin(t.Context(), h)
+	w, err = archivestore.Of(a).Begin(t.Context(), h)
 	testkit.Must(t, err)
 	end = sync.OnceFunc(func() {
 		testkit.Must(t, w.Close(context.WithoutCancel(t.Context()), "done"))
@@ -35,33 +39,33 @@ func begin(t *testing.T, dir string, h archive.Harvest) (w *archive.Writer, end 
 	return w, end
 }
 
-func pulled(name, content string) archive.Capture {
-	return archive.Capture{
+func pulled(name, content string) captures.Capture {
+	return captures.Capture{
 		URL: site + "/" + name, Time: time.Now(), Metadata: strings.NewReader("<record/>"),
-		Payload: &archive.Payload{ContentType: "text/plain", Size: int64(len(content)), SHA256: sha256.Sum256([]byte(content)), Bytes: strings.NewReader(content)},
-		Item:    &archive.Item{Endpoint: endpoint, Identifier: "id 100%\r\n" + name, Datestamp: time.Unix(1, 0), Sets: []string{"a:b"}, Fingerprint: "f"},
+		Payload: &captures.Payload{ContentType: "text/plain", Size: int64(len(content)), SHA256: sha256.Sum256([]byte(content)), Bytes: strings.NewReader(content)},
+		Item:    &pulls.Item{Endpoint: endpoint, Identifier: "id 100%\r\n" + name, Datestamp: time.Unix(1, 0), Sets: []string{"a:b"}, Fingerprint: "f"},
 	}
 }
 
-func fetched(name, content string) archive.Capture {
+func fetched(name, content string) captures.Capture {
 	const head = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
 	c := pulled(name, content)
-	c.Payload.Bytes, c.Payload.Fetch = nil, &archive.Fetch{
+	c.Payload.Bytes, c.Payload.Fetch = nil, &captures.Fetch{
 		Request: []byte("GET / HTTP/1.1\r\n\r\n"), HeadLength: int64(len(head)), Status: 200,
 		Response: strings.NewReader(fmt.Sprintf("%s%x\r\n%s\r\n0\r\n\r\n", head, len(content), content)),
 	}
 	return c
 }
 
-func deleted(name string) archive.Capture {
+func deleted(name string) captures.Capture {
 	c := pulled(name, "")
 	c.Payload, c.Item.Deleted, c.Metadata = nil, true, strings.NewReader(`<record><header status="deleted"></header></record>`)
 	return c
 }
 
-func add(t *testing.T, w *archive.Writer, c archive.Capture) archive.Fate {
+func add(t *testing.T, w *archivestore.Writer, c captures.Capture) crawllog.Fate {
 	t.Helper()
-	fate, err := w.Add(t.Context(), c)
+	fate, err := w.Captures.Add(t.Context(), c)
 	testkit.Must(t, err)
 	testkit.Must(t, w.Commit(t.Context()))
 	return fate
@@ -86,11 +90,11 @@ func wantSound(t *testing.T, dir string, want testkit.Files) {
 
 func TestFatesAndRevisits(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "odd ?#%20 name")
-	w, end := begin(t, dir, archive.Harvest{Collection: "../News 2026"})
+	w, end := begin(t, dir, archivestore.RunOptions{Collection: "../News 2026"})
 	vouched := pulled("a", "two")
 	vouched.Payload.Bytes = nil
-	var fates []archive.Fate
-	for _, c := range []archive.Capture{pulled("a", "one"), fetched("a", "one"), fetched("a", "two"), pulled("a", "one"), deleted("a"), vouched} {
+	var fates []crawllog.Fate
+	for _, c := range []captures.Capture{pulled("a", "one"), fetched("a", "one"), fetched("a", "two"), pulled("a", "one"), deleted("a"), vouched} {
 		c.Time = time.Now()
 		fates = append(fates, add(t, w, c))
 	}
@@ -126,9 +130,9 @@ func TestFilesRotateAndLargeRecordsStayOneMember(t *testing.T) {
 	for i := range byte(30) {
 		want[fmt.Sprint(i)] = testkit.Noise(i, 10_000)
 	}
-	w, end := begin(t, dir, archive.Harvest{MaxWARCSize: 50_000})
+	w, end := begin(t, dir, archivestore.RunOptions{MaxWARCSize: 50_000})
 	for name, content := range want {
-		_, err := w.Add(t.Context(), pulled(name, content))
+		_, err := w.Captures.Add(t.Context(), pulled(name, content))
 		testkit.Must(t, err)
 	}
 	end()
@@ -146,9 +150,9 @@ func TestFilesRotateAndLargeRecordsStayOneMember(t *testing.T) {
 
 func TestHarvestsAndAReaderShareAnArchive(t *testing.T) {
 	dir := t.TempDir()
-	first, endFirst := begin(t, dir, archive.Harvest{})
+	first, endFirst := begin(t, dir, archivestore.RunOptions{})
 	add(t, first, pulled("a", "a"))
-	second, endSecond := begin(t, dir, archive.Harvest{}) // whose recovery must leave the first alone
+	second, endSecond := begin(t, dir, archivestore.RunOptions{}) // whose recovery must leave the first alone
 	add(t, second, pulled("b", "b"))
 	add(t, first, pulled("c", "c"))
 	if damage, totals := verify(t, dir); damage != nil || totals.Unfinished != 2 {
@@ -164,8 +168,8 @@ func TestHarvestsAndAReaderShareAnArchive(t *testing.T) {
 func killed(t *testing.T) (dir, name, content string, ends []int) {
 	t.Helper()
 	live := t.TempDir()
-	w, _ := begin(t, live, archive.Harvest{Collection: "news"})
-	for _, c := range []archive.Capture{pulled("a", "a"), fetched("b", "b"), pulled("c", "c")} {
+	w, _ := begin(t, live, archivestore.RunOptions{Collection: "news"})
+	for _, c := range []captures.Capture{pulled("a", "a"), fetched("b", "b"), pulled("c", "c")} {
 		add(t, w, c)
 		open, _ := filepath.Glob(filepath.Join(live, "warcs", "*", "*.open"))
 		name, content = strings.TrimPrefix(open[0], live), testkit.ReadFile(t, open[0])
@@ -193,10 +197,10 @@ func TestRecoveryKeepsWholeCapturesWhereverTheFileEnds(t *testing.T) {
 		if damage, _ := verify(t, dir); damage != nil {
 			t.Errorf("cut at %d, before recovery: %+v", cut, damage)
 		}
-		w, end := begin(t, dir, archive.Harvest{})
+		w, end := begin(t, dir, archivestore.RunOptions{})
 		want := testkit.Files{}
 		for i, name := range []string{"a", "b", "c"} {
-			held, err := w.HeldItem(t.Context(), endpoint, pulled(name, "").Item.Identifier)
+			held, err := w.Pulls.StoredItem(t.Context(), endpoint, pulled(name, "").Item.Identifier)
 			if cut >= ends[i] {
 				want[name] = name
 			}
@@ -213,7 +217,7 @@ func TestRecoverySetsAsideWhatItCannotRead(t *testing.T) {
 	dir, name, content, ends := killed(t)
 	tail := strings.Repeat("\x00", 100) + content[ends[1]:]
 	testkit.Files{name: content[:ends[1]] + tail}.Write(t, dir)
-	_, end := begin(t, dir, archive.Harvest{})
+	_, end := begin(t, dir, archivestore.RunOptions{})
 	end()
 	wantSound(t, dir, testkit.Files{"a": "a", "b": "b"})
 	if kept := slices.Collect(maps.Values(testkit.ReadFiles(t, filepath.Join(dir, "salvage")))); len(kept) != 1 || kept[0] != tail {
@@ -224,7 +228,7 @@ func TestRecoverySetsAsideWhatItCannotRead(t *testing.T) {
 func small(t *testing.T) (dir, file string) {
 	t.Helper()
 	dir = t.TempDir()
-	w, end := begin(t, dir, archive.Harvest{})
+	w, end := begin(t, dir, archivestore.RunOptions{})
 	add(t, w, pulled("a", "first"))
 	add(t, w, fetched("b", "second"))
 	add(t, w, deleted("a"))
@@ -238,9 +242,9 @@ func TestALostIndexIsRebuiltFromTheWARCs(t *testing.T) {
 	if damage, totals := verify(t, dir); len(damage) != 1 || !strings.Contains(damage[0].Reason, "index is missing") || totals.Records != 7 {
 		t.Errorf("verify without an index: %+v, %+v", damage, totals)
 	}
-	w, end := begin(t, dir, archive.Harvest{})
-	held, err := w.HeldItem(t.Context(), endpoint, pulled("a", "").Item.Identifier)
-	if fate := add(t, w, pulled("b", "second")); err != nil || held == nil || !held.Deleted || fate != archive.FateUnchanged {
+	w, end := begin(t, dir, archivestore.RunOptions{})
+	held, err := w.Pulls.StoredItem(t.Context(), endpoint, pulled("a", "").Item.Identifier)
+	if fate := add(t, w, pulled("b", "second")); err != nil || held == nil || !held.Deleted || fate != crawllog.FateUnchanged {
 		t.Errorf("after the rebuild a is %+v (%v) and b is %s", held, err, fate)
 	}
 	end()
@@ -275,7 +279,7 @@ func TestVerifyFindsOtherDamage(t *testing.T) {
 			return os.WriteFile(filepath.Join(dir, "index.sqlite"), []byte(testkit.Noise(1, 8192)), 0o644)
 		},
 		"does not have the payload digest": func(dir, _ string) error {
-			w, end := begin(t, dir, archive.Harvest{})
+			w, end := begin(t, dir, archivestore.RunOptions{})
 			defer end()
 			lying := fetched("c", "third")
 			lying.Payload.SHA256[0]++
@@ -283,11 +287,11 @@ func TestVerifyFindsOtherDamage(t *testing.T) {
 			return nil
 		},
 		"refers to a record that is not in the archive": func(dir, file string) error {
-			w, end := begin(t, dir, archive.Harvest{})
+			w, end := begin(t, dir, archivestore.RunOptions{})
 			add(t, w, pulled("b", "second"))
 			end()
 			err := errors.Join(os.Remove(file), os.Remove(filepath.Join(dir, "index.sqlite")))
-			_, end = begin(t, dir, archive.Harvest{})
+			_, end = begin(t, dir, archivestore.RunOptions{})
 			end()
 			return err
 		},

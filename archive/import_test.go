@@ -11,6 +11,8 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/archivetest"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 
@@ -168,8 +170,8 @@ func TestRevisitsOfOtherPrograms(t *testing.T) {
 
 func TestRebuildRestoresTheIndexFromTheFiles(t *testing.T) {
 	dir := t.TempDir()
-	w, end := begin(t, dir, archive.Harvest{Collection: "own"})
-	for _, c := range []archive.Capture{fetched("a", "one"), pulled("b", "one"), deleted("b")} {
+	w, end := begin(t, dir, archivestore.RunOptions{Collection: "own"})
+	for _, c := range []captures.Capture{fetched("a", "one"), pulled("b", "one"), deleted("b")} {
 		add(t, w, c)
 	}
 	if _, err := archive.Rebuild(t.Context(), dir); err == nil || !strings.Contains(err.Error(), "is writing to it") {

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 
@@ -15,7 +17,7 @@ import (
 func damagedArchive(t *testing.T, at int) (dir, sound, name string) {
 	t.Helper()
 	dir, sound = t.TempDir(), t.TempDir()
-	w, end := begin(t, dir, archive.Harvest{Collection: "news"})
+	w, end := begin(t, dir, archivestore.RunOptions{Collection: "news"})
 	add(t, w, fetched("a", "one"))
 	add(t, w, fetched("b", "two"))
 	end()
@@ -59,9 +61,9 @@ func TestAFileWhoseWarcinfoIsDamagedKeepsItsCollection(t *testing.T) {
 func TestReadersOfALongLogMayAskTheIndexMeanwhile(t *testing.T) {
 	const lines, readers = 1001, 5
 	dir := t.TempDir()
-	w, end := begin(t, dir, archive.Harvest{})
+	w, end := begin(t, dir, archivestore.RunOptions{})
 	for i := range lines {
-		w.Log(archive.LogEntry{URL: fmt.Sprint("http://a.test/", i), Fate: archive.FateFailed})
+		w.Log.Add(crawllog.Entry{URL: fmt.Sprint("http://a.test/", i), Fate: crawllog.FateFailed})
 	}
 	harvest := w.HarvestID()
 	end()
@@ -71,7 +73,7 @@ func TestReadersOfALongLogMayAskTheIndexMeanwhile(t *testing.T) {
 	var read func(depth int)
 	read = func(depth int) {
 		seen := 0
-		for line, err := range a.Log(t.Context(), harvest, archive.ViewAll) {
+		for line, err := range archivestore.Of(a).Log.Entries(t.Context(), harvest, crawllog.ViewAll) {
 			if err != nil || line.URL != fmt.Sprint("http://a.test/", seen) {
 				t.Fatalf("line %d: %+v, %v", seen, line, err)
 			} else if seen++; seen == 1 && depth < readers {

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 	"github.com/sheaf-archive/sheaf/loadtest/simweb"
 )
@@ -71,7 +71,7 @@ func TestABadCertificateIsNotedAndGetsNoLogin(t *testing.T) {
 	const seed = "https://site.test/"
 	w := newWeb(t, pages{seed: html("<img src=http://plain.test/>"), "http*": echo})
 	w.crawl(harvester.Options{URLs: []string{"site.test"}, ConnectTo: []string{"site.test=" + w.secure()}, Logins: []string{"site.test=me:pass"}})
-	w.wantFate(seed, archive.FateNew, "bad certificate: x509")
+	w.wantFate(seed, crawllog.FateNew, "bad certificate: x509")
 	w.wantNotice("bad certificate")
 	if w.record("response", seed).Get("Sheaf-Certificate-Fault") == "" || w.request(seed).Header.Get("Authorization") != "" || w.request("http://plain.test/").Referer() != "" {
 		t.Errorf("recorded %v", testkit.Records(t, w.archive))

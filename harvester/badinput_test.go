@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
 
@@ -35,25 +35,25 @@ func TestBadResponsesCostOnlyTheirURL(t *testing.T) {
 	const ok = "HTTP/1.1 200 OK\r\nConnection: close\r\n"
 	for name, tt := range map[string]struct {
 		handler           http.HandlerFunc
-		fate              archive.Fate
+		fate              crawllog.Fate
 		reason, truncated string
 	}{
-		"endless":           {pour(strings.Repeat("x", 9999), 0), archive.FateTruncated, "Cause:too-large", "length"},
-		"dripping":          {pour("x", 20*time.Millisecond), archive.FateTruncated, "Cause:too-slow", "time"},
-		"silent":            {func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }, archive.FateLeftOut, "Cause:too-slow", ""},
-		"announced as huge": {raw(ok + "Content-Length: 5000000000\r\n\r\n"), archive.FateLeftOut, "its 5.0 GB are over the limit of 1.0 MB", ""},
-		"a bomb":            {html(gzipped(strings.Repeat(" ", 2*links.MaxSize)), "Content-Encoding", "gzip"), archive.FateNew, "only its first 17 MB", ""},
-		"not gzip":          {html("<p>plain text, whatever it says", "Content-Encoding", "gzip"), archive.FateNew, "not valid gzip", ""},
-		"shorter than said": {raw(ok + "Content-Length: 99\r\n\r\nshort"), archive.FateTruncated, "broke off after 5 bytes", "disconnect"},
-		"longer than said":  {raw("HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nlonger"), archive.FateNew, "Size:2", ""},
-		"a bad chunk":       {raw(ok + "Transfer-Encoding: chunked\r\n\r\n2\r\nok\r\nzz\r\n"), archive.FateTruncated, "broke off after 2 bytes", "disconnect"},
-		"two lengths":       {raw(ok + "Content-Length: 1\r\nContent-Length: 2\r\n\r\nok"), archive.FateFailed, "headers are malformed", ""},
-		"not HTTP":          {raw("\x1b[2J\x00hello\r\n\r\n"), archive.FateFailed, "headers are malformed", ""},
-		"endless headers":   {raw(ok + strings.Repeat("A: b\r\n", 100_000)), archive.FateFailed, "longer than 256 KiB", ""},
-		"a reset":           {reset, archive.FateFailed, "(tried 4 times)", ""},
-		"a server error":    {serve(http.StatusInternalServerError, "sorry"), archive.FateFailed, "Status:500", ""},
-		"a 304 unasked":     {serve(http.StatusNotModified, ""), archive.FateFailed, "with no condition", ""},
-		"a bad Location":    {redirect("http://[bad"), archive.FateNew, "Status:302", ""},
+		"endless":           {pour(strings.Repeat("x", 9999), 0), crawllog.FateTruncated, "Cause:too-large", "length"},
+		"dripping":          {pour("x", 20*time.Millisecond), crawllog.FateTruncated, "Cause:too-slow", "time"},
+		"silent":            {func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }, crawllog.FateLeftOut, "Cause:too-slow", ""},
+		"announced as huge": {raw(ok + "Content-Length: 5000000000\r\n\r\n"), crawllog.FateLeftOut, "its 5.0 GB are over the limit of 1.0 MB", ""},
+		"a bomb":            {html(gzipped(strings.Repeat(" ", 2*links.MaxSize)), "Content-Encoding", "gzip"), crawllog.FateNew, "only its first 17 MB", ""},
+		"not gzip":          {html("<p>plain text, whatever it says", "Content-Encoding", "gzip"), crawllog.FateNew, "not valid gzip", ""},
+		"shorter than said": {raw(ok + "Content-Length: 99\r\n\r\nshort"), crawllog.FateTruncated, "broke off after 5 bytes", "disconnect"},
+		"longer than said":  {raw("HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nlonger"), crawllog.FateNew, "Size:2", ""},
+		"a bad chunk":       {raw(ok + "Transfer-Encoding: chunked\r\n\r\n2\r\nok\r\nzz\r\n"), crawllog.FateTruncated, "broke off after 2 bytes", "disconnect"},
+		"two lengths":       {raw(ok + "Content-Length: 1\r\nContent-Length: 2\r\n\r\nok"), crawllog.FateFailed, "headers are malformed", ""},
+		"not HTTP":          {raw("\x1b[2J\x00hello\r\n\r\n"), crawllog.FateFailed, "headers are malformed", ""},
+		"endless headers":   {raw(ok + strings.Repeat("A: b\r\n", 100_000)), crawllog.FateFailed, "longer than 256 KiB", ""},
+		"a reset":           {reset, crawllog.FateFailed, "(tried 4 times)", ""},
+		"a server error":    {serve(http.StatusInternalServerError, "sorry"), crawllog.FateFailed, "Status:500", ""},
+		"a 304 unasked":     {serve(http.StatusNotModified, ""), crawllog.FateFailed, "with no condition", ""},
+		"a bad Location":    {redirect("http://[bad"), crawllog.FateNew, "Status:302", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -64,12 +64,12 @@ func TestBadResponsesCostOnlyTheirURL(t *testing.T) {
 			}
 			w.crawl(options)
 			w.wantFate("/bad", tt.fate, tt.reason)
-			w.wantFate("/ok/after", archive.FateNew)
+			w.wantFate("/ok/after", crawllog.FateNew)
 			if tt.truncated != "" && w.record("response", "/bad").Get("WARC-Truncated") != tt.truncated {
 				t.Errorf("the record is not marked %q: %v", tt.truncated, w.record("response", "/bad").MIMEHeader)
 			}
 			if tt.truncated == "length" || tt.truncated == "time" {
-				w.wantFate("/ok/early", archive.FateNew)
+				w.wantFate("/ok/early", crawllog.FateNew)
 			}
 		})
 	}
@@ -86,7 +86,7 @@ func TestAFailedURLIsRetriedAfterTheOthers(t *testing.T) {
 		}
 	}})
 	w.crawl(harvester.Options{})
-	if w.wantFate("/busy", archive.FateNew, "Status:200"); !slices.Equal(w.asked(), []string{"/", "/busy", "/next", "/busy"}) {
+	if w.wantFate("/busy", crawllog.FateNew, "Status:200"); !slices.Equal(w.asked(), []string{"/", "/busy", "/next", "/busy"}) {
 		t.Errorf("asked for %q", w.asked())
 	}
 }
@@ -95,12 +95,12 @@ func TestAHostIsGivenUpIfItAsksOrGoesAway(t *testing.T) {
 	w := newWeb(t, pages{"/": html(linksTo("/1", "/2")), "/1": serve(http.StatusServiceUnavailable, "", "Retry-After", "86400")})
 	w.crawl(harvester.Options{})
 	w.wantAsked("/ /1")
-	w.wantFate("/2", archive.FateFailed, "asked to be left alone for 24h")
+	w.wantFate("/2", crawllog.FateFailed, "asked to be left alone for 24h")
 
 	w.set(pages{"/": func(reply http.ResponseWriter, r *http.Request) {
 		_ = w.server.Listener.Close()
 		html(linksTo(strings.Split("abcdefghijklmnop", "")...), "Connection", "close")(reply, r)
 	}})
 	w.crawl(harvester.Options{})
-	w.wantFate("/p", archive.FateFailed, "given up after 12 failures to connect")
+	w.wantFate("/p", crawllog.FateFailed, "given up after 12 failures to connect")
 }

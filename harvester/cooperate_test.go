@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 
@@ -38,16 +38,16 @@ func TestAutoPullsWhatItCanAndCrawlsTheRest(t *testing.T) {
 	if w.crawl(auto); w.crawled() != rest {
 		t.Errorf("crawled %s, want %s", w.crawled(), rest)
 	}
-	w.wantFate("/e", archive.FateNew, "Via:"+base+"/oai Hops:O Rule:host Robots:allowed")
-	w.wantFate("/search?q=1", archive.FateNew, "Via:"+base+"/page.html Hops:OL")
-	w.wantFate("/shy.html", archive.FateLeftOut, "noarchive")
+	w.wantFate("/e", crawllog.FateNew, "Via:"+base+"/oai Hops:O Rule:host Robots:allowed")
+	w.wantFate("/search?q=1", crawllog.FateNew, "Via:"+base+"/page.html Hops:OL")
+	w.wantFate("/shy.html", crawllog.FateLeftOut, "noarchive")
 
 	o.set(func() { o.put("c", "changed") })
 	if w.crawl(auto); w.crawled() != rest {
 		t.Errorf("later, crawled %s, want %s", w.crawled(), rest)
 	}
-	w.wantFate("/page.html", archive.FateUnchanged, "its endpoint reports no change")
-	w.wantFate("/c", archive.FateChanged)
+	w.wantFate("/page.html", crawllog.FateUnchanged, "its endpoint reports no change")
+	w.wantFate("/c", crawllog.FateChanged)
 }
 
 func TestScopeRobotsAndLimitsApplyToPulledResources(t *testing.T) {
@@ -60,17 +60,17 @@ func TestScopeRobotsAndLimitsApplyToPulledResources(t *testing.T) {
 				options.MaxURLsPerHost++ // the front page
 			}
 			w.crawl(options)
-			w.wantFate("/b", archive.FateLeftOut, "Disallow: /b")
-			w.wantFate("/c", archive.FateLeftOut, "exclude-regex")
-			w.wantFate("/d", archive.FateNew)
-			w.wantFate("/oai?verb=ListRecords", archive.FateLeftOut, "Cause:quota")
+			w.wantFate("/b", crawllog.FateLeftOut, "Disallow: /b")
+			w.wantFate("/c", crawllog.FateLeftOut, "exclude-regex")
+			w.wantFate("/d", crawllog.FateNew)
+			w.wantFate("/oai?verb=ListRecords", crawllog.FateLeftOut, "Cause:quota")
 			if asked := strings.Join(w.asked(), " "); strings.Contains(asked, "GetRecord") || strings.Contains(asked, " /b") || strings.Count(asked, "ListRecords") != 2 {
 				t.Errorf("what was left out was asked for: %s", asked)
 			}
 			// They are remembered, although the endpoint will not list them again.
 			w.crawl(harvester.Options{Mode: mode, ByReference: byReference, Robots: "ignore"})
 			for _, url := range []string{"/b", "/c", "/e"} {
-				w.wantFate(url, archive.FateNew)
+				w.wantFate(url, crawllog.FateNew)
 			}
 		}
 	}
@@ -80,7 +80,7 @@ func TestUnderAPrefixOnlyWhatIsWantedIsTransferred(t *testing.T) {
 	w, o := cooperating(t)
 	o.set(func() { o.put("docs/x", "wanted") })
 	w.crawl(harvester.Options{Mode: harvester.ModeAuto, URLs: []string{base + "/docs/"}, Scope: []string{"prefix"}})
-	w.wantFate("/a", archive.FateLeftOut, "Rule:outside")
+	w.wantFate("/a", crawllog.FateLeftOut, "Rule:outside")
 	if w.request("/oai?verb=ListRecords&metadataPrefix=oai_crate_ref"); w.crawled() != "/docs/ /docs/x" {
 		t.Errorf("fetched %s", w.crawled())
 	}
@@ -113,7 +113,7 @@ func TestAnEndpointOrASelectionIsOnlyPulled(t *testing.T) {
 			o.set(func() { o.endpoint = "/repository" })
 		}
 		w.crawl(options)
-		if w.wantFate("/page.html", archive.FateNew); slices.Contains(w.asked(), "/search?q=1") {
+		if w.wantFate("/page.html", crawllog.FateNew); slices.Contains(w.asked(), "/search?q=1") {
 			t.Errorf("asked for %q", w.asked())
 		}
 		if held := testkit.Archived(t, w.archive, base); held["repository"] != "" {

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 
@@ -41,11 +41,11 @@ func TestLinksOfEveryKindAreFollowedAndLogged(t *testing.T) {
 	})
 	w.crawl(harvester.Options{Contact: "https://library.test/why"})
 	w.wantAsked("/ /%C3%A9?q=%E9 /s.css /z.jpg /js/a.js /data.json /moved /here /feed /post http://maps.test/index.xml /1.gz /2 /orphan /listed")
-	w.wantFate("/z.jpg", archive.FateNew, "Status:200 MIME:text/plain Size:14 Digest:sha256:", "Via:"+base+"/s.css Hops:EE Rule:host Robots:allowed")
-	w.wantFate("/moved", archive.FateNew, "Status:302", "Redirect:"+base+"/here")
-	w.wantFate("/here", archive.FateNew, "Hops:LR")
-	w.wantFate("/orphan", archive.FateNew, "Hops:PMML")
-	w.wantFate("http://other.test/", archive.FateLeftOut, "Cause:scope")
+	w.wantFate("/z.jpg", crawllog.FateNew, "Status:200 MIME:text/plain Size:14 Digest:sha256:", "Via:"+base+"/s.css Hops:EE Rule:host Robots:allowed")
+	w.wantFate("/moved", crawllog.FateNew, "Status:302", "Redirect:"+base+"/here")
+	w.wantFate("/here", crawllog.FateNew, "Hops:LR")
+	w.wantFate("/orphan", crawllog.FateNew, "Hops:PMML")
+	w.wantFate("http://other.test/", crawllog.FateLeftOut, "Cause:scope")
 	if asked := w.asked(); slices.Index(asked, "/z.jpg") > slices.Index(asked, "/moved") {
 		t.Errorf("an embed came after a link: %q", asked)
 	}
@@ -81,11 +81,11 @@ func TestScopes(t *testing.T) {
 		})
 		w.crawl(harvester.Options{URLs: []string{seed}, Scope: []string{scope}, ExcludeRegex: []string{`\.iso$`}})
 		w.wantAsked(want)
-		w.wantFate(seed+"in", archive.FateNew, "Rule:"+scope)
-		w.wantFate(seed+"skip.iso", archive.FateLeftOut, "Rule:exclude-regex")
-		w.wantFate("http://away.example/", archive.FateLeftOut, "Rule:outside")
+		w.wantFate(seed+"in", crawllog.FateNew, "Rule:"+scope)
+		w.wantFate(seed+"skip.iso", crawllog.FateLeftOut, "Rule:exclude-regex")
+		w.wantFate("http://away.example/", crawllog.FateLeftOut, "Rule:outside")
 		// It was first met as a link, and left out.
-		w.wantFate("http://img.example/i", archive.FateNew, "Hops:EER Rule:embed")
+		w.wantFate("http://img.example/i", crawllog.FateNew, "Hops:EER Rule:embed")
 		if got := w.request("http://cdn.example/frame").Referer(); got != "http://a.site.test/" {
 			t.Errorf("another site was told the referrer %s", got)
 		}
@@ -121,7 +121,7 @@ func TestLimits(t *testing.T) {
 		w := newWeb(t, site)
 		w.crawl(tt.options)
 		w.wantAsked(tt.want)
-		w.wantFate(tt.left, archive.FateLeftOut, tt.by)
+		w.wantFate(tt.left, crawllog.FateLeftOut, tt.by)
 	}
 }
 
@@ -139,17 +139,17 @@ func TestAStoppedCrawlSaysWhatIsOutstandingAndGoesOn(t *testing.T) {
 			if err := w.try(ctx, options); (err == nil) != (options.MaxTime > 0) || w.summary.Outstanding != 3 {
 				t.Fatalf("got %v and %+v", err, w.summary)
 			}
-			w.wantFate("/3", archive.FateOutstanding)
+			w.wantFate("/3", crawllog.FateOutstanding)
 
 			w.set(pages{"/2": echo})
 			w.crawl(harvester.Options{ExcludeRegex: []string{"/4"}})
 			w.wantNotice("resuming harvest 1 of ")
 			w.wantNotice("from " + base + "/2")
 			w.wantAsked("/2 /3")
-			w.wantFate("/1", archive.FateNew)
-			w.wantFate("/3", archive.FateNew)
-			if w.wantFate("/4", archive.FateLeftOut); w.log(archive.ViewOutstanding) != nil {
-				t.Errorf("still outstanding: %+v", w.log(archive.ViewOutstanding))
+			w.wantFate("/1", crawllog.FateNew)
+			w.wantFate("/3", crawllog.FateNew)
+			if w.wantFate("/4", crawllog.FateLeftOut); w.log(crawllog.ViewOutstanding) != nil {
+				t.Errorf("still outstanding: %+v", w.log(crawllog.ViewOutstanding))
 			}
 			if w.crawl(harvester.Options{}); w.summary.Harvest != 3 || len(w.notices) > 0 {
 				t.Errorf("after a finished crawl: %+v, %q", w.summary, w.notices)
@@ -185,20 +185,20 @@ func TestALaterHarvestRevisits(t *testing.T) {
 		"/edited": tagged("one"), "/moved": redirect("/plain"), "/*": echo,
 	})
 	w.crawl(harvester.Options{})
-	w.wantFate("/b/", archive.FateNew, "Original:"+base+"/a/")
+	w.wantFate("/b/", crawllog.FateNew, "Original:"+base+"/a/")
 	w.set(pages{"/edited": tagged("two" + linksTo("/added")), "/gone": http.NotFound, "/moved": redirect("/a/")})
 	w.crawl(harvester.Options{})
-	w.wantFate("/edited", archive.FateChanged)
-	w.wantFate("/moved", archive.FateChanged)
-	w.wantFate("/added", archive.FateNew)
-	w.wantFate("/gone", archive.FateDeleted)
-	w.wantFate("/plain", archive.FateUnchanged, "Status:200")
+	w.wantFate("/edited", crawllog.FateChanged)
+	w.wantFate("/moved", crawllog.FateChanged)
+	w.wantFate("/added", crawllog.FateNew)
+	w.wantFate("/gone", crawllog.FateDeleted)
+	w.wantFate("/plain", crawllog.FateUnchanged, "Status:200")
 
 	// A third time, the validators and links come from behind a 304.
 	w.crawl(harvester.Options{})
 	w.wantAsked("/ /a/ /a/own.png /b/ /b/own.png /plain /edited /added /gone /moved")
-	w.wantFate("/b/", archive.FateUnchanged, "Status:304 MIME:text/html")
-	w.wantFate("/gone", archive.FateMissing)
+	w.wantFate("/b/", crawllog.FateUnchanged, "Status:304 MIME:text/html")
+	w.wantFate("/gone", crawllog.FateMissing)
 	revisit, original := w.record("revisit", "/b/"), w.record("response", "/a/")
 	if revisit.Get("WARC-Refers-To-Target-URI") != base+"/a/" || revisit.Get("WARC-Refers-To-Date") != original.Get("WARC-Date") ||
 		revisit.Get("WARC-Payload-Digest") != original.Get("WARC-Payload-Digest") || !strings.HasSuffix(revisit.Get("WARC-Profile"), "/server-not-modified") {
@@ -208,7 +208,7 @@ func TestALaterHarvestRevisits(t *testing.T) {
 		t.Errorf("sent %v", got)
 	}
 	w.crawl(harvester.Options{Full: true})
-	w.wantFate("/", archive.FateUnchanged, "Status:200")
+	w.wantFate("/", crawllog.FateUnchanged, "Status:200")
 }
 
 func TestOneBodyChunkedInTwoWaysHasOneDigest(t *testing.T) {
@@ -230,7 +230,7 @@ func TestSeedLists(t *testing.T) {
 	w.wantAsked("/ http://library.example/ http://library.example/a")
 	w.wantNotice(list + `:2: "not a URL" is not a web address`)
 	w.wantNotice(list + ":4: ")
-	if seeds := w.log(archive.ViewSeeds); len(seeds) != 4 || w.summary.Failed != 2 {
+	if seeds := w.log(crawllog.ViewSeeds); len(seeds) != 4 || w.summary.Failed != 2 {
 		t.Errorf("seeds: %+v, with %+v", seeds, w.summary)
 	}
 }
@@ -245,7 +245,7 @@ func TestASlowHostHoldsUpNoOther(t *testing.T) {
 	}})
 	w := newWeb(t, pages{"/": html(linksTo("/last")), "/last": func(http.ResponseWriter, *http.Request) { close(released) }})
 	w.crawl(harvester.Options{URLs: []string{"http://slow.test/", base}, ConnectTo: []string{"slow.test=" + slow.server.Listener.Addr().String()}, MaxFetchTime: time.Minute})
-	w.wantFate("http://slow.test/", archive.FateNew)
+	w.wantFate("http://slow.test/", crawllog.FateNew)
 }
 
 func TestHostsTakeTurns(t *testing.T) {

@@ -9,8 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 
@@ -205,11 +206,11 @@ func TestEveryURLHasAFateInTheLog(t *testing.T) {
 	o := newOrigin(t)
 	o.spoil("content of b", -1, func(r *httptest.ResponseRecorder) { r.Code = http.StatusForbidden })
 	o.harvest(harvester.Options{ByReference: true, Until: on(2)}, "1 new, 1 failed")
-	a, err := archive.Open(t.Context(), o.archive)
+	a, err := archivestore.Open(t.Context(), o.archive)
 	testkit.Must(t, err)
 	defer a.Close()
 	var got []string
-	for entry, err := range a.Log(t.Context(), 1, archive.ViewAll) {
+	for entry, err := range a.Log.Entries(t.Context(), 1, crawllog.ViewAll) {
 		testkit.Must(t, err)
 		address, _, _ := strings.Cut(strings.TrimPrefix(entry.URL, base), "&")
 		got = append(got, strings.TrimSpace(string(entry.Fate)+" "+address+" "+entry.Reason))

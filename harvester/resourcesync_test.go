@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 
@@ -61,7 +61,7 @@ func TestAResourceSyncSourceIsPulledInFullAndThenByItsChanges(t *testing.T) {
 	w, options := syncSource(t), harvester.Options{Mode: harvester.ModeOAI, URLs: []string{base + "/.well-known/resourcesync"}}
 	w.crawl(options)
 	w.wantPulled("3 new, 0 changed, 0 deleted, 0 failed", testkit.Files{"a": "a", "b": "b", "c": "c"})
-	w.wantFate("http://other.test/x", archive.FateLeftOut, "not on the site")
+	w.wantFate("http://other.test/x", crawllog.FateLeftOut, "not on the site")
 	w.crawl(options)
 	w.wantAsked("/.well-known/resourcesync /rs/caps /rs/changes")
 
@@ -84,7 +84,7 @@ func TestAResourceSyncSourceIsPulledInFullAndThenByItsChanges(t *testing.T) {
 	})
 	w.crawl(options)
 	w.wantPulled("0 new, 1 changed, 1 deleted, 1 failed", testkit.Files{"a": "a3", "d": "d2"})
-	if log := fmt.Sprint(w.log(archive.ViewAll)); !strings.Contains(log, "but the list says") {
+	if log := fmt.Sprint(w.log(crawllog.ViewAll)); !strings.Contains(log, "but the list says") {
 		t.Errorf("the wrong digest is not in the log: %s", log)
 	}
 	w.set(pages{"/e": text("e")})
@@ -97,9 +97,9 @@ func TestAResourceSyncSourceIsFoundFromAnyOfItsURLs(t *testing.T) {
 		for _, seed := range []string{"/", "/.well-known/resourcesync", "/rs/caps"} {
 			w := syncSource(t)
 			w.crawl(harvester.Options{Mode: mode, URLs: []string{base + seed}})
-			if w.wantFate("/c", archive.FateNew, "Hops:O"); mode == harvester.ModeAuto && seed == "/" {
-				w.wantFate("/unlisted", archive.FateNew)
-				w.wantFate("/a", archive.FateNew)
+			if w.wantFate("/c", crawllog.FateNew, "Hops:O"); mode == harvester.ModeAuto && seed == "/" {
+				w.wantFate("/unlisted", crawllog.FateNew)
+				w.wantFate("/a", crawllog.FateNew)
 			}
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 func TestTheFiveRobotsPolicies(t *testing.T) {
@@ -28,9 +28,9 @@ func TestTheFiveRobotsPolicies(t *testing.T) {
 			w.crawl(harvester.Options{Robots: tt.policy})
 			w.wantAsked("/ /page " + tt.want)
 			for url := range strings.FieldsSeq(all) {
-				fate, strictly := archive.FateLeftOut, "Robots:Disallow: /no"
+				fate, strictly := crawllog.FateLeftOut, "Robots:Disallow: /no"
 				if strings.Contains(tt.want, url) {
-					fate = archive.FateNew
+					fate = crawllog.FateNew
 				}
 				if tt.file == named && url != "/no/one" {
 					strictly = "Robots:allowed"
@@ -54,9 +54,9 @@ func TestRobotsTagsAndHeaders(t *testing.T) {
 		w := newWeb(t, site)
 		w.crawl(harvester.Options{Robots: policy})
 		w.wantAsked("/ /meta /header /secret /open /i.png /also " + want)
-		w.wantFate("/meta", archive.FateNew, "it says noindex")
-		w.wantFate("/also", archive.FateNew, "Robots:allowed")
-		fate := map[bool]archive.Fate{true: archive.FateNew, false: archive.FateLeftOut}[strings.Contains(want, "/m")]
+		w.wantFate("/meta", crawllog.FateNew, "it says noindex")
+		w.wantFate("/also", crawllog.FateNew, "Robots:allowed")
+		fate := map[bool]crawllog.Fate{true: crawllog.FateNew, false: crawllog.FateLeftOut}[strings.Contains(want, "/m")]
 		w.wantFate("/m", fate, "Robots:nofollow")
 		w.wantFate("/secret", fate, "Robots:noarchive")
 	}
@@ -72,11 +72,11 @@ func TestARobotsFileThatCannotBeRead(t *testing.T) {
 			t.Errorf("%s: got %v after %d requests, want 4 attempts", reason, err, len(w.requests))
 		}
 		w.wantAsked("")
-		if report := w.log(archive.ViewDisallowed); len(report) != 1 || !strings.Contains(report[0].Reason, "left alone") {
+		if report := w.log(crawllog.ViewDisallowed); len(report) != 1 || !strings.Contains(report[0].Reason, "left alone") {
 			t.Errorf("%s: the robots report has %+v", reason, report)
 		}
 		w.crawl(harvester.Options{Robots: "ignore"})
-		w.wantFate("/", archive.FateNew, "Robots:robots.txt could not be read")
+		w.wantFate("/", crawllog.FateNew, "Robots:robots.txt could not be read")
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 // dynamic is a page that is made from its request.
@@ -61,8 +61,8 @@ func TestTrapsEndAndAreNamed(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			w := newWeb(t, pages{"/": html(linksTo(tt.entry)), "/t*": tt.handler})
 			w.crawl(harvester.Options{})
-			traps := w.log(archive.ViewTraps)
-			if got := len(w.asked()) - 1; got > tt.most || !slices.ContainsFunc(traps, func(e archive.LogEntry) bool { return strings.HasPrefix(short(e.Pattern), tt.pattern) }) {
+			traps := w.log(crawllog.ViewTraps)
+			if got := len(w.asked()) - 1; got > tt.most || !slices.ContainsFunc(traps, func(e crawllog.Entry) bool { return strings.HasPrefix(short(e.Pattern), tt.pattern) }) {
 				t.Errorf("%d requests, want at most %d; want the pattern %s among %.600s", got, tt.most, tt.pattern, fmt.Sprintf("%+v", traps))
 			}
 		})
@@ -89,9 +89,9 @@ func TestWhatOnlyLooksLikeATrapIsCaptured(t *testing.T) {
 	})
 	w.crawl(harvester.Options{})
 	for _, url := range append(innocent, "/diary/2001/10/27", "/x/21000101", "/x/inside", "/old;jsessionid=1") {
-		w.wantFate(url, archive.FateNew)
+		w.wantFate(url, crawllog.FateNew)
 	}
-	if traps := w.log(archive.ViewTraps); traps != nil {
+	if traps := w.log(crawllog.ViewTraps); traps != nil {
 		t.Errorf("suspected: %+v", traps)
 	}
 }

@@ -16,6 +16,8 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 
@@ -169,27 +171,27 @@ func (w *web) request(url string) *http.Request {
 	return w.requests[i]
 }
 
-func logOf(t *testing.T, dir string, harvest int64, view archive.View) (lines []archive.LogEntry) {
+func logOf(t *testing.T, dir string, harvest int64, view crawllog.View) (lines []crawllog.Entry) {
 	t.Helper()
-	a, err := archive.OpenToRead(t.Context(), dir)
+	a, err := archivestore.OpenToRead(t.Context(), dir)
 	testkit.Must(t, err)
 	defer a.Close()
-	for line, err := range a.Log(t.Context(), harvest, view) {
+	for line, err := range a.Log.Entries(t.Context(), harvest, view) {
 		testkit.Must(t, err)
 		lines = append(lines, line)
 	}
 	return lines
 }
 
-func (w *web) log(view archive.View) []archive.LogEntry {
+func (w *web) log(view crawllog.View) []crawllog.Entry {
 	w.t.Helper()
 	return logOf(w.t, w.archive, w.summary.Harvest, view)
 }
 
 // wantFate checks that a URL has one fate, whose line holds each of some texts.
-func (w *web) wantFate(url string, fate archive.Fate, texts ...string) {
+func (w *web) wantFate(url string, fate crawllog.Fate, texts ...string) {
 	w.t.Helper()
-	lines := slices.DeleteFunc(w.log(archive.ViewFates), func(e archive.LogEntry) bool { return short(e.URL) != url })
+	lines := slices.DeleteFunc(w.log(crawllog.ViewFates), func(e crawllog.Entry) bool { return short(e.URL) != url })
 	if len(lines) != 1 || lines[0].Fate != fate || slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(fmt.Sprintf("%+v", lines[0]), text) }) {
 		w.t.Errorf("the log of %s: %+v\nwant one line, %s, with %q", url, lines, fate, texts)
 	}

@@ -20,7 +20,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive/internal/surt"
+	"github.com/sheaf-archive/sheaf/internal/archive/surt"
 	"github.com/sheaf-archive/sheaf/internal/cli/duration"
 	"github.com/sheaf-archive/sheaf/internal/content/charsets"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"

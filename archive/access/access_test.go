@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive/access"
-	"github.com/sheaf-archive/sheaf/archive/internal/surt"
+	"github.com/sheaf-archive/sheaf/internal/archive/surt"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 

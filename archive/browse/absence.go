@@ -10,7 +10,9 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/replay"
-	"github.com/sheaf-archive/sheaf/archive/internal/surt"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
+	"github.com/sheaf-archive/sheaf/internal/archive/surt"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
@@ -39,7 +41,7 @@ type explanation struct {
 	// Unreadable says that the capture is a revisit whose bytes are not held.
 	Unreadable bool
 	// Fate is the latest line of the crawl log, if it has one, from that Harvest.
-	Fate    *archive.LogEntry
+	Fate    *crawllog.Entry
 	Harvest int64
 }
 
@@ -110,18 +112,18 @@ func (v *visit) consultLog(u *url.URL, e *explanation) error {
 		other.Scheme = "http"
 	}
 	for _, address := range []string{u.String(), other.String()} {
-		harvests, err := v.archive.HarvestsOf(v.ctx, address)
+		harvests, err := archivestore.Of(v.archive).Log.HarvestsOf(v.ctx, address)
 		if err != nil {
 			return err
 		} else if len(harvests) == 0 {
 			continue
 		}
-		lines, err := v.archive.LogOf(v.ctx, harvests[0], address)
+		lines, err := archivestore.Of(v.archive).Log.EntriesOf(v.ctx, harvests[0], address)
 		if err != nil || len(lines) == 0 {
 			return err
 		}
 		line := lines[len(lines)-1]
-		if final := slices.DeleteFunc(lines, func(l archive.LogEntry) bool { return !l.Fate.IsFinal() }); len(final) > 0 {
+		if final := slices.DeleteFunc(lines, func(l crawllog.Entry) bool { return !l.Fate.IsFinal() }); len(final) > 0 {
 			line = final[len(final)-1]
 		}
 		if v.isClosed(line.Via, line.Time) {

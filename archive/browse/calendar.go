@@ -10,7 +10,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/replay"
-	"github.com/sheaf-archive/sheaf/archive/internal/warc"
+	"github.com/sheaf-archive/sheaf/internal/archive/warc"
 )
 
 const (

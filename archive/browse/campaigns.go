@@ -5,27 +5,28 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
 )
 
 const listedOrders = 20
 
 type campaignsPage struct {
 	Campaigns []campaign
-	Orders    []archive.Order
+	Orders    []control.Order
 	Now       time.Time
 }
 
 // A campaign has the round of its common seeds, if they have had one or will, apart from those of its sites.
 type campaign struct {
-	archive.Campaign
-	Common *archive.Round
-	Sites  []archive.Round
+	control.Campaign
+	Common *control.Round
+	Sites  []control.Round
 }
 
 // campaigns is the live page, which its script fetches again and again.
 func (v *visit) campaigns() error {
-	all, err := v.archive.Campaigns(v.ctx)
+	all, err := archivestore.Of(v.archive).Campaigns.All(v.ctx)
 	if err != nil {
 		return err
 	}
@@ -37,7 +38,7 @@ func (v *visit) campaigns() error {
 		rank := map[bool]int{false: 1}
 		return rank[a.State.IsLive()] - rank[b.State.IsLive()]
 	})
-	for o, err := range v.archive.LatestOrders(v.ctx, listedOrders) {
+	for o, err := range archivestore.Of(v.archive).Orders.Latest(v.ctx, listedOrders) {
 		if err != nil {
 			return err
 		} else if !v.namesClosed(o.String() + " " + o.Reason) {
@@ -47,15 +48,15 @@ func (v *visit) campaigns() error {
 	return render(v, http.StatusOK, "campaigns", p)
 }
 
-func (v *visit) openPartOf(c archive.Campaign) campaign {
+func (v *visit) openPartOf(c control.Campaign) campaign {
 	shown := campaign{Campaign: c}
 	if v.namesClosed(c.Detail) {
 		shown.Detail = ""
 	}
-	isClosedHost := func(h archive.HostFigures) bool { return v.namesClosed(h.Host) }
+	isClosedHost := func(h control.HostStats) bool { return v.namesClosed(h.Host) }
 	for _, round := range c.Rounds {
 		round.Slowest, round.Largest = slices.DeleteFunc(round.Slowest, isClosedHost), slices.DeleteFunc(round.Largest, isClosedHost)
-		round.Errors = slices.DeleteFunc(round.Errors, func(t archive.Trouble) bool { return v.namesClosed(t.URL + " " + t.Reason) })
+		round.Errors = slices.DeleteFunc(round.Errors, func(t control.URLError) bool { return v.namesClosed(t.URL + " " + t.Reason) })
 		if v.namesClosed(round.Outcome) {
 			round.Outcome = "failed"
 		}

@@ -12,6 +12,8 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/query"
 	"github.com/sheaf-archive/sheaf/archive/report"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 const listedHarvests, listedSeeds = 50, 3
@@ -49,7 +51,7 @@ func (c *collection) add(f archive.File) {
 
 // A harvest has its latest run, and the start of its first.
 type harvest struct {
-	archive.Run
+	crawllog.Run
 	Seeds     []string
 	MoreSeeds bool
 }
@@ -82,7 +84,7 @@ func (v *visit) home() error {
 
 // harvests returns the latest first.
 func (v *visit) harvests() ([]harvest, error) {
-	runs, err := v.archive.Runs(v.ctx)
+	runs, err := archivestore.Of(v.archive).Runs.All(v.ctx)
 	byID := map[int64]harvest{}
 	for _, run := range runs {
 		if first, resumed := byID[run.Harvest]; resumed {
@@ -94,7 +96,7 @@ func (v *visit) harvests() ([]harvest, error) {
 }
 
 func (v *visit) addSeeds(h *harvest) error {
-	seeds, err := v.archive.FirstSeeds(v.ctx, h.Harvest, listedSeeds+1)
+	seeds, err := archivestore.Of(v.archive).Log.FirstSeeds(v.ctx, h.Harvest, listedSeeds+1)
 	h.MoreSeeds = len(seeds) > listedSeeds
 	h.Seeds = slices.DeleteFunc(seeds[:min(len(seeds), listedSeeds)], func(seed string) bool { return v.isClosed(seed, h.Started) })
 	return err

@@ -121,6 +121,9 @@ func (w *fileWriter) capture(ctx context.Context, e archive.Entry, line *manifes
 		clear(w.written)
 	}
 	name := fileName(e.URL)
+	if e.Method != http.MethodGet {
+		name += "." + e.Method // the URL's own name is for what a GET answered
+	}
 	if line.File = w.written[name+" "+line.Digest]; line.File != "" {
 		return nil
 	}

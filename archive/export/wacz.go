@@ -19,7 +19,8 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/cdx"
-	"github.com/sheaf-archive/sheaf/archive/internal/warc"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/warc"
 	"github.com/sheaf-archive/sheaf/internal/content/format"
 	"github.com/sheaf-archive/sheaf/internal/content/htmlpage"
 	"github.com/sheaf-archive/sheaf/internal/store/spool"
@@ -148,13 +149,13 @@ func (z *waczWriter) records(ctx context.Context, m *member) error {
 			z.key = e.Key
 			clear(z.copied)
 		}
-		records, err := z.archive.Records(ctx, e)
+		records, err := archivestore.Of(z.archive).Captures.Records(ctx, e)
 		for _, record := range records {
 			if err == nil && record.Kind.HasPayload() {
 				err = z.list(ctx, record, m.Bytes)
 			}
 			if at := (place{record.WARC, record.Offset}); err == nil && !z.copied[at] {
-				z.copied[at], err = true, z.archive.CopyRecord(ctx, m, record)
+				z.copied[at], err = true, archivestore.Of(z.archive).Captures.CopyRecord(ctx, m, record)
 			}
 		}
 		return err

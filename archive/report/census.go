@@ -9,14 +9,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 // A share is some hosts together.
 type share struct{ hosts, domains, requests, received, captured, bytes int64 }
 
-func (s *share) add(h archive.HostTotal, isNewDomain bool) {
+func (s *share) add(h crawllog.HostTotal, isNewDomain bool) {
 	s.hosts, s.requests, s.received, s.captured, s.bytes = s.hosts+1, s.requests+h.Requests, s.received+h.Received, s.captured+h.Captured, s.bytes+h.Bytes
 	if isNewDomain {
 		s.domains++
@@ -34,7 +34,7 @@ type census struct {
 	unchecked, withRobots int64
 }
 
-func isInvalid(h archive.HostTotal) bool { return h.Requests+h.Captured == 0 && h.Failed > 0 }
+func isInvalid(h crawllog.HostTotal) bool { return h.Requests+h.Captured == 0 && h.Failed > 0 }
 
 func (s *source) takeCensus(ctx context.Context) (*census, error) {
 	if s.census != nil {
@@ -42,7 +42,7 @@ func (s *source) takeCensus(ctx context.Context) (*census, error) {
 	}
 	c := &census{byTLD: map[string]*share{}, bySecondLevel: map[string]*share{}, byRequests: make([]int64, 5), byBytes: make([]int64, 6)}
 	seed, domains := maphash.MakeSeed(), map[uint64]bool{}
-	for h, err := range s.archive.HostTotals(ctx, s.id) {
+	for h, err := range s.archive.Stats.HostTotals(ctx, s.id) {
 		if err != nil {
 			return nil, err
 		}
@@ -70,7 +70,7 @@ func tldOf(name string) string {
 	return name[strings.LastIndexByte(name, '.')+1:]
 }
 
-func (c *census) add(h archive.HostTotal, domain string, isNewDomain bool) {
+func (c *census) add(h crawllog.HostTotal, domain string, isNewDomain bool) {
 	addTo := func(shares map[string]*share, key string) {
 		shares[key] = cmp.Or(shares[key], &share{})
 		shares[key].add(h, isNewDomain)
@@ -204,7 +204,7 @@ func (s *source) invalidHosts() table {
 	return table{
 		Name: "invalid-hosts", About: "Hosts that do not exist, or never answered", Columns: strings.Fields("host urls reason"),
 		rows: func(ctx context.Context) rows {
-			return each(s.archive.HostTotals(ctx, s.id), func(h archive.HostTotal) ([]cell, error) {
+			return each(s.archive.Stats.HostTotals(ctx, s.id), func(h crawllog.HostTotal) ([]cell, error) {
 				if !isInvalid(h) {
 					return nil, nil
 				}

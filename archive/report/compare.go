@@ -7,14 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 // earlier returns the ID of the harvest to compare with.
 func (s *source) earlier() (int64, error) {
 	own := s.runs[0]
 	for _, run := range slices.Backward(s.allRuns) {
-		isLike := run.Harvest < s.id && run.Collection == own.Collection && run.IsWhole() && run.Setting(archive.SettingSite) == own.Setting(archive.SettingSite)
+		isLike := run.Harvest < s.id && run.Collection == own.Collection && run.IsWhole() && run.Setting(crawllog.SettingSite) == own.Setting(crawllog.SettingSite)
 		if run.Harvest != s.id && (run.Harvest == s.request.Against || s.request.Against == 0 && isLike) {
 			return run.Harvest, nil
 		}
@@ -34,8 +34,8 @@ func (s *source) compare() table {
 			if err != nil {
 				return listed(nil, err)
 			}
-			var urls, hosts archive.Difference
-			for d, err := range s.archive.Differences(ctx, earlier, s.id) {
+			var urls, hosts crawllog.Difference
+			for d, err := range s.archive.Stats.Differences(ctx, earlier, s.id) {
 				urls.New, urls.Changed, urls.Unchanged, urls.Gone = urls.New+d.New, urls.Changed+d.Changed, urls.Unchanged+d.Unchanged, urls.Gone+d.Gone
 				switch {
 				case err != nil:
@@ -55,7 +55,7 @@ func (s *source) compare() table {
 	}
 }
 
-func differenceCells(d archive.Difference) []cell {
+func differenceCells(d crawllog.Difference) []cell {
 	return []cell{number(d.New), number(d.Changed), number(d.Unchanged), number(d.Gone)}
 }
 
@@ -67,7 +67,7 @@ func (s *source) compareHosts() table {
 			if err != nil {
 				return listed(nil, err)
 			}
-			return each(s.archive.Differences(ctx, earlier, s.id), func(d archive.Difference) ([]cell, error) {
+			return each(s.archive.Stats.Differences(ctx, earlier, s.id), func(d crawllog.Difference) ([]cell, error) {
 				if d.New+d.Changed+d.Gone == 0 {
 					return nil, nil
 				}

@@ -10,14 +10,14 @@ import (
 	"os"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/web/seeds"
 )
 
 // A sampled URL has the line that says most for it, or none if it was never met.
 type sampled struct {
 	seeds.Line
-	final archive.LogEntry
+	final crawllog.Entry
 }
 
 func (s sampled) isCovered() bool { return s.final.Fate.IsCaptured() && s.final.Redirect == "" }
@@ -50,14 +50,14 @@ func (s *source) sampled(ctx context.Context) iter.Seq2[sampled, error] {
 
 // bestLine tries a URL as it is, then with the other scheme, with and without
 // www, and as a folder's index page.
-func (s *source) bestLine(ctx context.Context, u *url.URL) (best archive.LogEntry, _ error) {
+func (s *source) bestLine(ctx context.Context, u *url.URL) (best crawllog.Entry, _ error) {
 	bare, paths := strings.TrimPrefix(u.Host, "www."), []string{u.RequestURI()}
 	if strings.HasSuffix(paths[0], "/") {
 		paths = append(paths, paths[0]+"index.html")
 	}
 	for _, path := range paths {
 		for _, origin := range []string{u.Scheme + "://" + u.Host, "https://" + bare, "http://" + bare, "https://www." + bare, "http://www." + bare} {
-			line, err := s.followed(ctx, archive.LogEntry{Redirect: origin + path})
+			line, err := s.followed(ctx, crawllog.Entry{Redirect: origin + path})
 			if err != nil || (sampled{final: line}).isCovered() {
 				return line, err
 			} else if line.Fate.IsFinal() && best.Fate == "" {
@@ -84,7 +84,7 @@ func (s *source) coverage() table {
 					covered++
 				case found.final.Fate == "":
 					unmet++
-				case found.final.Fate == archive.FateLeftOut || found.final.Fate == archive.FateOutstanding:
+				case found.final.Fate == crawllog.FateLeftOut || found.final.Fate == crawllog.FateOutstanding:
 					leftOut++
 				default:
 					failed++

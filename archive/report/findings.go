@@ -4,7 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 // Two sites with and without www make no crowd.
@@ -14,17 +15,17 @@ func (s *source) servers() table {
 	return table{
 		Name: "servers", About: "Servers with many virtual hosts", Columns: strings.Fields("address hosts requests received example"), charted: 1,
 		rows: func(ctx context.Context) rows {
-			return each(s.archive.Servers(ctx, s.id, crowdedServer), func(t archive.ServerTotal) ([]cell, error) {
+			return each(s.archive.Stats.Servers(ctx, s.id, crowdedServer), func(t crawllog.ServerTotal) ([]cell, error) {
 				return []cell{text(t.Address), number(t.Hosts), number(t.Requests), size(t.Received), text(t.Example)}, nil
 			})
 		},
 	}
 }
 
-func (s *source) notedHosts(name, about string, standing archive.Standing, columns string) table {
+func (s *source) notedHosts(name, about string, standing crawllog.Standing, columns string) table {
 	t := table{Name: name, About: about, Columns: strings.Fields(columns)}
 	t.rows = func(ctx context.Context) rows {
-		return each(s.archive.HostNotes(ctx, s.id, standing), func(n archive.HostNote) (row []cell, _ error) {
+		return each(s.archive.Log.HostNotes(ctx, s.id, standing), func(n crawllog.HostNote) (row []cell, _ error) {
 			cells := map[string]cell{
 				"host": text(n.Host), "links": number(n.Links), "country": text(n.Country), "language": text(n.Language), "address": text(n.Address), "alias_of": text(n.AliasOf),
 			}
@@ -43,7 +44,7 @@ func (s *source) savings() table {
 		by, how                    string
 		request, transfer, storage int64
 	}
-	ways := []archive.Way{archive.WaySameURL, archive.WayOtherURL, archive.WayNotModified, archive.WayVouched, archive.WayByValue}
+	ways := []crawllog.Way{crawllog.WaySameURL, crawllog.WayOtherURL, crawllog.WayNotModified, crawllog.WayVouched, crawllog.WayByValue}
 	spared := []sparing{
 		{"deduplication", "same bytes as before", 0, 0, 1}, {"deduplication", "same bytes as another URL", 0, 0, 1}, {"deduplication", "answered 304", 0, 1, 1},
 		{"cooperation", "unchanged by its endpoint's word", 1, 1, 1}, {"cooperation", "came inside a list", 1, 0, 0},
@@ -51,8 +52,8 @@ func (s *source) savings() table {
 	return table{
 		Name: "savings", About: "What deduplication and cooperation have saved", Columns: strings.Fields("by how urls requests_saved transfer_saved storage_saved"),
 		rows: func(ctx context.Context) rows {
-			found := map[archive.Way]archive.Saving{}
-			for saving, err := range s.archive.Savings(ctx, s.id) {
+			found := map[crawllog.Way]crawllog.Saving{}
+			for saving, err := range s.archive.Stats.Savings(ctx, s.id) {
 				if err != nil {
 					return listed(nil, err)
 				}
@@ -72,7 +73,7 @@ func (s *source) orders() table {
 	return table{
 		Name: "orders", About: "Every change that was ordered for this archive's harvests", Columns: strings.Fields("order time change reason author"), ofArchive: true,
 		rows: func(ctx context.Context) rows {
-			return each(s.archive.Orders(ctx, 0), func(o archive.Order) ([]cell, error) {
+			return each(s.archive.Orders.After(ctx, 0), func(o control.Order) ([]cell, error) {
 				return []cell{number(o.ID), moment(o.Time), text(o.String()), text(o.Reason), text(o.Author)}, nil
 			})
 		},

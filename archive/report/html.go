@@ -7,7 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 var pageTemplate string
 
 type page struct {
-	Run      archive.Run
+	Run      crawllog.Run
 	Sections []section
 }
 

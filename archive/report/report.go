@@ -18,6 +18,8 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/access"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/cli/suggest"
 )
 
@@ -86,7 +88,7 @@ func Write(ctx context.Context, w io.Writer, a *archive.Archive, r Request) erro
 	if err := r.Validate(); err != nil {
 		return err
 	}
-	s, err := choose(ctx, a, r)
+	s, err := choose(ctx, archivestore.Of(a), r)
 	if err != nil {
 		return err
 	}
@@ -114,16 +116,16 @@ func Write(ctx context.Context, w io.Writer, a *archive.Archive, r Request) erro
 
 // A source is one harvest of an archive.
 type source struct {
-	archive *archive.Archive
+	archive *archivestore.Archive
 	request Request
 	id      int64
 	census  *census // nil until it is needed
 	// allRuns are the archive's, and runs this harvest's.
-	allRuns, runs []archive.Run
+	allRuns, runs []crawllog.Run
 }
 
-func choose(ctx context.Context, a *archive.Archive, r Request) (*source, error) {
-	all, err := a.Runs(ctx)
+func choose(ctx context.Context, a *archivestore.Archive, r Request) (*source, error) {
+	all, err := a.Runs.All(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -135,17 +137,17 @@ func choose(ctx context.Context, a *archive.Archive, r Request) (*source, error)
 	}
 	switch {
 	case len(all) == 0 && slices.ContainsFunc(s.tables(), func(t table) bool { return t.Name == r.Name && t.ofArchive }):
-		s.runs = []archive.Run{{}}
+		s.runs = []crawllog.Run{{}}
 		return s, nil
 	case len(all) == 0:
 		return nil, errors.New("the archive's log has no harvest yet")
 	case s.id == 0:
 		return nil, errors.New("the archive has no such harvest; sheaf report harvests lists them")
 	}
-	s.runs = slices.DeleteFunc(slices.Clone(all), func(run archive.Run) bool { return run.Harvest != s.id })
+	s.runs = slices.DeleteFunc(slices.Clone(all), func(run crawllog.Run) bool { return run.Harvest != s.id })
 	return s, nil
 }
 
-func outcome(run archive.Run) string {
+func outcome(run crawllog.Run) string {
 	return cmp.Or(strings.ReplaceAll(run.Outcome, "\n", "; "), "running, or killed")
 }

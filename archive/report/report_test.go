@@ -16,6 +16,9 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/report"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 	"github.com/sheaf-archive/sheaf/internal/testkit/browsertest"
 )
@@ -28,38 +31,38 @@ func sample(t *testing.T) *archive.Archive {
 	a, err := archive.Open(t.Context(), t.TempDir())
 	testkit.Must(t, err)
 	t.Cleanup(func() { testkit.Must(t, a.Close()) })
-	run := func(h archive.Harvest, outcome string, lines ...archive.LogEntry) {
-		w, err := a.Begin(t.Context(), h)
+	run := func(h archivestore.RunOptions, outcome string, lines ...crawllog.Entry) {
+		w, err := archivestore.Of(a).Begin(t.Context(), h)
 		testkit.Must(t, err)
 		for _, line := range lines {
 			if line.Fate != "" {
-				w.Log(line)
+				w.Log.Add(line)
 				continue
 			}
 			head := fmt.Sprintf("HTTP/1.1 %d X\r\n\r\n", line.Status)
-			_, err := w.Add(t.Context(), archive.Capture{URL: line.URL, Time: time.Now(), Log: line, Payload: &archive.Payload{
+			_, err := w.Captures.Add(t.Context(), captures.Capture{URL: line.URL, Time: time.Now(), Log: line, Payload: &captures.Payload{
 				ContentType: line.MIME, Size: int64(len(line.MIME)), SHA256: sha256.Sum256([]byte(line.MIME)),
-				Fetch: &archive.Fetch{Request: []byte("GET / HTTP/1.1\r\n\r\n"), Response: strings.NewReader(head + line.MIME), HeadLength: int64(len(head)), Status: line.Status},
+				Fetch: &captures.Fetch{Request: []byte("GET / HTTP/1.1\r\n\r\n"), Response: strings.NewReader(head + line.MIME), HeadLength: int64(len(head)), Status: line.Status},
 			}})
 			testkit.Must(t, err)
 		}
 		testkit.Must(t, w.Close(t.Context(), outcome))
 	}
 	const home = "http://b.test/"
-	leftOut := func(path string, cause archive.Cause, robots, pattern string) archive.LogEntry {
-		return archive.LogEntry{URL: home + path, Fate: archive.FateLeftOut, Cause: cause, Reason: "because", Via: home, Hops: "RL", Robots: robots, Pattern: pattern}
+	leftOut := func(path string, cause crawllog.Cause, robots, pattern string) crawllog.Entry {
+		return crawllog.Entry{URL: home + path, Fate: crawllog.FateLeftOut, Cause: cause, Reason: "because", Via: home, Hops: "RL", Robots: robots, Pattern: pattern}
 	}
-	run(archive.Harvest{Collection: "old"}, "done", archive.LogEntry{URL: home, Status: 200, MIME: "text/html", Rule: archive.RuleSeed})
-	run(archive.Harvest{Settings: []archive.Setting{{Name: "delay", Value: "1s"}}}, "interrupted",
-		archive.LogEntry{URL: "https://a.example/", Fate: archive.FateRetried, Rule: archive.RuleSeed},
-		archive.LogEntry{URL: "http://a.example/", Status: 301, Rule: archive.RuleSeed, Redirect: home},
-		archive.LogEntry{URL: hostile, Fate: archive.FateFailed, Rule: archive.RuleSeed, Reason: hostile},
-		archive.LogEntry{URL: home, Status: 200, MIME: "text/html", Via: "http://a.example/", Hops: "R"})
-	run(archive.Harvest{Resumes: 2, Settings: []archive.Setting{{Name: "delay", Value: "2s"}}}, "done",
-		archive.LogEntry{URL: home + "1.png", Status: 200, MIME: "image/png", Via: home, Hops: "RE", Rule: "host", Robots: "Disallow: /1"},
-		archive.LogEntry{URL: home + "2.png", Status: 200, MIME: "image/png", Via: home, Hops: "RE", Robots: archive.RobotsAllowed},
-		leftOut("no", archive.CauseRobots, "Disallow: /no", ""), leftOut("large", archive.CauseTooLarge, "", ""), leftOut("slow", archive.CauseTooSlow, "", ""),
-		leftOut("late", archive.CauseQuota, "", ""), leftOut("t1", archive.CauseTrap, "", hostile), leftOut("t2", archive.CauseTrap, "", hostile))
+	run(archivestore.RunOptions{Collection: "old"}, "done", crawllog.Entry{URL: home, Status: 200, MIME: "text/html", Rule: crawllog.RuleSeed})
+	run(archivestore.RunOptions{Settings: []crawllog.Setting{{Name: "delay", Value: "1s"}}}, "interrupted",
+		crawllog.Entry{URL: "https://a.example/", Fate: crawllog.FateRetried, Rule: crawllog.RuleSeed},
+		crawllog.Entry{URL: "http://a.example/", Status: 301, Rule: crawllog.RuleSeed, Redirect: home},
+		crawllog.Entry{URL: hostile, Fate: crawllog.FateFailed, Rule: crawllog.RuleSeed, Reason: hostile},
+		crawllog.Entry{URL: home, Status: 200, MIME: "text/html", Via: "http://a.example/", Hops: "R"})
+	run(archivestore.RunOptions{Resumes: 2, Settings: []crawllog.Setting{{Name: "delay", Value: "2s"}}}, "done",
+		crawllog.Entry{URL: home + "1.png", Status: 200, MIME: "image/png", Via: home, Hops: "RE", Rule: "host", Robots: "Disallow: /1"},
+		crawllog.Entry{URL: home + "2.png", Status: 200, MIME: "image/png", Via: home, Hops: "RE", Robots: crawllog.RobotsAllowed},
+		leftOut("no", crawllog.CauseRobots, "Disallow: /no", ""), leftOut("large", crawllog.CauseTooLarge, "", ""), leftOut("slow", crawllog.CauseTooSlow, "", ""),
+		leftOut("late", crawllog.CauseQuota, "", ""), leftOut("t1", crawllog.CauseTrap, "", hostile), leftOut("t2", crawllog.CauseTrap, "", hostile))
 	return a
 }
 

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
@@ -32,18 +32,18 @@ func (s *source) stepRows(ctx context.Context) (all [][]cell, _ error) {
 		return all[step-1]
 	}
 	for _, setting := range s.runs[len(s.runs)-1].Settings {
-		if setting.Name == archive.SettingSteps {
+		if setting.Name == crawllog.SettingSteps {
 			rowOf(len(all) + 1)[1] = text(setting.Value)
 		}
 	}
-	for total, err := range s.archive.Totals(ctx, s.id, archive.ViewCaptured, archive.ByStep) {
+	for total, err := range s.archive.Stats.Totals(ctx, s.id, crawllog.ViewCaptured, crawllog.ByStep) {
 		if err != nil {
 			return nil, err
 		}
 		step, _ := strconv.Atoi(total.Key) // the log holds it as a number
 		rowOf(step)[captured], rowOf(step)[bytes] = number(total.Captured), size(total.Bytes)
 	}
-	for stop, err := range s.archive.Stops(ctx, s.id) {
+	for stop, err := range s.archive.Log.Stops(ctx, s.id) {
 		if err != nil {
 			return nil, err
 		}
@@ -58,7 +58,7 @@ func (s *source) stepRows(ctx context.Context) (all [][]cell, _ error) {
 
 // A review is what is known of a domain at its last limit.
 type review struct {
-	archive.Stop
+	crawllog.Stop
 	left          int64
 	traps, shapes map[string]int64
 }
@@ -73,7 +73,7 @@ func (s *source) review() table {
 
 func (s *source) reviewRows(ctx context.Context) (all [][]cell, _ error) {
 	reviews := map[string]*review{}
-	for stop, err := range s.archive.Stops(ctx, s.id) {
+	for stop, err := range s.archive.Log.Stops(ctx, s.id) {
 		if err != nil {
 			return nil, err
 		} else if stop.Final {
@@ -83,7 +83,7 @@ func (s *source) reviewRows(ctx context.Context) (all [][]cell, _ error) {
 	if len(reviews) == 0 {
 		return nil, nil
 	}
-	for line, err := range s.archive.Log(ctx, s.id, archive.ViewSuspects) {
+	for line, err := range s.archive.Log.Entries(ctx, s.id, crawllog.ViewSuspects) {
 		if err != nil {
 			return nil, err
 		} else if u, err := url.Parse(line.URL); err == nil {
@@ -96,12 +96,12 @@ func (s *source) reviewRows(ctx context.Context) (all [][]cell, _ error) {
 	return all, nil
 }
 
-func (r *review) add(u *url.URL, line archive.LogEntry) {
+func (r *review) add(u *url.URL, line crawllog.Entry) {
 	if r == nil {
 		return
 	}
 	counts, shape := r.traps, line.Pattern
-	if line.Cause == archive.CauseQuota {
+	if line.Cause == crawllog.CauseQuota {
 		r.left, counts, shape = r.left+1, r.shapes, weburl.Shape(u)
 	}
 	// Misra and Gries: a shape that comes often outlasts any number of rare ones.

@@ -5,7 +5,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 func (s *source) crawl() table {
@@ -20,16 +20,16 @@ func (s *source) crawl() table {
 }
 
 func (s *source) figures(ctx context.Context) ([]cell, error) {
-	unique, err := s.archive.DistinctPayloads(ctx, s.id)
-	sum := func(v archive.View) (only archive.Total) {
-		for t, readErr := range s.archive.Totals(ctx, s.id, v, archive.ByNothing) {
+	unique, err := s.archive.Stats.DistinctPayloads(ctx, s.id)
+	sum := func(v crawllog.View) (only crawllog.Total) {
+		for t, readErr := range s.archive.Stats.Totals(ctx, s.id, v, crawllog.ByNothing) {
 			only, err = t, cmp.Or(err, readErr)
 		}
 		return only
 	}
-	all, seeds, reached := sum(archive.ViewFates), sum(archive.ViewSeeds), sum(archive.ViewSeedsReached)
-	revisits, outstanding, hosts := sum(archive.ViewRevisits), sum(archive.ViewOutstanding), 0
-	for _, readErr := range s.archive.Totals(ctx, s.id, archive.ViewCaptured, archive.ByHost) {
+	all, seeds, reached := sum(crawllog.ViewFates), sum(crawllog.ViewSeeds), sum(crawllog.ViewSeedsReached)
+	revisits, outstanding, hosts := sum(crawllog.ViewRevisits), sum(crawllog.ViewOutstanding), 0
+	for _, readErr := range s.archive.Stats.Totals(ctx, s.id, crawllog.ViewCaptured, crawllog.ByHost) {
 		hosts, err = hosts+1, cmp.Or(err, readErr)
 	}
 	first, last := s.runs[0], s.runs[len(s.runs)-1]
@@ -44,7 +44,7 @@ func (s *source) seeds() table {
 	return table{
 		Name: "seeds", About: "What became of each seed, and where its redirects ended", Columns: strings.Fields("seed status fate final_url final_status final_fate reason"),
 		rows: func(ctx context.Context) rows {
-			return each(s.archive.Log(ctx, s.id, archive.ViewSeeds), func(seed archive.LogEntry) ([]cell, error) {
+			return each(s.archive.Log.Entries(ctx, s.id, crawllog.ViewSeeds), func(seed crawllog.Entry) ([]cell, error) {
 				final, err := s.followed(ctx, seed)
 				return []cell{text(seed.URL), number(seed.Status), text(seed.Fate), text(final.URL), number(final.Status), text(final.Fate), text(final.Reason)}, err
 			})
@@ -53,11 +53,11 @@ func (s *source) seeds() table {
 }
 
 // followed returns the line at which a line's redirects end.
-func (s *source) followed(ctx context.Context, line archive.LogEntry) (archive.LogEntry, error) {
+func (s *source) followed(ctx context.Context, line crawllog.Entry) (crawllog.Entry, error) {
 	const longestChain = 25
 	for steps := 0; line.Redirect != "" && steps < longestChain; steps++ {
 		next := line.Redirect
-		lines, err := s.archive.LogOf(ctx, s.id, next)
+		lines, err := s.archive.Log.EntriesOf(ctx, s.id, next)
 		if err != nil {
 			return line, err
 		}
@@ -68,7 +68,7 @@ func (s *source) followed(ctx context.Context, line archive.LogEntry) (archive.L
 }
 
 // decisive returns the last line that gives a fate, or else the last.
-func decisive(lines []archive.LogEntry) (chosen archive.LogEntry) {
+func decisive(lines []crawllog.Entry) (chosen crawllog.Entry) {
 	for _, line := range lines {
 		if line.Fate.IsFinal() || !chosen.Fate.IsFinal() {
 			chosen = line

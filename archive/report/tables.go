@@ -5,18 +5,18 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 // tables reads nothing until their rows are asked for.
 func (s *source) tables() []table {
-	log := s.entries("log", "Every URL and request, in order", archive.ViewAll, "time status size url hops via mime digest fate cause reason rule robots redirect original pattern server step")
+	log := s.entries("log", "Every URL and request, in order", crawllog.ViewAll, "time status size url hops via mime digest fate cause reason rule robots redirect original pattern server step")
 	log.onRequest = true
 	return []table{
 		s.crawl(),
-		s.totals("fates", "What became of the URLs", archive.ViewFates, archive.ByFate, "fate urls bytes"),
+		s.totals("fates", "What became of the URLs", crawllog.ViewFates, crawllog.ByFate, "fate urls bytes"),
 		s.seeds(),
-		s.totals("hosts", "Captures and bytes of each host", archive.ViewFates, archive.ByHost, "host captured bytes missing failed left_out"),
+		s.totals("hosts", "Captures and bytes of each host", crawllog.ViewFates, crawllog.ByHost, "host captured bytes missing failed left_out"),
 		s.overview(),
 		s.topLevels(),
 		s.secondLevels(),
@@ -24,23 +24,23 @@ func (s *source) tables() []table {
 		s.byteBands(),
 		s.invalidHosts(),
 		s.servers(),
-		s.totals("mime", "Captures by media type", archive.ViewCaptured, archive.ByMIME, "mime urls bytes percent"),
-		s.totals("status", "Responses by HTTP status", archive.ViewResponses, archive.ByStatus, "status urls bytes percent"),
-		s.entries("failed", "URLs that failed, were cut off or were not found", archive.ViewFailed, "url fate status reason via"),
-		s.totals("passwords", "Sites that ask for a password", archive.ViewPasswords, archive.ByHost, "host urls example"),
+		s.totals("mime", "Captures by media type", crawllog.ViewCaptured, crawllog.ByMIME, "mime urls bytes percent"),
+		s.totals("status", "Responses by HTTP status", crawllog.ViewResponses, crawllog.ByStatus, "status urls bytes percent"),
+		s.entries("failed", "URLs that failed, were cut off or were not found", crawllog.ViewFailed, "url fate status reason via"),
+		s.totals("passwords", "Sites that ask for a password", crawllog.ViewPasswords, crawllog.ByHost, "host urls example"),
 		s.robotsSummary(),
-		s.entries("robots", "URLs that strict obedience to robots leaves out, and what became of them", archive.ViewDisallowed, "url fate robots via"),
-		s.entries("too-large", "Files over --max-file-size", archive.ViewTooLarge, "url fate reason via"),
-		s.entries("too-slow", "Files that took longer than --max-fetch-time", archive.ViewTooSlow, "url fate size reason via"),
-		s.totals("outstanding", "Hosts with URLs still waiting when they reached a limit, or the harvest stopped", archive.ViewOutstanding, archive.ByHost, "host urls reason example"),
-		s.totals("traps", "Patterns of suspected traps, and how many URLs were left out for each", archive.ViewTraps, archive.ByPattern, "pattern urls reason example"),
-		s.entries("duplicates", "Captures whose bytes are stored under another URL", archive.ViewDuplicates, "url original size digest"),
+		s.entries("robots", "URLs that strict obedience to robots leaves out, and what became of them", crawllog.ViewDisallowed, "url fate robots via"),
+		s.entries("too-large", "Files over --max-file-size", crawllog.ViewTooLarge, "url fate reason via"),
+		s.entries("too-slow", "Files that took longer than --max-fetch-time", crawllog.ViewTooSlow, "url fate size reason via"),
+		s.totals("outstanding", "Hosts with URLs still waiting when they reached a limit, or the harvest stopped", crawllog.ViewOutstanding, crawllog.ByHost, "host urls reason example"),
+		s.totals("traps", "Patterns of suspected traps, and how many URLs were left out for each", crawllog.ViewTraps, crawllog.ByPattern, "pattern urls reason example"),
+		s.entries("duplicates", "Captures whose bytes are stored under another URL", crawllog.ViewDuplicates, "url original size digest"),
 		s.savings(),
 		s.steps(),
 		s.review(),
-		s.notedHosts("aliases", "Hosts whose site was harvested under another name", archive.StandingAlias, "host alias_of"),
-		s.notedHosts("geoip", "Hosts that were taken in for their address", archive.StandingNational, "host address country"),
-		s.notedHosts("candidates", "Hosts outside a snapshot's scope that its pages link to", archive.StandingCandidate, "host links country language address"),
+		s.notedHosts("aliases", "Hosts whose site was harvested under another name", crawllog.StandingAlias, "host alias_of"),
+		s.notedHosts("geoip", "Hosts that were taken in for their address", crawllog.StandingNational, "host address country"),
+		s.notedHosts("candidates", "Hosts outside a snapshot's scope that its pages link to", crawllog.StandingCandidate, "host links country language address"),
 		s.settings(),
 		s.orders(),
 		s.harvests(),
@@ -52,10 +52,10 @@ func (s *source) tables() []table {
 	}
 }
 
-func (s *source) entries(name, about string, view archive.View, columns string) table {
+func (s *source) entries(name, about string, view crawllog.View, columns string) table {
 	t := table{Name: name, About: about, Columns: strings.Fields(columns)}
 	t.rows = func(ctx context.Context) rows {
-		return each(s.archive.Log(ctx, s.id, view), func(e archive.LogEntry) (row []cell, _ error) {
+		return each(s.archive.Log.Entries(ctx, s.id, view), func(e crawllog.Entry) (row []cell, _ error) {
 			for _, column := range t.Columns {
 				row = append(row, entryCell(e, column))
 			}
@@ -65,7 +65,7 @@ func (s *source) entries(name, about string, view archive.View, columns string) 
 	return t
 }
 
-func entryCell(e archive.LogEntry, column string) cell {
+func entryCell(e crawllog.Entry, column string) cell {
 	switch column {
 	case "time":
 		return moment(e.Time)
@@ -107,10 +107,10 @@ func entryCell(e archive.LogEntry, column string) cell {
 }
 
 // totals has the key as its first column, and charts its second.
-func (s *source) totals(name, about string, view archive.View, by archive.Grouping, columns string) table {
+func (s *source) totals(name, about string, view crawllog.View, by crawllog.Grouping, columns string) table {
 	t := table{Name: name, About: about, Columns: strings.Fields(columns), charted: 1}
 	t.rows = func(ctx context.Context) rows {
-		return each(s.archive.Totals(ctx, s.id, view, by), func(total archive.Total) (row []cell, _ error) {
+		return each(s.archive.Stats.Totals(ctx, s.id, view, by), func(total crawllog.Total) (row []cell, _ error) {
 			for _, column := range t.Columns {
 				row = append(row, totalCell(total, column))
 			}
@@ -120,7 +120,7 @@ func (s *source) totals(name, about string, view archive.View, by archive.Groupi
 	return t
 }
 
-func totalCell(t archive.Total, column string) cell {
+func totalCell(t crawllog.Total, column string) cell {
 	switch column {
 	case "urls":
 		return number(t.URLs)

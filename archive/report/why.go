@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
 	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
@@ -22,7 +24,8 @@ const (
 
 // Why tells a URL's fate and how it was found, in a harvest or, for 0, in the
 // latest that met it. It is an error if none did.
-func Why(ctx context.Context, w io.Writer, a *archive.Archive, address string, harvest int64) error {
+func Why(ctx context.Context, w io.Writer, public *archive.Archive, address string, harvest int64) error {
+	a := archivestore.Of(public)
 	address, harvests, err := find(ctx, a, address)
 	if err != nil {
 		return err
@@ -30,7 +33,7 @@ func Why(ctx context.Context, w io.Writer, a *archive.Archive, address string, h
 	if harvests = slices.DeleteFunc(harvests, func(id int64) bool { return harvest != 0 && id != harvest }); len(harvests) == 0 {
 		return fmt.Errorf("the log does not have %s: it was no seed, and no captured page links to it; ask about a page that should", address)
 	}
-	lines, err := a.LogOf(ctx, harvests[0], address)
+	lines, err := a.Log.EntriesOf(ctx, harvests[0], address)
 	if err != nil {
 		return err
 	}
@@ -53,7 +56,7 @@ func Why(ctx context.Context, w io.Writer, a *archive.Archive, address string, h
 		return err
 	}
 	for _, id := range harvests[1:min(len(harvests), 1+earlierHarvests)] {
-		if lines, err = a.LogOf(ctx, id, address); err != nil {
+		if lines, err = a.Log.EntriesOf(ctx, id, address); err != nil {
 			return err
 		}
 		e.say("In harvest %d, on %s: %s", id, decisive(lines).Time.UTC().Format(time.DateOnly), fateOf(decisive(lines)))
@@ -63,7 +66,7 @@ func Why(ctx context.Context, w io.Writer, a *archive.Archive, address string, h
 }
 
 // find tries the spellings under which the log may have what the user typed.
-func find(ctx context.Context, a *archive.Archive, typed string) (address string, harvests []int64, err error) {
+func find(ctx context.Context, a *archivestore.Archive, typed string) (address string, harvests []int64, err error) {
 	spellings := []string{typed}
 	for _, scheme := range []string{"", "https://", "http://"} {
 		if u, err := weburl.Parse(scheme + strings.TrimSpace(typed)); err == nil && strings.Contains(typed, "://") == (scheme == "") {
@@ -72,7 +75,7 @@ func find(ctx context.Context, a *archive.Archive, typed string) (address string
 	}
 	address = typed
 	for _, spelling := range spellings {
-		found, err := a.HarvestsOf(ctx, spelling)
+		found, err := a.Log.HarvestsOf(ctx, spelling)
 		if err != nil {
 			return "", nil, err
 		}
@@ -84,8 +87,8 @@ func find(ctx context.Context, a *archive.Archive, typed string) (address string
 	return address, harvests, nil
 }
 
-func hasFate(ctx context.Context, a *archive.Archive, harvest int64, address string) bool {
-	lines, _ := a.LogOf(ctx, harvest, address) // the caller's next query meets the same error
+func hasFate(ctx context.Context, a *archivestore.Archive, harvest int64, address string) bool {
+	lines, _ := a.Log.EntriesOf(ctx, harvest, address) // the caller's next query meets the same error
 	return decisive(lines).Fate.IsFinal()
 }
 
@@ -95,7 +98,7 @@ func (e *explanation) say(format string, args ...any) {
 	e.WriteString(printable.Line(fmt.Sprintf(format, args...)) + "\n")
 }
 
-func fateOf(line archive.LogEntry) string {
+func fateOf(line crawllog.Entry) string {
 	parts := []string{string(line.Fate)}
 	if line.Status != 0 {
 		parts = append(parts, fmt.Sprint("HTTP ", line.Status))
@@ -106,28 +109,28 @@ func fateOf(line archive.LogEntry) string {
 	return strings.TrimSuffix(strings.Join(parts, ", ")+": "+line.Reason, ": ")
 }
 
-func (e *explanation) trail(ctx context.Context, a *archive.Archive, harvest int64, line archive.LogEntry) error {
-	if line.Rule == archive.RuleSeed {
+func (e *explanation) trail(ctx context.Context, a *archivestore.Archive, harvest int64, line crawllog.Entry) error {
+	if line.Rule == crawllog.RuleSeed {
 		e.say("It is a seed.")
 	} else if line.Via != "" {
 		e.say("How it was found (%s):", cmp.Or(line.Hops, "O"))
 	}
-	for steps := 0; line.Via != "" && line.Rule != archive.RuleSeed; steps++ {
+	for steps := 0; line.Via != "" && line.Rule != crawllog.RuleSeed; steps++ {
 		if steps == longestTrail {
 			e.say("  and so on")
 			break
 		}
-		lines, err := a.LogOf(ctx, harvest, line.Via)
+		lines, err := a.Log.EntriesOf(ctx, harvest, line.Via)
 		if err != nil {
 			return err
 		}
 		step, via := hopName(line.Hops), line.Via
 		// A URL that was fetched twice was found by its first line.
-		line = archive.LogEntry{}
-		if i := slices.IndexFunc(lines, func(l archive.LogEntry) bool { return l.Fate.IsFinal() }); i >= 0 {
+		line = crawllog.Entry{}
+		if i := slices.IndexFunc(lines, func(l crawllog.Entry) bool { return l.Fate.IsFinal() }); i >= 0 {
 			line = lines[i]
 		}
-		if line.Rule == archive.RuleSeed {
+		if line.Rule == crawllog.RuleSeed {
 			via += ", a seed"
 		}
 		e.say("  %s %s", step, via)

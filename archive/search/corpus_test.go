@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 
@@ -73,14 +75,14 @@ func htmlPage(n, words int) string {
 // fill adds pages from one number up to another, dated ten minutes apart.
 func fill(tb testing.TB, a *archive.Archive, from, to int, page func(n int) string) (size int64) {
 	tb.Helper()
-	w, err := a.Begin(tb.Context(), archive.Harvest{})
+	w, err := archivestore.Of(a).Begin(tb.Context(), archivestore.RunOptions{})
 	testkit.Must(tb, err)
 	for n := from; n < to; n++ {
 		text := page(n)
 		size += int64(len(text))
-		_, err := w.Add(tb.Context(), archive.Capture{
+		_, err := w.Captures.Add(tb.Context(), captures.Capture{
 			URL: urlOfPage(n), Time: time.Date(2005, 1, 1, 0, 10*n, 0, 0, time.UTC),
-			Payload: &archive.Payload{ContentType: "text/html", Size: int64(len(text)), SHA256: sha256.Sum256([]byte(text)), Bytes: strings.NewReader(text)},
+			Payload: &captures.Payload{ContentType: "text/html", Size: int64(len(text)), SHA256: sha256.Sum256([]byte(text)), Bytes: strings.NewReader(text)},
 		})
 		if testkit.Must(tb, err); n%5000 == 0 {
 			testkit.Must(tb, w.Commit(tb.Context()))

@@ -12,6 +12,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/timestamp"
 	"github.com/sheaf-archive/sheaf/archive/search/internal/snippet"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
@@ -32,7 +33,7 @@ func (s *search) hits(ctx context.Context, r ranking) ([]Hit, error) {
 }
 
 func (s *search) describe(ctx context.Context, h *Hit, c *capture) error {
-	e, err := s.archive.EntryAt(ctx, h.WARC, h.Offset)
+	e, err := archivestore.Of(s.archive).Captures.EntryAt(ctx, h.WARC, h.Offset)
 	if err != nil {
 		return err
 	} else if e == nil {

@@ -3,7 +3,7 @@ package search
 import (
 	"context"
 	"database/sql"
-	_ "embed"
+	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -26,14 +26,13 @@ import (
 )
 
 const (
-	fileName      = "search.sqlite"
-	lockName      = "search.lock"
-	formatVersion = 1
-	lockPoll      = 50 * time.Millisecond
+	fileName = "search.sqlite"
+	lockName = "search.lock"
+	lockPoll = 50 * time.Millisecond
 )
 
-//go:embed schema.sql
-var schema string
+//go:embed migrations
+var migrations embed.FS
 
 // ErrReadOnly means that the index cannot be made or added to where it lies.
 var ErrReadOnly = errors.New("the archive's folder cannot be written to; run sheaf index as a user who may")
@@ -81,10 +80,9 @@ func (x *Index) connect(ctx context.Context, mode database.Mode) (err error) {
 	}
 	x.db.SetMaxOpenConns(runtime.GOMAXPROCS(0) + 4)
 	x.db.SetMaxIdleConns(runtime.GOMAXPROCS(0) + 4)
-	if version > formatVersion {
-		err = fmt.Errorf("it was written by a newer Sheaf (format %d, where this one reads %d); upgrade Sheaf", version, formatVersion)
-	} else if version == 0 {
-		err = x.create(ctx)
+	err = database.CheckVersion(version, migrations)
+	if version < database.LatestVersion(migrations) {
+		err = x.migrate(ctx)
 	}
 	if err != nil {
 		return errors.Join(err, x.db.Close())
@@ -109,21 +107,29 @@ func lockOf(a *archive.Archive) *flock.Flock {
 	return flock.New(filepath.Join(a.Dir(), lockName), flock.SetPermissions(0o644))
 }
 
-// create takes turns with other processes that have found no index either.
-func (x *Index) create(ctx context.Context) error {
-	turn := lockOf(x.archive)
-	defer turn.Close()
+// migrate polls for the lock, because another process may migrate the index first
+// and then keep the lock for a long update.
+func (x *Index) migrate(ctx context.Context) error {
+	lock := lockOf(x.archive)
+	defer lock.Close()
 	for ctx.Err() == nil {
-		isOurs, err := turn.TryLock()
-		var version int
-		if err == nil {
-			err = x.db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version)
+		isOurs, err := lock.TryLock()
+		if err != nil {
+			return err
 		}
-		if err != nil || version != 0 {
+		var version int
+		if err := x.db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
 			return err
-		} else if isOurs {
-			_, err := x.db.ExecContext(ctx, fmt.Sprintf("PRAGMA auto_vacuum = incremental; PRAGMA journal_mode = wal; BEGIN;\n%s\nPRAGMA user_version = %d; COMMIT", schema, formatVersion))
-			return err
+		}
+		if version >= database.LatestVersion(migrations) {
+			return database.CheckVersion(version, migrations)
+		}
+		if isOurs {
+			// This takes effect only before the first table is created.
+			if _, err := x.db.ExecContext(ctx, "PRAGMA auto_vacuum = incremental"); err != nil {
+				return err
+			}
+			return database.Migrate(ctx, x.db, migrations)
 		}
 		time.Sleep(lockPoll)
 	}
@@ -133,11 +139,11 @@ func (x *Index) create(ctx context.Context) error {
 // Rebuild is Open with the index emptied, even if it was damaged. It waits for
 // any update to end.
 func Rebuild(ctx context.Context, a *archive.Archive) (*Index, error) {
-	turn := lockOf(a)
-	if _, err := turn.TryLockContext(ctx, lockPoll); err != nil {
+	lock := lockOf(a)
+	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
 		return nil, err
 	}
-	defer turn.Close()
+	defer lock.Close()
 	file := filepath.Join(a.Dir(), fileName)
 	err := empty(ctx, file)
 	if database.IsDamage(err) {
@@ -148,7 +154,7 @@ func Rebuild(ctx context.Context, a *archive.Archive) (*Index, error) {
 			}
 		}
 	}
-	if err = errors.Join(err, turn.Close()); err != nil {
+	if err = errors.Join(err, lock.Close()); err != nil {
 		return nil, err
 	}
 	return Open(ctx, a)
@@ -161,17 +167,23 @@ func empty(ctx context.Context, file string) error {
 		return err
 	}
 	defer db.Close()
-	if version != formatVersion {
-		return nil // Open makes it, or refuses it
+	if version != database.LatestVersion(migrations) {
+		return nil // Open creates it, migrates it or refuses it
 	}
 	if err := database.CheckIntegrity(ctx, db); err != nil {
 		return err
 	}
 	drops, err := database.All(ctx, db, database.Column[string],
 		`SELECT format('DROP TABLE "%w";', name) FROM pragma_table_list WHERE schema = 'main' AND type IN ('table', 'virtual') AND name NOT LIKE 'sqlite%'`)
-	if err == nil {
-		_, err = db.ExecContext(ctx, "BEGIN IMMEDIATE;"+strings.Join(drops, "")+schema+"COMMIT")
+	if err != nil {
+		return err
 	}
+	// One transaction, so that no reader finds the tables missing.
+	schema, err := database.Schema(migrations)
+	if err != nil {
+		return err
+	}
+	_, err = db.ExecContext(ctx, "BEGIN IMMEDIATE;"+strings.Join(drops, "")+schema+"COMMIT")
 	return err
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/search/internal/intake"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
@@ -89,7 +90,7 @@ func (p *planner) planWaiting(ctx context.Context, send func(*task) error) error
 	for s, err := range database.Each(ctx, p.db, scanSource, "SELECT warc, offset FROM waiting") {
 		var e *archive.Entry
 		if err == nil {
-			e, err = p.archive.EntryAt(ctx, s.name, s.offset)
+			e, err = archivestore.Of(p.archive).Captures.EntryAt(ctx, s.name, s.offset)
 		}
 		if e != nil {
 			t := &task{entry: *e, waited: true}
@@ -106,7 +107,7 @@ func (p *planner) planWaiting(ctx context.Context, send func(*task) error) error
 
 func (p *planner) planFile(ctx context.Context, s source, send func(*task) error) error {
 	for offset := s.offset; ; {
-		entries, err := p.archive.EntriesIn(ctx, s.name, offset)
+		entries, err := archivestore.Of(p.archive).Captures.EntriesIn(ctx, s.name, offset)
 		if err != nil {
 			return err
 		} else if len(entries) == 0 || offset >= s.size {
@@ -114,7 +115,7 @@ func (p *planner) planFile(ctx context.Context, s source, send func(*task) error
 			return send(&task{entry: archive.Entry{WARC: s.name}, from: offset, to: end})
 		}
 		// A disk that is not mounted is no reason to give up its captures.
-		if err := p.archive.CopyRecord(ctx, io.Discard, entries[0]); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+		if err := archivestore.Of(p.archive).Captures.CopyRecord(ctx, io.Discard, entries[0]); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 			p.unreadable = errors.Join(p.unreadable, err)
 			return nil
 		}

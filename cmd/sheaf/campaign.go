@@ -17,6 +17,9 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester"
 	"github.com/sheaf-archive/sheaf/harvester/campaign"
 	"github.com/sheaf-archive/sheaf/harvester/cluster"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 )
 
@@ -34,7 +37,7 @@ func campaignCommand() *cobra.Command {
 }
 
 // overrides are the flags of a harvest, as they were typed.
-type overrides []archive.Setting
+type overrides []crawllog.Setting
 
 type override struct {
 	pflag.Value
@@ -43,7 +46,7 @@ type override struct {
 }
 
 func (o override) Set(text string) error {
-	*o.all = append(*o.all, archive.Setting{Name: o.name, Value: text})
+	*o.all = append(*o.all, crawllog.Setting{Name: o.name, Value: text})
 	return o.Value.Set(text)
 }
 
@@ -215,11 +218,11 @@ func campaignStatusCommand() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, names []string) error {
 			return at.use(archive.OpenToRead, func(ctx context.Context, h holding) error {
-				all, err := h.Campaigns(ctx)
+				all, err := archivestore.Of(h.Archive).Campaigns.All(ctx)
 				if err == nil && (len(names) > 0 || len(all) == 0) {
-					var named archive.Campaign
+					var named control.Campaign
 					named, err = campaign.Find(all, strings.Join(names, ""))
-					all = []archive.Campaign{named}
+					all = []control.Campaign{named}
 				}
 				for i := 0; i < len(all) && err == nil; i++ {
 					err = printResult(asJSON, all[i], console.Status(all[i]))

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 	"github.com/sheaf-archive/sheaf/internal/testkit/browsertest"
 	"github.com/sheaf-archive/sheaf/loadtest/simweb"
@@ -32,11 +32,11 @@ func startNation(tb testing.TB, config simweb.Config, campaign, archive string) 
 }
 
 // awaitCampaign waits until the archive's only campaign is as wanted.
-func awaitCampaign(t *testing.T, dir, wish string, fits func(archive.Campaign) bool) (c archive.Campaign) {
+func awaitCampaign(t *testing.T, dir, wish string, fits func(control.Campaign) bool) (c control.Campaign) {
 	t.Helper()
 	testkit.Eventually(t, func() string {
 		got := finish(t, command(t, "campaign", "status", "--archive", dir, "--json"))
-		if c = (archive.Campaign{}); json.Unmarshal([]byte(got.stdout), &c) != nil || !fits(c) {
+		if c = (control.Campaign{}); json.Unmarshal([]byte(got.stdout), &c) != nil || !fits(c) {
 			return fmt.Sprintf("want a campaign %s, got %+v", wish, got)
 		}
 		return ""
@@ -51,10 +51,10 @@ func TestAKilledCampaignGoesOnInTheSameStep(t *testing.T) {
 	web, args := startNation(t, config, "name: dk\nstrategy: snapshot\nscope: tld:dk\ngeoip: countries.mmdb\nseeds: dk.zone\nsteps: [10, 250, unlimited]\nexclude-regex: /shop/", dir)
 	killed := command(t, args...)
 	testkit.Must(t, killed.Start())
-	awaitCampaign(t, dir, "in step 2", func(c archive.Campaign) bool { return c.Rounds[0].Step >= 2 && c.Rounds[0].Steps[1].Captured > 0 })
+	awaitCampaign(t, dir, "in step 2", func(c control.Campaign) bool { return c.Rounds[0].Step >= 2 && c.Rounds[0].Steps[1].Captured > 0 })
 	testkit.Must(t, killed.Process.Kill())
 	_ = killed.Wait() // it was killed
-	step := awaitCampaign(t, dir, "that was killed", func(c archive.Campaign) bool { return c.State == archive.CampaignKilled }).Rounds[0].Step
+	step := awaitCampaign(t, dir, "that was killed", func(c control.Campaign) bool { return c.State == control.CampaignKilled }).Rounds[0].Step
 	web.Requests()
 	var logged []struct{ URL, Digest string }
 	testkit.Must(t, json.Unmarshal([]byte(succeed(t, command(t, "report", "log", "--archive", dir, "--format", "json"))), &logged))
@@ -72,7 +72,7 @@ func TestAKilledCampaignGoesOnInTheSameStep(t *testing.T) {
 			t.Errorf("%s%s, which was stored before the kill, was asked for again", r.Host, r.Target)
 		}
 	}
-	held := captures(t, dir)
+	held := capturesIn(t, dir)
 	for s := range web.Sites() {
 		for _, r := range s.Resources {
 			if s.Standing != simweb.Foreign && !s.Locked && !slices.ContainsFunc(s.Names, func(name string) bool { return held["http://"+name+r.Path] > 0 }) {
@@ -96,7 +96,7 @@ func TestACampaignIsSteeredFromTheCommandLineAndWatchedInABrowser(t *testing.T) 
 	_, args := startNation(t, config, "name: nz <i>\nstrategy: snapshot\nscope: tld:nz\nseeds: nz.zone\nsteps: [10, unlimited]", dir)
 	running := command(t, args...)
 	testkit.Must(t, running.Start())
-	awaitCampaign(t, dir, "that runs", func(c archive.Campaign) bool { return c.State == archive.CampaignRunning })
+	awaitCampaign(t, dir, "that runs", func(c control.Campaign) bool { return c.State == control.CampaignRunning })
 	order := func(want string, args ...string) {
 		t.Helper()
 		if got := succeed(t, command(t, append([]string{"campaign", args[0], "--archive", dir}, args[1:]...)...)); !strings.Contains(got, want) {

@@ -16,6 +16,8 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 
@@ -52,10 +54,10 @@ func TestAHarvesterWhoseClockIsSetBackLosesNoVersion(t *testing.T) {
 	url := serveFolder(t, root).url + "/a.txt"
 	a, err := archive.Open(t.Context(), dir)
 	testkit.Must(t, err)
-	w, err := a.Begin(t.Context(), archive.Harvest{})
+	w, err := archivestore.Of(a).Begin(t.Context(), archivestore.RunOptions{})
 	testkit.Must(t, err)
-	payload := &archive.Payload{ContentType: "text/plain", Size: 5, SHA256: sha256.Sum256([]byte("first")), Bytes: strings.NewReader("first")}
-	_, err = w.Add(t.Context(), archive.Capture{URL: url, Time: time.Now().Add(24 * time.Hour), Payload: payload})
+	payload := &captures.Payload{ContentType: "text/plain", Size: 5, SHA256: sha256.Sum256([]byte("first")), Bytes: strings.NewReader("first")}
+	_, err = w.Captures.Add(t.Context(), captures.Capture{URL: url, Time: time.Now().Add(24 * time.Hour), Payload: payload})
 	testkit.Must(t, errors.Join(err, w.Close(t.Context(), "done"), a.Close()))
 
 	for _, version := range []string{"second", "the third", "first"} {

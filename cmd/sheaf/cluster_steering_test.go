@@ -16,16 +16,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 	"github.com/sheaf-archive/sheaf/internal/testkit/services"
 	"github.com/sheaf-archive/sheaf/loadtest/simweb"
 )
 
-func (c *testCluster) awaitCampaign(t *testing.T, state archive.CampaignState) {
+func (c *testCluster) awaitCampaign(t *testing.T, state control.CampaignState) {
 	t.Helper()
 	testkit.Eventually(t, func() string {
-		var got archive.Campaign
+		var got control.Campaign
 		if said := finish(t, c.command(t, "campaign", "status", "--json")); json.Unmarshal([]byte(said.stdout), &got) != nil || got.State != state {
 			return fmt.Sprintf("want a campaign that is %s, got %.500v", state, said)
 		}
@@ -38,12 +38,12 @@ func (r *stage) obeysOrdersAndLimits(t *testing.T) {
 	c := newCluster(t, r.postgres, "--archive", t.TempDir(), "--batches", "6")
 	web, args := startClusterNation(t, clusterNation(), strings.NewReplacer("unlimited", fmt.Sprint(limit), "|sim-also-", "").Replace(clusterCampaign))
 	planner := c.start(t, args...)
-	c.awaitCampaign(t, archive.CampaignRunning)
+	c.awaitCampaign(t, control.CampaignRunning)
 	c.worker(t)
 	c.worker(t)
 	c.await(t, "EXISTS (SELECT FROM warcs)")
 	c.succeed(t, "campaign", "pause")
-	c.awaitCampaign(t, archive.CampaignPaused)
+	c.awaitCampaign(t, control.CampaignPaused)
 	c.await(t, "NOT EXISTS (SELECT FROM batches WHERE job IS NOT NULL)")
 	web.Requests()
 	c.succeed(t, "campaign", "block", blocked, "--reason", "their mail")

@@ -200,7 +200,7 @@ func (r *stage) equalsOneMachine(t *testing.T) {
 
 func captureLines(t *testing.T, dir string) (lines []string) {
 	t.Helper()
-	for url, times := range captures(t, dir) {
+	for url, times := range capturesIn(t, dir) {
 		lines = append(lines, slices.Repeat([]string{byChance.ReplaceAllString(url, "")}, times)...)
 	}
 	return lines

@@ -37,8 +37,8 @@ func summaryOf(tb testing.TB, args ...string) (summary harvester.Summary) {
 	return summary
 }
 
-// captures counts the records that hold or revisit each URL.
-func captures(t *testing.T, archive string) map[string]int {
+// capturesIn counts the records that hold or revisit each URL.
+func capturesIn(t *testing.T, archive string) map[string]int {
 	t.Helper()
 	counts := map[string]int{}
 	for _, r := range testkit.Records(t, archive) {
@@ -102,7 +102,7 @@ func TestTwentyKillsAndOneCrawl(t *testing.T) {
 
 	var log []struct{ URL, Fate string }
 	testkit.Must(t, json.Unmarshal([]byte(succeed(t, command(t, "report", "log", "--format", "json", "--archive", archive))), &log))
-	fates, stored := map[string]string{}, captures(t, archive)
+	fates, stored := map[string]string{}, capturesIn(t, archive)
 	for _, line := range log {
 		fates[line.URL] += line.Fate
 	}

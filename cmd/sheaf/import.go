@@ -10,6 +10,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/console"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 )
 
 func importCommand() *cobra.Command {
@@ -25,7 +26,7 @@ the rest is read. The exit status is 1 if a file cannot be read at all.`,
 		Example: "  sheaf import crawls/*.warc.gz site.wacz --archive ./archive --collection katrina",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, files []string) error {
-			if err := archive.CheckCollection(options.Collection); err != nil {
+			if err := captures.CheckCollection(options.Collection); err != nil {
 				return err
 			}
 			return at.use(archive.Open, func(ctx context.Context, h holding) error {

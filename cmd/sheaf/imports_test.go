@@ -15,7 +15,11 @@ func goList(t *testing.T, args ...string) []string {
 }
 
 func room(path string) string {
-	folder, _, _ := strings.Cut(strings.TrimPrefix(path, module), "/")
+	path = strings.TrimPrefix(path, module)
+	if strings.HasPrefix(path, "internal/archive/") {
+		return "archive" // its parts, which only those who may import it may use
+	}
+	folder, _, _ := strings.Cut(path, "/")
 	return folder
 }
 
@@ -46,7 +50,7 @@ func TestImportsFollowTheArchitecture(t *testing.T) {
 
 func TestTheCaddyModuleLinksNothingOfTheArchivesHalf(t *testing.T) {
 	for _, path := range goList(t, "-deps", strings.TrimSuffix(module, "/")) {
-		for _, heavy := range []string{module + "archive", module + "harvester", module + "loadtest", module + "internal/testkit", "gowarc", "sqlite", "pdfium", "wazero", "riverqueue", "minio", "opensearch"} {
+		for _, heavy := range []string{module + "archive", module + "internal/archive", module + "harvester", module + "loadtest", module + "internal/testkit", "gowarc", "sqlite", "pdfium", "wazero", "riverqueue", "minio", "opensearch"} {
 			if strings.Contains(path, heavy) {
 				t.Errorf("caddymodule links %s", path)
 			}

@@ -13,36 +13,38 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/console"
 	"github.com/sheaf-archive/sheaf/harvester/campaign"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
 	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 	"github.com/sheaf-archive/sheaf/internal/web/seeds"
 )
 
-type orderMaker func(args []string) ([]archive.Order, error)
+type orderMaker func(args []string) ([]control.Order, error)
 
 func orderCommands() []*cobra.Command {
 	const complaint = ` --reason "their mail of 3 May"`
-	forCampaign := func(kind archive.OrderKind, short string) *cobra.Command {
-		return orderCommand(string(kind)+" [NAME]", short, "", cobra.MaximumNArgs(1), func(args []string) ([]archive.Order, error) {
-			return []archive.Order{{Kind: kind, Campaign: strings.Join(args, "")}}, nil
+	forCampaign := func(kind control.OrderKind, short string) *cobra.Command {
+		return orderCommand(string(kind)+" [NAME]", short, "", cobra.MaximumNArgs(1), func(args []string) ([]control.Order, error) {
+			return []control.Order{{Kind: kind, Campaign: strings.Join(args, "")}}, nil
 		})
 	}
-	forSite := func(kind archive.OrderKind, operands, short, example string) *cobra.Command {
-		return orderCommand(string(kind)+" "+operands, short, example+complaint, cobra.ExactArgs(len(strings.Fields(operands))), func(args []string) ([]archive.Order, error) {
-			return []archive.Order{{Kind: kind, Site: args[0], Value: strings.Join(args[1:], "")}}, nil
+	forSite := func(kind control.OrderKind, operands, short, example string) *cobra.Command {
+		return orderCommand(string(kind)+" "+operands, short, example+complaint, cobra.ExactArgs(len(strings.Fields(operands))), func(args []string) ([]control.Order, error) {
+			return []control.Order{{Kind: kind, Site: args[0], Value: strings.Join(args[1:], "")}}, nil
 		})
 	}
 	return []*cobra.Command{
-		forCampaign(archive.OrderPause, "Make no request for a campaign until it is resumed, even after a restart"),
-		forCampaign(archive.OrderResume, "Go on with a paused campaign"),
-		forCampaign(archive.OrderStop, "End a campaign's process, and keep its queue"),
+		forCampaign(control.OrderPause, "Make no request for a campaign until it is resumed, even after a restart"),
+		forCampaign(control.OrderResume, "Go on with a paused campaign"),
+		forCampaign(control.OrderStop, "End a campaign's process, and keep its queue"),
 		addSeedsCommand(),
 		trapCommand(),
-		forSite(archive.OrderSlow, "SITE PAUSE", "Wait longer between requests to a site or a server, from now on", " example.org 10s"),
-		forSite(archive.OrderBlock, "SITE", "Make no request to a site or a server, from now on", " example.org"),
-		forSite(archive.OrderObey, "SITE", "Obey a site's robots rules in full, from now on", " example.org"),
+		forSite(control.OrderSlow, "SITE PAUSE", "Wait longer between requests to a site or a server, from now on", " example.org 10s"),
+		forSite(control.OrderBlock, "SITE", "Make no request to a site or a server, from now on", " example.org"),
+		forSite(control.OrderObey, "SITE", "Obey a site's robots rules in full, from now on", " example.org"),
 		orderCommand("undo ORDER", "Lift a trap, slow, block or obey by its number", ` 12 --reason "they have a faster server"`, cobra.ExactArgs(1),
-			func(args []string) ([]archive.Order, error) {
-				return []archive.Order{{Kind: archive.OrderUndo, Value: args[0]}}, nil
+			func(args []string) ([]control.Order, error) {
+				return []control.Order{{Kind: control.OrderUndo, Value: args[0]}}, nil
 			}),
 	}
 }
@@ -72,7 +74,7 @@ func orderCommand(use, short, example string, args cobra.PositionalArgs, makeOrd
 	return command
 }
 
-func give(ctx context.Context, a *archive.Archive, orders []archive.Order, reason string) error {
+func give(ctx context.Context, a *archive.Archive, orders []control.Order, reason string) error {
 	var author string
 	if current, err := user.Current(); err == nil {
 		author = current.Username
@@ -80,7 +82,7 @@ func give(ctx context.Context, a *archive.Archive, orders []archive.Order, reaso
 	for i := range orders {
 		orders[i].Reason, orders[i].Author = reason, author
 	}
-	given, err := campaign.Give(ctx, a, orders...)
+	given, err := campaign.Give(ctx, archivestore.Of(a), orders...)
 	if err != nil {
 		return err
 	} else if first := given[0]; len(given) > 1 {
@@ -94,8 +96,8 @@ func give(ctx context.Context, a *archive.Archive, orders []archive.Order, reaso
 func trapCommand() *cobra.Command {
 	var site string
 	command := orderCommand("trap PATTERN", "Leave out the URLs that match a regular expression or a report's pattern, from now on",
-		` '/calendar/\d+' --site example.org --reason "it has no end"`, cobra.ExactArgs(1), func(args []string) ([]archive.Order, error) {
-			return []archive.Order{{Kind: archive.OrderTrap, Site: site, Value: args[0]}}, nil
+		` '/calendar/\d+' --site example.org --reason "it has no end"`, cobra.ExactArgs(1), func(args []string) ([]control.Order, error) {
+			return []control.Order{{Kind: control.OrderTrap, Site: site, Value: args[0]}}, nil
 		})
 	command.Flags().StringVar(&site, "site", "", "only on this `DOMAIN` (default every site)")
 	return command
@@ -104,7 +106,7 @@ func trapCommand() *cobra.Command {
 func addSeedsCommand() *cobra.Command {
 	var file string
 	command := orderCommand("add NAME [URL...]", "Add seeds to a campaign, for this round and the later ones", " elections candidate.example party.example/news/",
-		cobra.MinimumNArgs(1), func(args []string) (orders []archive.Order, err error) {
+		cobra.MinimumNArgs(1), func(args []string) (orders []control.Order, err error) {
 			urls := args[1:]
 			if file != "" {
 				listed, err := seedsIn(file)
@@ -113,7 +115,7 @@ func addSeedsCommand() *cobra.Command {
 				}
 			}
 			for _, url := range urls {
-				orders = append(orders, archive.Order{Kind: archive.OrderSeed, Campaign: args[0], Value: url})
+				orders = append(orders, control.Order{Kind: control.OrderSeed, Campaign: args[0], Value: url})
 			}
 			if len(orders) == 0 {
 				return nil, errors.New("there is no seed to add; give the campaign's name and then URLs, or a list with --seeds")

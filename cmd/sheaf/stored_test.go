@@ -132,6 +132,20 @@ func TestAStoredArchiveOpensWholeAndGoesOn(t *testing.T) {
 	}
 }
 
+func TestAStoredArchiveIsReadOnAReadOnlyMedium(t *testing.T) {
+	archive := thaw(t) + "/archive"
+	onDisk(t, archive)("search", "bridge") // which brings the search index up to date
+	if got := testkit.ReadFile(t, archive, "index.sqlite"); got != testkit.ReadFile(t, thaw(t), "archive", "index.sqlite") {
+		t.Fatal("a search has migrated the index")
+	}
+	run := func(args ...string) string {
+		cmd := command(t, append(args, "--archive", archive)...)
+		return succeed(t, withMounts(t, cmd, fmt.Sprintf(`mount --bind -o ro '%s' '%[1]s' && exec "$@"`, archive)))
+	}
+	wantTheTownsCaptures(t, run)
+	wantTheTownsHistory(t, run)
+}
+
 func TestTheWARCFilesAloneRestoreAnArchive(t *testing.T) {
 	dir, restored := thaw(t), t.TempDir()
 	testkit.Must(t, os.Rename(dir+"/archive/warcs", restored+"/warcs"))

@@ -16,6 +16,9 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 // Strategy is one of the ways in which national libraries harvest.
@@ -53,7 +56,7 @@ type Campaign struct {
 	organisation, email, purpose string
 	// parts has the common seeds first, and then each site with settings of its own.
 	parts     []*part
-	overrides []archive.Setting
+	overrides []crawllog.Setting
 }
 
 // A Cluster harvests on many machines. Package cluster has one.
@@ -63,10 +66,10 @@ type Cluster interface {
 	Harvest(ctx context.Context, options harvester.Options) (harvester.Summary, error)
 }
 
-func (c *Campaign) open(ctx context.Context, openFolder func(context.Context, string) (*archive.Archive, error)) (*archive.Archive, error) {
+func (c *Campaign) open(ctx context.Context, openFolder func(context.Context, string) (*archivestore.Archive, error)) (*archivestore.Archive, error) {
 	switch {
 	case c.Cluster != nil:
-		return c.Cluster.Archive(), nil
+		return archivestore.Of(c.Cluster.Archive()), nil
 	case c.Archive == "":
 		return nil, errNoArchive
 	}
@@ -102,7 +105,7 @@ func (c *Campaign) once(suffix string) {
 // Patch turns c into the patch crawl of its latest rounds, or of the harvest with
 // an ID that is not 0.
 func (c *Campaign) Patch(ctx context.Context, harvest int64) error {
-	a, err := c.open(ctx, archive.OpenToRead)
+	a, err := c.open(ctx, archivestore.OpenToRead)
 	if err != nil {
 		return err
 	}
@@ -135,23 +138,23 @@ func (c *Campaign) patchPart(p *part, harvest int64) {
 }
 
 func (c *Campaign) isOverridden(key string) bool {
-	return slices.ContainsFunc(c.overrides, func(s archive.Setting) bool { return s.Name == key })
+	return slices.ContainsFunc(c.overrides, func(s crawllog.Setting) bool { return s.Name == key })
 }
 
 // recall returns the zero value for a campaign that has never run.
-func recall(ctx context.Context, a *archive.Archive, name string) (archive.Campaign, error) {
-	all, err := a.Campaigns(ctx)
-	if i := slices.IndexFunc(all, func(c archive.Campaign) bool { return c.Name == name }); i >= 0 {
+func recall(ctx context.Context, a *archivestore.Archive, name string) (control.Campaign, error) {
+	all, err := a.Campaigns.All(ctx)
+	if i := slices.IndexFunc(all, func(c control.Campaign) bool { return c.Name == name }); i >= 0 {
 		return all[i], nil
 	}
-	return archive.Campaign{}, err
+	return control.Campaign{}, err
 }
 
-func roundOf(c archive.Campaign, site string) archive.Round {
-	if i := slices.IndexFunc(c.Rounds, func(r archive.Round) bool { return r.Site == site }); i >= 0 {
+func roundOf(c control.Campaign, site string) control.Round {
+	if i := slices.IndexFunc(c.Rounds, func(r control.Round) bool { return r.Site == site }); i >= 0 {
 		return c.Rounds[i]
 	}
-	return archive.Round{Site: site}
+	return control.Round{Site: site}
 }
 
 var errNoArchive = errors.New("there is nowhere to store the campaign; name a folder with --archive")

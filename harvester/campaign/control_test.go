@@ -9,10 +9,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/report"
 	"github.com/sheaf-archive/sheaf/harvester"
 	"github.com/sheaf-archive/sheaf/harvester/campaign"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 	"github.com/sheaf-archive/sheaf/loadtest/simweb"
@@ -47,12 +49,12 @@ func to(host string) func(simweb.Request) bool {
 	return func(r simweb.Request) bool { return r.Host == host }
 }
 
-func (n *nation) status(name string) archive.Campaign {
+func (n *nation) status(name string) control.Campaign {
 	n.t.Helper()
-	a, err := archive.OpenToRead(n.t.Context(), n.archive)
+	a, err := archivestore.OpenToRead(n.t.Context(), n.archive)
 	testkit.Must(n.t, err)
 	defer a.Close()
-	all, err := a.Campaigns(n.t.Context())
+	all, err := a.Campaigns.All(n.t.Context())
 	testkit.Must(n.t, err)
 	c, err := campaign.Find(all, name)
 	testkit.Must(n.t, err)
@@ -61,9 +63,9 @@ func (n *nation) status(name string) archive.Campaign {
 
 // enforce gives an order, and returns once the round has read it. Orders are read in
 // turn, so a seed behind it shows that.
-func (n *nation) enforce(o archive.Order) {
+func (n *nation) enforce(o control.Order) {
 	n.t.Helper()
-	given, marker := n.order(o), n.order(archive.Order{Kind: archive.OrderSeed, Value: "http://sheaf-sim-marker.nz/"})
+	given, marker := n.order(o), n.order(control.Order{Kind: control.OrderSeed, Value: "http://sheaf-sim-marker.nz/"})
 	testkit.Eventually(n.t, func() string {
 		if n.status("").Rounds[0].SeedsThrough < marker.ID {
 			return "the round has not read " + given.String()
@@ -84,14 +86,14 @@ func TestOrdersTakeEffectWithoutARestartAndHoldInLaterRuns(t *testing.T) {
 	n.awaitRequests(5, to(blocked))
 
 	const pause = 300 * time.Millisecond
-	block := n.order(archive.Order{Kind: archive.OrderBlock, Site: front(blocked)})
-	n.order(archive.Order{Kind: archive.OrderSlow, Site: weburl.Domain(slowed), Value: pause.String()})
-	n.order(archive.Order{Kind: archive.OrderTrap, Site: trapped, Value: front(trapped) + "shop/{n}"})
+	block := n.order(control.Order{Kind: control.OrderBlock, Site: front(blocked)})
+	n.order(control.Order{Kind: control.OrderSlow, Site: weburl.Domain(slowed), Value: pause.String()})
+	n.order(control.Order{Kind: control.OrderTrap, Site: trapped, Value: front(trapped) + "shop/{n}"})
 	guarded := n.site(func(s simweb.Site) bool {
 		return s.Home == "www.sheaf-sim-0.govt.nz" || s.Home == "sheaf-sim-0.govt.nz"
 	})
-	n.enforce(archive.Order{Kind: archive.OrderObey, Site: "govt.nz"})
-	n.order(archive.Order{Kind: archive.OrderSeed, Value: guarded.Home})
+	n.enforce(control.Order{Kind: control.OrderObey, Site: "govt.nz"})
+	n.order(control.Order{Kind: control.OrderSeed, Value: guarded.Home})
 	wantObeyed := func() {
 		t.Helper()
 		requests := append(n.awaitRequests(4, to(slowed)), n.awaitRequests(60, to(free))...)
@@ -115,22 +117,22 @@ func TestOrdersTakeEffectWithoutARestartAndHoldInLaterRuns(t *testing.T) {
 		return ""
 	})
 
-	n.enforce(archive.Order{Kind: archive.OrderPause})
-	if time.Sleep(time.Second); len(n.Requests()) > 0 || n.status("").State != archive.CampaignPaused {
+	n.enforce(control.Order{Kind: control.OrderPause})
+	if time.Sleep(time.Second); len(n.Requests()) > 0 || n.status("").State != control.CampaignPaused {
 		t.Errorf("a paused campaign made requests, or its state is %s", n.status("").State)
 	}
-	n.order(archive.Order{Kind: archive.OrderResume})
+	n.order(control.Order{Kind: control.OrderResume})
 	n.awaitRequests(5, to(free))
-	n.order(archive.Order{Kind: archive.OrderStop})
-	if err := end(false); err != nil || n.status("").State != archive.CampaignStopped {
+	n.order(control.Order{Kind: control.OrderStop})
+	if err := end(false); err != nil || n.status("").State != control.CampaignStopped {
 		t.Fatalf("after a stop: %v, and the state %s", err, n.status("").State)
 	}
 
 	n.Requests()
 	end = n.start(n.load(text, "delay=10ms", "restart=true"))
 	wantObeyed()
-	n.enforce(archive.Order{Kind: archive.OrderUndo, Value: fmt.Sprint(block.ID)})
-	n.order(archive.Order{Kind: archive.OrderSeed, Value: front(blocked) + "shop/99"})
+	n.enforce(control.Order{Kind: control.OrderUndo, Value: fmt.Sprint(block.ID)})
+	n.order(control.Order{Kind: control.OrderSeed, Value: front(blocked) + "shop/99"})
 	n.awaitRequests(5, to(blocked))
 	if err := end(true); err == nil {
 		t.Error("an interrupted round is no error")
@@ -158,16 +160,16 @@ func TestSelectiveRoundsGoOnBesideASnapshotAndNeitherOverlapNorPileUp(t *testing
 	selective := "name: news\nstrategy: selective\nseeds:\n  - {url: '" + shop + "', depth: 5, schedule: every 50ms}"
 	end := n.start(n.load(snapshot), n.load(selective))
 	n.awaitRounds("news", shop, 3)
-	if state := n.status("long").State; state != archive.CampaignRunning {
+	if state := n.status("long").State; state != control.CampaignRunning {
 		t.Errorf("the snapshot is %s", state)
 	}
-	if err := n.tryRun(t.Context(), n.load(snapshot)); !errors.Is(err, archive.ErrCampaignRuns) {
+	if err := n.tryRun(t.Context(), n.load(snapshot)); !errors.Is(err, control.ErrCampaignRuns) {
 		t.Errorf("running it a second time: %v", err)
 	}
 	_ = end(true) // it was interrupted
-	runs, err := n.open().Runs(t.Context())
+	runs, err := n.open().Runs.All(t.Context())
 	testkit.Must(t, err)
-	runs = slices.DeleteFunc(runs, func(r archive.Run) bool { return r.Collection != "news" })
+	runs = slices.DeleteFunc(runs, func(r crawllog.Run) bool { return r.Collection != "news" })
 	for i, run := range runs[1:] {
 		if run.Started.Before(runs[i].Ended) {
 			t.Errorf("run %d began before run %d had ended", run.ID, runs[i].ID)
@@ -179,7 +181,7 @@ func TestSelectiveRoundsGoOnBesideASnapshotAndNeitherOverlapNorPileUp(t *testing
 	past := n.status("news")
 	round := &past.Rounds[1]
 	round.Schedule, round.Unfinished, round.Began, round.Next = "hourly", false, time.Now().Add(-25*time.Hour), time.Now().Add(-24*time.Hour)
-	testkit.Must(t, n.open().SaveCampaign(t.Context(), past))
+	testkit.Must(t, n.open().Campaigns.Save(t.Context(), past))
 	before := len(n.rounds("news", shop))
 	end = n.start(hourly)
 	n.awaitRounds("news", shop, before+1)
@@ -258,7 +260,7 @@ func TestLimitsOfTimeAndRoom(t *testing.T) {
 		t.Errorf("with too little room: %v", err)
 	}
 	first := n.run(n.load(text, "max-time=1500ms"))
-	if state := n.status("shop").State; !first.Unfinished || first.Outstanding == 0 || state != archive.CampaignStopped {
+	if state := n.status("shop").State; !first.Unfinished || first.Outstanding == 0 || state != control.CampaignStopped {
 		t.Errorf("after max-time it is %s: %+v", state, first)
 	}
 	n.Requests()
@@ -274,19 +276,19 @@ func TestLimitsOfTimeAndRoom(t *testing.T) {
 func TestBadOrdersAreRefused(t *testing.T) {
 	n := startNation(t, 10, simweb.Nation{TLD: "nz", Largest: 10})
 	n.run(n.load("name: elections\nstrategy: event"))
-	pause := n.order(archive.Order{Kind: archive.OrderPause})
-	for want, o := range map[string]archive.Order{
-		`did you mean "elections"`:   {Kind: archive.OrderPause, Campaign: "election"},
-		"is not running":             {Kind: archive.OrderStop},
-		"is not a web address":       {Kind: archive.OrderSeed, Value: "not a seed"},
-		"say why with --reason":      {Kind: archive.OrderBlock, Site: "example.org"},
-		"write example.org for all":  {Kind: archive.OrderBlock, Site: "example.org/news", Reason: "r"},
-		"is not a site":              {Kind: archive.OrderBlock, Site: "*", Reason: "r"},
-		"write it with a unit":       {Kind: archive.OrderSlow, Site: "example.org", Value: "10", Reason: "r"},
-		"it matches every URL":       {Kind: archive.OrderTrap, Value: ".", Reason: "r"},
-		"missing closing )":          {Kind: archive.OrderTrap, Value: "(", Reason: "r"},
-		"there is no order":          {Kind: archive.OrderUndo, Value: "77"},
-		"only trap, slow, block and": {Kind: archive.OrderUndo, Value: fmt.Sprint(pause.ID)},
+	pause := n.order(control.Order{Kind: control.OrderPause})
+	for want, o := range map[string]control.Order{
+		`did you mean "elections"`:   {Kind: control.OrderPause, Campaign: "election"},
+		"is not running":             {Kind: control.OrderStop},
+		"is not a web address":       {Kind: control.OrderSeed, Value: "not a seed"},
+		"say why with --reason":      {Kind: control.OrderBlock, Site: "example.org"},
+		"write example.org for all":  {Kind: control.OrderBlock, Site: "example.org/news", Reason: "r"},
+		"is not a site":              {Kind: control.OrderBlock, Site: "*", Reason: "r"},
+		"write it with a unit":       {Kind: control.OrderSlow, Site: "example.org", Value: "10", Reason: "r"},
+		"it matches every URL":       {Kind: control.OrderTrap, Value: ".", Reason: "r"},
+		"missing closing )":          {Kind: control.OrderTrap, Value: "(", Reason: "r"},
+		"there is no order":          {Kind: control.OrderUndo, Value: "77"},
+		"only trap, slow, block and": {Kind: control.OrderUndo, Value: fmt.Sprint(pause.ID)},
 	} {
 		if _, err := campaign.Give(t.Context(), n.open(), o); !errors.Is(err, campaign.ErrBadOrder) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: got %v, want %q", o, err, want)

@@ -9,14 +9,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/report"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 	"github.com/sheaf-archive/sheaf/loadtest/simweb"
 )
 
-var shopTrap = archive.Order{Kind: archive.OrderTrap, Value: `/shop/\d+`}
+var shopTrap = control.Order{Kind: control.OrderTrap, Value: `/shop/\d+`}
 
 func TestAustralia(t *testing.T) {
 	n := startNation(t, 130, simweb.Nation{TLD: "au", Largest: 120, Film: 100_000_001, Cooperating: 0.15})
@@ -276,7 +276,7 @@ func TestDenmarksSnapshotGoesInStepsAndThenStoresOnlyWhatChanged(t *testing.T) {
 			t.Errorf("%s was fetched in step 2", line["url"])
 		}
 	}
-	campaigns, err := n.open().Campaigns(t.Context())
+	campaigns, err := n.open().Campaigns.All(t.Context())
 	if round := campaigns[0].Rounds[0]; err != nil || !round.Next.Equal(round.Began.AddDate(0, 3, 0)) {
 		t.Errorf("after a round that began at %s the next is due at %s (%v), want three months on", round.Began, round.Next, err)
 	}
@@ -388,7 +388,7 @@ func TestDenmarksSelectiveHarvestTakesEachSiteAsDeepAsItSays(t *testing.T) {
 			t.Errorf("%s: %d of %d URLs are held", s.Home, held, len(s.Resources))
 		}
 	}
-	campaigns, err := n.open().Campaigns(t.Context())
+	campaigns, err := n.open().Campaigns.All(t.Context())
 	testkit.Must(t, err)
 	for i, pause := range []time.Duration{6 * time.Hour, 24 * time.Hour, 7 * 24 * time.Hour} {
 		if round := campaigns[0].Rounds[i+1]; round.Next.Sub(round.Began) != pause {
@@ -415,7 +415,7 @@ func TestDenmarksEventRunsFromItsStartToItsEndWhileItsSeedsGrow(t *testing.T) {
 	}
 	// An added seed does not wait for the next day, and the others are not taken again for it.
 	added, appended := n.listed("news.txt")[0], n.listed("news.txt")[1]
-	n.order(archive.Order{Kind: archive.OrderSeed, Value: "http://" + added + "/"})
+	n.order(control.Order{Kind: control.OrderSeed, Value: "http://" + added + "/"})
 	n.awaitRounds("denmark-elections", "", 2)
 	if i := slices.IndexFunc(n.Requests(), func(r simweb.Request) bool { return slices.Contains(n.listed("election.txt"), r.Host) }); i >= 0 {
 		t.Error("adding a seed brought the round of the others forward")

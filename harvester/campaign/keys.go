@@ -15,10 +15,10 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/language"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
 	"github.com/sheaf-archive/sheaf/harvester/internal/config"
 	"github.com/sheaf-archive/sheaf/harvester/internal/geoip"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/cli/duration"
 	"github.com/sheaf-archive/sheaf/internal/cli/suggest"
 	"github.com/sheaf-archive/sheaf/oaipmh"
@@ -41,7 +41,7 @@ func asText(text string) (string, error) { return text, nil }
 // keys are those that hold for the whole campaign.
 func (c *Campaign) keys() setters {
 	return setters{
-		"name":     into(&c.Name, func(name string) (string, error) { return name, archive.CheckCollection(name) }),
+		"name":     into(&c.Name, func(name string) (string, error) { return name, captures.CheckCollection(name) }),
 		"strategy": into(&c.Strategy, parseStrategy),
 		"start":    into(&c.start, func(text string) (time.Time, error) { return parseMoment(text, false) }),
 		"end":      into(&c.end, func(text string) (time.Time, error) { return parseMoment(text, true) }),

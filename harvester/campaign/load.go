@@ -10,8 +10,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 // The defaults that differ from those of a single harvest.
@@ -23,7 +23,7 @@ const (
 
 // Load reads a file, and names the line of each fault. overrides are flags of a
 // harvest, which replace the keys of the same names. Nothing is fetched or changed.
-func Load(file string, overrides ...archive.Setting) (*Campaign, error) {
+func Load(file string, overrides ...crawllog.Setting) (*Campaign, error) {
 	c := &Campaign{file: file, overrides: overrides}
 	root, err := readYAML(file)
 	if err == nil {

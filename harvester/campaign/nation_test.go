@@ -15,6 +15,9 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/report"
 	"github.com/sheaf-archive/sheaf/harvester/campaign"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 	"github.com/sheaf-archive/sheaf/loadtest/simweb"
 )
@@ -73,10 +76,10 @@ func (n *nation) load(text string, flags ...string) *campaign.Campaign {
 // loadWith needs no simulated web: its flags say where to connect.
 func (n *nation) loadWith(text string, flags ...string) *campaign.Campaign {
 	n.t.Helper()
-	var overrides []archive.Setting
+	var overrides []crawllog.Setting
 	for _, flag := range append([]string{"archive=" + n.archive, "allow-private=true", "delay=" + delay.String(), "min-free-space=1MB"}, flags...) {
 		name, value, _ := strings.Cut(flag, "=")
-		overrides = append(overrides, archive.Setting{Name: name, Value: value})
+		overrides = append(overrides, crawllog.Setting{Name: name, Value: value})
 	}
 	c, err := campaign.Load(filepath.Join(testkit.Files{"campaign.yaml": text}.Write(n.t, n.dir), "campaign.yaml"), overrides...)
 	testkit.Must(n.t, err)
@@ -146,15 +149,15 @@ func (n *nation) said(text string) (found bool) {
 	return found
 }
 
-func (n *nation) open() *archive.Archive {
+func (n *nation) open() *archivestore.Archive {
 	n.t.Helper()
-	a, err := archive.Open(n.t.Context(), n.archive)
+	a, err := archivestore.Open(n.t.Context(), n.archive)
 	testkit.Must(n.t, err)
 	n.t.Cleanup(func() { testkit.Must(n.t, a.Close()) })
 	return a
 }
 
-func (n *nation) order(o archive.Order) archive.Order {
+func (n *nation) order(o control.Order) control.Order {
 	n.t.Helper()
 	o.Reason = "a test"
 	given, err := campaign.Give(n.t.Context(), n.open(), o)
@@ -176,7 +179,7 @@ func (n *nation) report(r report.Request) (rows []row) {
 	n.t.Helper()
 	var out bytes.Buffer
 	r.Format = report.JSON
-	testkit.Must(n.t, report.Write(n.t.Context(), &out, n.open(), r))
+	testkit.Must(n.t, report.Write(n.t.Context(), &out, (*archive.Archive)(n.open().Handle()), r))
 	text := out.String()
 	if text[0] == '{' {
 		text = "[" + text + "]"

@@ -9,8 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/orders"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
 	"github.com/sheaf-archive/sheaf/internal/cli/duration"
 	"github.com/sheaf-archive/sheaf/internal/cli/suggest"
 	"github.com/sheaf-archive/sheaf/internal/web/seeds"
@@ -27,8 +28,8 @@ func (b badOrder) Unwrap() []error { return []error{b.error, ErrBadOrder} }
 // Give checks orders, puts them into their normal form, and stores all or none.
 // Running harvests follow them within about a second. An order for one campaign
 // need not name it if no other has run, or no other is running.
-func Give(ctx context.Context, a *archive.Archive, given ...archive.Order) ([]archive.Order, error) {
-	campaigns, err := a.Campaigns(ctx)
+func Give(ctx context.Context, a *archivestore.Archive, given ...control.Order) ([]control.Order, error) {
+	campaigns, err := a.Campaigns.All(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -36,9 +37,9 @@ func Give(ctx context.Context, a *archive.Archive, given ...archive.Order) ([]ar
 	for i := range given {
 		o := &given[i]
 		switch o.Kind {
-		case archive.OrderPause, archive.OrderResume, archive.OrderStop, archive.OrderSeed:
+		case control.OrderPause, control.OrderResume, control.OrderStop, control.OrderSeed:
 			err = checkForCampaign(o, campaigns)
-		case archive.OrderUndo:
+		case control.OrderUndo:
 			if err := checkUndo(ctx, a, o); err != nil {
 				return nil, err
 			}
@@ -49,13 +50,13 @@ func Give(ctx context.Context, a *archive.Archive, given ...archive.Order) ([]ar
 			return nil, badOrder{err}
 		}
 	}
-	return given, a.AddOrders(ctx, given)
+	return given, a.Orders.Add(ctx, given)
 }
 
 // Find returns the campaign with a name or, with none, the only one that it can mean.
-func Find(campaigns []archive.Campaign, name string) (archive.Campaign, error) {
+func Find(campaigns []control.Campaign, name string) (control.Campaign, error) {
 	var names []string
-	var live []archive.Campaign
+	var live []control.Campaign
 	for _, c := range campaigns {
 		if c.Name == name || name == "" && len(campaigns) == 1 {
 			return c, nil
@@ -65,46 +66,46 @@ func Find(campaigns []archive.Campaign, name string) (archive.Campaign, error) {
 	}
 	switch {
 	case len(names) == 0:
-		return archive.Campaign{}, errors.New("no campaign has run into this archive; sheaf campaign run FILE starts one")
+		return control.Campaign{}, errors.New("no campaign has run into this archive; sheaf campaign run FILE starts one")
 	case name != "":
-		return archive.Campaign{}, fmt.Errorf("there is no campaign %q; %s", name, suggest.Among(name, names))
+		return control.Campaign{}, fmt.Errorf("there is no campaign %q; %s", name, suggest.Among(name, names))
 	case len(live) == 1:
 		return live[0], nil
 	}
-	return archive.Campaign{}, fmt.Errorf("name the campaign: %s", strings.Join(names, ", "))
+	return control.Campaign{}, fmt.Errorf("name the campaign: %s", strings.Join(names, ", "))
 }
 
-func checkForCampaign(o *archive.Order, campaigns []archive.Campaign) error {
+func checkForCampaign(o *control.Order, campaigns []control.Campaign) error {
 	c, err := Find(campaigns, o.Campaign)
 	switch o.Campaign = c.Name; {
 	case err != nil:
-	case o.Kind == archive.OrderStop && !c.State.IsLive():
+	case o.Kind == control.OrderStop && !c.State.IsLive():
 		err = fmt.Errorf("%s is not running", c.Name)
-	case o.Kind == archive.OrderSeed:
+	case o.Kind == control.OrderSeed:
 		_, err = seeds.Parse(o.Value)
 	}
 	return err
 }
 
-func checkForSite(o *archive.Order) (err error) {
-	if o.Campaign = ""; o.Site != "" || o.Kind != archive.OrderTrap {
+func checkForSite(o *control.Order) (err error) {
+	if o.Campaign = ""; o.Site != "" || o.Kind != control.OrderTrap {
 		if o.Site, err = orders.SiteOf(o.Site); err != nil {
 			return err
 		}
 	}
 	switch o.Kind {
-	case archive.OrderTrap:
+	case control.OrderTrap:
 		err = checkTrap(o)
-	case archive.OrderSlow:
+	case control.OrderSlow:
 		pause, parseErr := duration.Parse(o.Value)
 		if o.Value, err = duration.Format(pause), parseErr; err == nil && pause <= 0 {
 			err = errors.New("the pause must be more than 0; sheaf campaign undo lifts an earlier order")
 		}
-	case archive.OrderObey:
+	case control.OrderObey:
 		if weburl.IsAddress(o.Site) {
 			err = errors.New("robots rules are a host's, not a server's; name the site")
 		}
-	case archive.OrderBlock:
+	case control.OrderBlock:
 	default:
 		err = fmt.Errorf("there is no order %q", o.Kind)
 	}
@@ -114,7 +115,7 @@ func checkForSite(o *archive.Order) (err error) {
 	return err
 }
 
-func checkTrap(o *archive.Order) error {
+func checkTrap(o *control.Order) error {
 	if weburl.IsShape(o.Value) {
 		o.Value = weburl.ShapePattern(o.Value)
 	}
@@ -128,18 +129,18 @@ func checkTrap(o *archive.Order) error {
 	return nil
 }
 
-func checkUndo(ctx context.Context, a *archive.Archive, o *archive.Order) error {
+func checkUndo(ctx context.Context, a *archivestore.Archive, o *control.Order) error {
 	id, _ := strconv.ParseInt(o.Value, 10, 64) // 0 is no order's
 	fault := fmt.Errorf("there is no order %q; sheaf report orders lists them", o.Value)
-	for earlier, err := range a.Orders(ctx, max(0, id-1)) {
+	for earlier, err := range a.Orders.After(ctx, max(0, id-1)) {
 		switch {
 		case err != nil:
 			return err
-		case earlier.ID == id && (earlier.Campaign != "" || earlier.Kind == archive.OrderUndo):
+		case earlier.ID == id && (earlier.Campaign != "" || earlier.Kind == control.OrderUndo):
 			fault = fmt.Errorf("order %d (%s) cannot be undone; only trap, slow, block and obey can", id, earlier)
 		case earlier.ID == id:
 			o.Campaign, o.Site, o.Value, fault = "", earlier.Site, strconv.FormatInt(id, 10), nil
-		case earlier.Kind == archive.OrderUndo && earlier.Value == o.Value:
+		case earlier.Kind == control.OrderUndo && earlier.Value == o.Value:
 			fault = fmt.Errorf("order %d was undone by order %d already", id, earlier.ID)
 		}
 	}

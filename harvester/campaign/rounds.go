@@ -7,8 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
+	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 	"github.com/sheaf-archive/sheaf/internal/cli/duration"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
@@ -26,7 +27,7 @@ const (
 )
 
 // takeUp settles when a part's next round is due. It is zero for never.
-func (r *runner) takeUp(p *part, round archive.Round) archive.Round {
+func (r *runner) takeUp(p *part, round control.Round) control.Round {
 	from := slices.MaxFunc([]time.Time{time.Now(), r.start}, time.Time.Compare)
 	round.Running, round.Unfinished = false, round.Unfinished && !p.options.Restart
 	switch {
@@ -46,13 +47,13 @@ func (r *runner) takeUp(p *part, round archive.Round) archive.Round {
 	return round
 }
 
-func (p *part) isOverTime(round archive.Round) bool {
+func (p *part) isOverTime(round control.Round) bool {
 	return p.timeLimit > 0 && time.Since(round.Began) >= p.timeLimit
 }
 
 // follow runs a part's rounds one after another, so they cannot overlap.
 func (r *runner) follow(ctx context.Context, i int, stop context.CancelCauseFunc) (failure error) {
-	defer r.change(i, func(round *archive.Round) {
+	defer r.change(i, func(round *control.Round) {
 		if i > 0 {
 			r.sitesLeft--
 		}
@@ -86,7 +87,7 @@ func (r *runner) follow(ctx context.Context, i int, stop context.CancelCauseFunc
 	return failure
 }
 
-func (r *runner) change(i int, apply func(*archive.Round)) {
+func (r *runner) change(i int, apply func(*control.Round)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	apply(&r.status.Rounds[i])
@@ -134,9 +135,9 @@ func (r *runner) play(ctx context.Context, i int, m move) (isFatal bool, err err
 			return false, nil
 		}
 	}
-	var began archive.Round
+	var began control.Round
 	var lastSeed int64
-	r.change(i, func(round *archive.Round) {
+	r.change(i, func(round *control.Round) {
 		r.parts[i].begin(round, m)
 		began, lastSeed = *round, r.lastSeed
 	})
@@ -146,7 +147,7 @@ func (r *runner) play(ctx context.Context, i int, m move) (isFatal bool, err err
 	summary, err := r.harvest(ctx, r.optionsFor(i, began, m))
 	neverBegan := summary.Harvest == 0 && (m == resumeRound || ctx.Err() != nil || errors.Is(err, harvester.ErrDiskLow))
 	unfinished := summary.Unfinished || neverBegan
-	r.change(i, func(round *archive.Round) {
+	r.change(i, func(round *control.Round) {
 		round.Running, round.Unfinished, round.Ended, round.Outcome = false, unfinished, time.Now(), outcomeOf(ctx, unfinished, err)
 		round.URLRate, round.ByteRate, round.Visiting = 0, 0, 0
 		if !unfinished {
@@ -162,14 +163,14 @@ func (r *runner) play(ctx context.Context, i int, m move) (isFatal bool, err err
 	if saveErr := r.save(ctx); saveErr != nil && err == nil {
 		return true, saveErr
 	}
-	return err != nil && (unfinished || errors.Is(err, archive.ErrStorage)), err
+	return err != nil && (unfinished || errors.Is(err, filestore.ErrStorage)), err
 }
 
-func (p *part) begin(round *archive.Round, m move) {
+func (p *part) begin(round *control.Round, m move) {
 	if round.Running, round.Unfinished, round.Ended, round.Outcome = true, true, (time.Time{}), ""; m == resumeRound {
 		return
 	}
-	round.Began, round.AddedAfter, round.Activity = time.Now(), new(round.SeedsThrough), archive.Activity{SeedsThrough: round.SeedsThrough}
+	round.Began, round.AddedAfter, round.Activity = time.Now(), new(round.SeedsThrough), control.Activity{SeedsThrough: round.SeedsThrough}
 	if m == newRound {
 		if round.Number, round.AddedAfter, round.Next = round.Number+1, nil, (time.Time{}); p.schedule != nil {
 			round.Next = p.schedule.after(round.Began)
@@ -189,7 +190,7 @@ func outcomeOf(ctx context.Context, unfinished bool, err error) string {
 	return "done"
 }
 
-func (r *runner) optionsFor(i int, state archive.Round, m move) harvester.Options {
+func (r *runner) optionsFor(i int, state control.Round, m move) harvester.Options {
 	p := r.parts[i]
 	o, round := p.options, p.round
 	o.Archive, o.Round, o.Restart, round.Pace = r.Archive, &round, m != resumeRound, &r.pace
@@ -209,8 +210,8 @@ func (r *runner) optionsFor(i int, state archive.Round, m move) harvester.Option
 	if i == 0 {
 		o.Progress = func(p harvester.Progress) { tell(r.company, r.observer.Progress, p) }
 	}
-	round.Watch = func(a archive.Activity) {
-		r.change(i, func(round *archive.Round) {
+	round.Watch = func(a control.Activity) {
+		r.change(i, func(round *control.Round) {
 			a.SeedsThrough = max(a.SeedsThrough, round.SeedsThrough)
 			if round.Activity = a; round.AddedAfter == nil {
 				round.LastWhole = a.Harvest

@@ -11,8 +11,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
+	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 
@@ -72,12 +74,12 @@ func Run(ctx context.Context, observer Observer, campaigns ...*Campaign) error {
 		if earlier := slices.IndexFunc(campaigns[:i], func(other *Campaign) bool { return other.Name == c.Name }); earlier >= 0 {
 			return fmt.Errorf("%s and %s are both named %s; give each campaign a name of its own", campaigns[earlier].file, c.file, c.Name)
 		}
-		store, err := c.open(ctx, archive.Open)
+		store, err := c.open(ctx, archivestore.Open)
 		if err != nil {
 			return err
 		}
 		defer store.Close()
-		claim, err := store.ClaimCampaign(ctx, c.Name)
+		claim, err := store.Campaigns.Claim(ctx, c.Name)
 		if err != nil {
 			return fmt.Errorf("%s: %w; sheaf campaign status shows it", c.Name, err)
 		}
@@ -101,7 +103,7 @@ func Run(ctx context.Context, observer Observer, campaigns ...*Campaign) error {
 type runner struct {
 	*Campaign
 	*company
-	store  *archive.Archive
+	store  *archivestore.Archive
 	places chan struct{}
 	// ordersThrough is the ID of the last order that was read.
 	ordersThrough int64
@@ -109,7 +111,7 @@ type runner struct {
 
 	mu sync.Mutex
 	// status has a round for each part.
-	status          archive.Campaign
+	status          control.Campaign
 	unsaved, paused bool
 	// lastSeed is the ID of the last order that added one.
 	lastSeed int64
@@ -156,11 +158,11 @@ func (r *runner) run(ctx context.Context, beside []*Campaign) error {
 
 // recall takes up where the campaign was left.
 func (r *runner) recall(ctx context.Context, beside []*Campaign) error {
-	all, err := r.store.Campaigns(ctx)
+	all, err := r.store.Campaigns.All(ctx)
 	if err != nil {
 		return err
 	}
-	var past archive.Campaign
+	var past control.Campaign
 	for _, c := range all {
 		if c.Name == r.Name {
 			past = c
@@ -168,7 +170,7 @@ func (r *runner) recall(ctx context.Context, beside []*Campaign) error {
 			r.notice("%s is running in another process, at a pace of its own; if they share servers, give both files to one command", c.Name)
 		}
 	}
-	r.status, r.sitesLeft, r.unsaved = archive.Campaign{Name: r.Name, Strategy: string(r.Strategy)}, len(r.parts)-1, true
+	r.status, r.sitesLeft, r.unsaved = control.Campaign{Name: r.Name, Strategy: string(r.Strategy)}, len(r.parts)-1, true
 	for _, p := range r.parts {
 		r.status.Rounds = append(r.status.Rounds, r.takeUp(p, roundOf(past, p.round.Site)))
 	}
@@ -185,19 +187,19 @@ func (r *runner) recall(ctx context.Context, beside []*Campaign) error {
 func (r *runner) followOrders(ctx context.Context, past bool) (stopped error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for o, err := range r.store.Orders(context.WithoutCancel(ctx), r.ordersThrough) {
+	for o, err := range r.store.Orders.After(context.WithoutCancel(ctx), r.ordersThrough) {
 		if err != nil {
 			return err
 		} else if r.ordersThrough = o.ID; o.Campaign != r.Name && o.Campaign != "" {
 			continue
 		}
 		switch o.Kind {
-		case archive.OrderPause, archive.OrderResume:
-			r.paused, r.unsaved = o.Kind == archive.OrderPause, true
-		case archive.OrderSeed:
+		case control.OrderPause, control.OrderResume:
+			r.paused, r.unsaved = o.Kind == control.OrderPause, true
+		case control.OrderSeed:
 			r.lastSeed = o.ID
 			continue
-		case archive.OrderStop:
+		case control.OrderStop:
 			if !past {
 				stopped = errOrderedToStop
 			}
@@ -222,18 +224,18 @@ func (r *runner) save(ctx context.Context) error {
 		return nil
 	case status.State != "":
 	case paused:
-		status.State = archive.CampaignPaused
-	case slices.ContainsFunc(status.Rounds, func(round archive.Round) bool { return round.Running }):
-		status.State = archive.CampaignRunning
+		status.State = control.CampaignPaused
+	case slices.ContainsFunc(status.Rounds, func(round control.Round) bool { return round.Running }):
+		status.State = control.CampaignRunning
 	default:
-		status.State = archive.CampaignWaiting
+		status.State = control.CampaignWaiting
 	}
-	return r.store.SaveCampaign(context.WithoutCancel(ctx), status)
+	return r.store.Campaigns.Save(context.WithoutCancel(ctx), status)
 }
 
 // conclude takes what stopped the campaign, if anything did, and the first error of a part.
 func (r *runner) conclude(ctx context.Context, cause, err error) error {
-	r.status.State, r.unsaved = archive.CampaignStopped, true
+	r.status.State, r.unsaved = control.CampaignStopped, true
 	switch {
 	case errors.Is(cause, errOrderedToStop) || errors.Is(cause, errMaxTime):
 		r.notice("%v; the same command goes on", cause)
@@ -241,14 +243,14 @@ func (r *runner) conclude(ctx context.Context, cause, err error) error {
 			err = nil
 		}
 	case cause == nil && err == nil:
-		r.status.State = archive.CampaignFinished
+		r.status.State = control.CampaignFinished
 	case cause != nil && ctx.Err() != nil:
 		r.status.Detail = "interrupted"
 	default:
 		err = cmp.Or(cause, err)
 		r.status.Detail = err.Error()
 	}
-	if saveErr := r.save(ctx); !errors.Is(err, archive.ErrStorage) {
+	if saveErr := r.save(ctx); !errors.Is(err, filestore.ErrStorage) {
 		err = errors.Join(err, saveErr)
 	}
 	return err

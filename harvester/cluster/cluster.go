@@ -25,6 +25,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/cluster/internal/postgres"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 )
 
 const schema = "sheaf"
@@ -55,7 +56,7 @@ type Cluster struct {
 	db       *postgres.Database
 	jobs     *river.Client[pgx.Tx]
 	store    archive.Store
-	archive  *archive.Archive
+	archive  *archivestore.Archive
 	// lifetime bounds all use of the services.
 	lifetime context.Context
 	end      context.CancelFunc
@@ -132,7 +133,7 @@ func (c *Cluster) open(ctx context.Context, o Options) (err error) {
 	if err != nil && o.Scratch == "" {
 		return fmt.Errorf("there is no folder for temporary files: %w", err)
 	}
-	c.archive, err = archive.Attach(c.db.Backend(c.store), filepath.Join(cmp.Or(o.Scratch, filepath.Join(cache, "sheaf")), c.id))
+	c.archive, err = archivestore.Attach(c.db.Backend(c.store), filepath.Join(cmp.Or(o.Scratch, filepath.Join(cache, "sheaf")), c.id))
 	return err
 }
 
@@ -143,7 +144,7 @@ func (c *Cluster) Close() error {
 }
 
 // Archive is read like any other, and takes imports and orders.
-func (c *Cluster) Archive() *archive.Archive { return c.archive }
+func (c *Cluster) Archive() *archive.Archive { return (*archive.Archive)(c.archive.Handle()) }
 
 // Settings are as they were at the time of Connect.
 func (c *Cluster) Settings() Settings { return c.settings }

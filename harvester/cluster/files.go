@@ -16,6 +16,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 )
 
 // The store's folder for what only unfinished harvests need.
@@ -57,7 +58,7 @@ func (s *session) cached(name string) (string, error) {
 }
 
 func readStored(ctx context.Context, store archive.Store, name string) io.Reader {
-	return io.NewSectionReader(archive.OpenStored(ctx, store, name), 0, math.MaxInt64)
+	return io.NewSectionReader(filestore.OpenStored(ctx, store, name), 0, math.MaxInt64)
 }
 
 // writeFile leaves the whole file or none.

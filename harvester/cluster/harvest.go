@@ -6,12 +6,13 @@ import (
 	"io"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/progress"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
 	"github.com/sheaf-archive/sheaf/harvester/internal/orders"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 // A round is the row of an unfinished harvest.
@@ -27,7 +28,7 @@ type round struct {
 
 // figures are those of one turn, or of all that a round has had.
 type figures struct {
-	Activity archive.Activity `json:"activity"`
+	Activity control.Activity `json:"activity"`
 	Verdict  progress.Verdict `json:"verdict"`
 	// The rest is only a turn's.
 	Progress harvester.Progress `json:"progress,omitzero"`
@@ -137,7 +138,7 @@ func (p *planner) Finish() error {
 }
 
 // Prepare implements engine.Supervisor.
-func (p *planner) Prepare(ctx context.Context, run archive.Run) error {
+func (p *planner) Prepare(ctx context.Context, run crawllog.Run) error {
 	options := p.encodedOptions
 	isResumed := p.ID != 0
 	p.round.Harvest, p.Figures.Verdict.Pulls = run.Harvest, nil
@@ -161,7 +162,7 @@ func (p *planner) Prepare(ctx context.Context, run archive.Run) error {
 }
 
 func (p *planner) readOrders(ctx context.Context) error {
-	return p.book.Update(ctx, func(o archive.Order) {
+	return p.book.Update(ctx, func(o control.Order) {
 		after := p.options.Round.AddedAfter
 		if l, isSeed := engine.SeedOfOrder(o); isSeed && after != nil && o.ID > max(*after, p.SeedsThrough) {
 			p.added, p.addedThrough = append(p.added, l), o.ID

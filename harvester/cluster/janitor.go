@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 
@@ -80,7 +80,7 @@ type litter struct {
 func (c *Cluster) sweep(ctx context.Context) error {
 	found, _ := c.db.Pool.Query(ctx, `SELECT name, name IN (SELECT queue FROM batches)
 		OR starts_with(name, $1) AND EXISTS (SELECT FROM warcs WHERE warcs.name = substr(litter.name, length($1) + 1))
-		FROM litter WHERE worker IS NULL ORDER BY random()`, archive.StoredName(""))
+		FROM litter WHERE worker IS NULL ORDER BY random()`, filestore.StoredName(""))
 	all, err := pgx.CollectRows(found, pgx.RowToStructByPos[litter])
 	for i := 0; i < len(all) && err == nil; i++ {
 		if !all[i].IsUsed {

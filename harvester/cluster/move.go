@@ -10,6 +10,9 @@ import (
 	"strings"
 
 	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
+	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 )
 
 // MoveIn copies a local archive into an empty cluster: its files, index, log, marks,
@@ -19,13 +22,13 @@ func (c *Cluster) MoveIn(ctx context.Context, dir string, progress func(done, to
 	if err := c.db.CheckEmpty(ctx); err != nil {
 		return err
 	}
-	local, err := archive.OpenExisting(ctx, dir)
+	local, err := archivestore.OpenExisting(ctx, dir)
 	if err != nil {
 		return err
 	}
 	defer local.Close()
-	campaigns, err := local.Campaigns(ctx)
-	if i := slices.IndexFunc(campaigns, func(c archive.Campaign) bool { return c.State.IsLive() }); i >= 0 {
+	campaigns, err := local.Campaigns.All(ctx)
+	if i := slices.IndexFunc(campaigns, func(c control.Campaign) bool { return c.State.IsLive() }); i >= 0 {
 		return fmt.Errorf("%s is running into %s; stop it first", campaigns[i].Name, dir)
 	} else if err != nil {
 		return err
@@ -36,19 +39,19 @@ func (c *Cluster) MoveIn(ctx context.Context, dir string, progress func(done, to
 // CopyOut makes a local archive from a cluster's WARC files alone, and so with no
 // log. A second try copies only what is missing. progress counts files.
 func CopyOut(ctx context.Context, from archive.Store, dir string, progress func(done, total int)) error {
-	names, err := from.List(ctx, strings.TrimSuffix(archive.StoredName(""), "/"))
+	names, err := from.List(ctx, strings.TrimSuffix(filestore.StoredName(""), "/"))
 	if err != nil {
 		return err
 	} else if names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasSuffix(name, ".warc.gz") || !filepath.IsLocal(name) }); len(names) == 0 {
 		return fmt.Errorf("%s has no WARC files; name the place of a cluster's archive", from.Locate(""))
 	}
 	for i, name := range names {
-		if err := copyFile(ctx, from, archive.Folder(dir), archive.StoredName(name)); err != nil {
+		if err := copyFile(ctx, from, archive.Folder(dir), filestore.StoredName(name)); err != nil {
 			return err
 		}
 		progress(i+1, len(names))
 	}
-	local, err := archive.Open(ctx, dir)
+	local, err := archivestore.Open(ctx, dir)
 	if err != nil {
 		return err
 	}

@@ -8,9 +8,9 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/progress"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 
@@ -182,7 +182,7 @@ func (p *planner) addUpReports() error {
 	return p.exec("WITH added AS (DELETE FROM reports WHERE round = $1 AND id = ANY ($2)) UPDATE rounds SET figures = $3 WHERE id = $1", p.ID, ids, p.Figures)
 }
 
-func (f figures) addTo(a *archive.Activity, p *harvester.Progress) {
+func (f figures) addTo(a *control.Activity, p *harvester.Progress) {
 	*a, p.Done = progress.Merge(*a, f.Activity), p.Done+f.Progress.Done
 	p.Add(f.Progress.Summary)
 }

@@ -7,10 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 
@@ -131,7 +131,7 @@ func (p *post) progressed(progress harvester.Progress) {
 	p.figures.Progress = progress
 }
 
-func (p *post) watch(a archive.Activity) {
+func (p *post) watch(a control.Activity) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.figures.Activity = a

@@ -7,8 +7,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 
 // divide makes the round and its batches. Sites on one server go into one batch,
 // so that workers seldom wait for each other's leases, and aliases meet.
-func (p *planner) divide(ctx context.Context, run archive.Run, options []byte, geoIP string) error {
+func (p *planner) divide(ctx context.Context, run crawllog.Run, options []byte, geoIP string) error {
 	domains := map[int64]bool{}
 	if err := p.eachSeed(ctx, func(l route.Seed) error { domains[domainHash(l.Domain())] = true; return nil }); err != nil {
 		return err

@@ -15,8 +15,8 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/cluster/internal/leases"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/version"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
@@ -179,6 +179,6 @@ func (s *session) signOfLife(ctx context.Context) (current Settings, _ error) {
 func (s *session) isAboutToExpire() bool { return time.Since(*s.heard.Load()) > s.Lease*3/4 }
 
 // view returns the archive anew, so that a job learns only of its own failures from WatchServices.
-func (s *session) view() (*archive.Archive, error) {
-	return archive.Attach(s.db.Backend(s.store), s.dir)
+func (s *session) view() (*archivestore.Archive, error) {
+	return archivestore.Attach(s.db.Backend(s.store), s.dir)
 }

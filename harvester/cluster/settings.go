@@ -18,6 +18,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive/search/opensearch"
 	"github.com/sheaf-archive/sheaf/harvester/cluster/internal/postgres"
 	"github.com/sheaf-archive/sheaf/harvester/cluster/internal/s3"
+	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 )
 
 // DefaultBatches keeps two workers with their default number of jobs busy.
@@ -148,7 +149,7 @@ func claimStore(ctx context.Context, store archive.Store) (id string, err error)
 
 // checkStore keeps a worker from writing into a folder that only it can see.
 func checkStore(ctx context.Context, store archive.Store, id string) error {
-	marker, err := io.ReadAll(io.NewSectionReader(archive.OpenStored(ctx, store, markerName), 0, 100))
+	marker, err := io.ReadAll(io.NewSectionReader(filestore.OpenStored(ctx, store, markerName), 0, 100))
 	if errors.Is(err, fs.ErrNotExist) || err == nil && strings.TrimSpace(string(marker)) != id {
 		return fmt.Errorf("%s is not this cluster's archive, as seen from this machine: %s is missing or another's; mount or copy the archive there", store.Locate(""), markerName)
 	}

@@ -29,7 +29,7 @@ type Search struct {
 
 // OpenSearch needs Settings.OpenSearch. It makes no request. Close the result before the Cluster.
 func (c *Cluster) OpenSearch() (*Search, error) {
-	x, err := opensearch.Open(c.archive, c.settings.OpenSearch)
+	x, err := opensearch.Open(c.Archive(), c.settings.OpenSearch)
 	return &Search{x, c}, err
 }
 

@@ -12,9 +12,9 @@ import (
 
 	"github.com/riverqueue/river"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
 	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 	"github.com/sheaf-archive/sheaf/internal/store/diskspace"
@@ -102,7 +102,7 @@ func (t *turn) take(ctx context.Context) (err error) {
 		return err
 	}
 	failure := held.WatchServices()
-	draft, err := held.Draft(ctx, options.Archive, archive.Run{ID: t.Run, Harvest: t.Harvest})
+	draft, err := held.Draft(ctx, options.Archive, crawllog.Run{ID: t.Run, Harvest: t.Harvest})
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/extract/pdftext"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/content/charsets"
 	"github.com/sheaf-archive/sheaf/internal/content/document"
 	"github.com/sheaf-archive/sheaf/internal/content/format"
@@ -77,7 +78,7 @@ var ErrMachine = errors.New("cannot extract text")
 // Of fails only if the capture cannot be opened, or with ErrMachine or ctx's
 // error. What else goes wrong is the Document's Problem.
 func (x *Extractor) Of(ctx context.Context, e archive.Entry) (Document, error) {
-	failure := x.archive.WatchServices()
+	failure := archivestore.Of(x.archive).WatchServices()
 	d, err := x.of(ctx, e)
 	if failure() != nil {
 		return Document{}, fmt.Errorf("%w from %s: %w", ErrMachine, e.URL, failure())

@@ -12,9 +12,9 @@ import (
 	"github.com/agnivade/levenshtein"
 	"golang.org/x/net/idna"
 
-	"github.com/sheaf-archive/sheaf/archive/internal/surt"
 	"github.com/sheaf-archive/sheaf/archive/internal/timestamp"
 	"github.com/sheaf-archive/sheaf/archive/internal/words"
+	"github.com/sheaf-archive/sheaf/internal/archive/surt"
 	"github.com/sheaf-archive/sheaf/internal/content/format"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/access"
-	"github.com/sheaf-archive/sheaf/archive/internal/surt"
 	"github.com/sheaf-archive/sheaf/archive/internal/timestamp"
+	"github.com/sheaf-archive/sheaf/internal/archive/surt"
 	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
 
@@ -149,6 +149,9 @@ func (f Finder) appendOpen(ctx context.Context, open []archive.Entry, s archive.
 	for e, err := range f.Archive.Entries(ctx, s) {
 		if err != nil {
 			return nil, err
+		}
+		if e.Method != http.MethodGet {
+			continue // replay answers only GET and HEAD
 		}
 		if closed, opens := f.Closed.Closed(e.Key, e.Time); closed {
 			if !absence.Closed || opens.Before(absence.Opens) {

@@ -17,6 +17,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive/internal/extract"
 	"github.com/sheaf-archive/sheaf/archive/search"
 	"github.com/sheaf-archive/sheaf/archive/search/internal/intake"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 )
 
 // More than there are cores, since each waits for the store.
@@ -51,12 +52,12 @@ func (x *Index) Add(ctx context.Context, warc string, options search.UpdateOptio
 
 func (a *addition) addFile(ctx context.Context, warc string) error {
 	for offset := int64(0); ; {
-		entries, err := a.archive.EntriesIn(ctx, warc, offset)
+		entries, err := archivestore.Of(a.archive).Captures.EntriesIn(ctx, warc, offset)
 		if err != nil || len(entries) == 0 {
 			return err
 		}
 		// A file that is out of reach is no reason to give up its captures.
-		if err := a.archive.CopyRecord(ctx, io.Discard, entries[0]); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+		if err := archivestore.Of(a.archive).Captures.CopyRecord(ctx, io.Discard, entries[0]); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 			return err
 		}
 		offset = entries[len(entries)-1].Offset + 1
@@ -76,7 +77,7 @@ type reading struct {
 
 func (a *addition) addEntries(ctx context.Context, entries []archive.Entry) error {
 	// While a service is down, sound captures look damaged.
-	outage := a.archive.WatchServices()
+	outage := archivestore.Of(a.archive).WatchServices()
 	readings := make([]reading, len(entries))
 	var group errgroup.Group
 	group.SetLimit(readsAtOnce)

@@ -13,6 +13,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive/search"
 	"github.com/sheaf-archive/sheaf/archive/search/internal/bm25"
 	"github.com/sheaf-archive/sheaf/archive/search/internal/snippet"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 )
 
 func (s *inquiry) hits(ctx context.Context, shown []found) ([]search.Hit, error) {
@@ -51,7 +52,7 @@ func (s *inquiry) hits(ctx context.Context, shown []found) ([]search.Hit, error)
 
 func (s *inquiry) describe(ctx context.Context, hit *search.Hit, h found) error {
 	d := h.Source
-	e, err := s.archive.EntryAt(ctx, d.WARC, d.Offset)
+	e, err := archivestore.Of(s.archive).Captures.EntryAt(ctx, d.WARC, d.Offset)
 	if err != nil {
 		return err
 	} else if e == nil {

@@ -3,7 +3,8 @@ package config
 import (
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 // declared has every option, in the order of the flags in the help.
@@ -43,12 +44,12 @@ var declared = []Option{
 		help:  "begin again, and do not resume an unfinished harvest",
 	},
 	{
-		Name: archive.SettingDryRun, Kind: Switch, row: 60,
+		Name: crawllog.SettingDryRun, Kind: Switch, row: 60,
 		field: func(o *Options) any { return &o.DryRun },
 		help:  "crawl and count, but store no content",
 	},
 	{
-		Name: archive.SettingPatch, Kind: Count, row: 70,
+		Name: crawllog.SettingPatch, Kind: Count, row: 70,
 		field: func(o *Options) any { return &o.Patch },
 		help:  "fetch only what the harvest with this `ID` missed",
 	},
@@ -104,7 +105,7 @@ var declared = []Option{
 		help:  "stop when the archive's disk has less room",
 	},
 	{
-		Name: "max-warc-size", Kind: Size, row: 230, flagDefault: int64(archive.DefaultMaxWARCSize),
+		Name: "max-warc-size", Kind: Size, row: 230, flagDefault: int64(captures.DefaultMaxWARCSize),
 		field: func(o *Options) any { return &o.MaxWARCSize },
 		help:  "begin a new WARC file at this size",
 	},
@@ -194,11 +195,11 @@ var declared = []Option{
 
 	// Package campaign sets the fields of Round from keys of its own. Workers get the seeds as messages.
 	{
-		Name: archive.SettingCampaign, row: 350, inRound: true,
+		Name: crawllog.SettingCampaign, row: 350, inRound: true,
 		field: func(o *Options) any { return &o.Round.Campaign },
 	},
 	{
-		Name: archive.SettingSite, row: 360, inRound: true, show: report.site,
+		Name: crawllog.SettingSite, row: 360, inRound: true, show: report.site,
 		field: func(o *Options) any { return &o.Round.Site },
 	},
 	{
@@ -222,7 +223,7 @@ var declared = []Option{
 		field: func(o *Options) any { return &o.Round.Country },
 	},
 	{
-		Name: archive.SettingSteps, row: 420, inRound: true, show: report.steps,
+		Name: crawllog.SettingSteps, row: 420, inRound: true, show: report.steps,
 		field: func(o *Options) any { return &o.Round.Steps },
 	},
 	{

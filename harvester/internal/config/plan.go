@@ -9,12 +9,12 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/agent"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/admission"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/harvester/internal/pull"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/web/seeds"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
@@ -54,10 +54,10 @@ func NewPlan(options Options) (*Plan, error) {
 
 func (o Options) withDefaults() Options {
 	o.Mode = cmp.Or(o.Mode, ModeAuto)
-	o.Collection = cmp.Or(o.Collection, archive.DefaultCollection)
+	o.Collection = cmp.Or(o.Collection, captures.DefaultCollection)
 	o.Connections = cmp.Or(o.Connections, 1)
 	o.HostsAtOnce = cmp.Or(o.HostsAtOnce, DefaultHostsAtOnce)
-	o.MaxWARCSize = cmp.Or(o.MaxWARCSize, archive.DefaultMaxWARCSize)
+	o.MaxWARCSize = cmp.Or(o.MaxWARCSize, captures.DefaultMaxWARCSize)
 	o.MaxHops = cmp.Or(o.MaxHops, new(DefaultMaxHops))
 	if len(o.Scope) == 0 {
 		o.Scope = []string{"host"}
@@ -108,7 +108,7 @@ func (o Options) check() error {
 	case strings.ContainsFunc(o.Contact, func(c rune) bool { return c > '~' || unicode.IsControl(c) || c == '(' || c == ')' }):
 		return fmt.Errorf("the contact %q cannot stand in a User-Agent; write it like https://library.example/harvest", o.Contact)
 	}
-	return archive.CheckCollection(o.Collection)
+	return captures.CheckCollection(o.Collection)
 }
 
 func (o Options) selection() pull.Selection {

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"regexp"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/admission"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/harvester/internal/orders"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
 	"github.com/sheaf-archive/sheaf/internal/web/seeds"
 )
 
@@ -40,7 +40,7 @@ type Round struct {
 	// Pace, if not nil, is shared with other harvests.
 	Pace *Pace `json:"-"`
 	// Watch, if not nil, is called about once a second, and must not block.
-	Watch func(archive.Activity) `json:"-"`
+	Watch func(control.Activity) `json:"-"`
 }
 
 // Seeds has a URL or a File, which is a list or a DNS zone.

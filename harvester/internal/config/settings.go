@@ -7,21 +7,21 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 // Settings lists every option as it took effect, without its secrets.
-func (p *Plan) Settings(lists []SeedList) []archive.Setting {
+func (p *Plan) Settings(lists []SeedList) []crawllog.Setting {
 	r := report{plan: p, lists: lists}
 	rows := slices.SortedStableFunc(slices.Values(declared), func(a, b Option) int { return a.row - b.row })
-	settings := []archive.Setting{{Name: "user-agent", Value: p.Fetch.UserAgent}}
+	settings := []crawllog.Setting{{Name: "user-agent", Value: p.Fetch.UserAgent}}
 	for _, opt := range rows {
 		if opt.row == 0 || opt.inRound && p.Options.Round.Campaign == "" {
 			continue
 		}
 		for _, value := range r.values(opt) {
-			settings = append(settings, archive.Setting{Name: opt.Name, Value: value})
+			settings = append(settings, crawllog.Setting{Name: opt.Name, Value: value})
 		}
 	}
 	return settings

@@ -1,6 +1,6 @@
 package config
 
-// Summary counts what one run did, by the fates of archive.Fate.
+// Summary counts what one run did, by the fates of crawllog.Fate.
 type Summary struct {
 	// Harvest is its ID in the archive's log. A run that resumes has the same.
 	Harvest int64 `json:"harvest"`

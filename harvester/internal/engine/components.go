@@ -13,17 +13,17 @@ import (
 func plugInCandidates(w *wiring) {
 	c := w.crawl
 	round := w.options.Round
-	locator := &candidate.Locator{Country: strings.ToUpper(round.Country), Scope: w.scope, Seen: c.frontier.Seen, Router: w.router, Log: c.archive}
+	locator := &candidate.Locator{Country: strings.ToUpper(round.Country), Scope: w.scope, Seen: c.frontier.Seen, Router: w.router, Log: c.archive.Log}
 	if w.harvest.countries != nil {
 		locator.Countries = w.harvest.countries
 	}
 	w.filter.MayBeInside = locator.MayBeInside
 	w.scopeRules = append(w.scopeRules, locator.RejectForeign)
-	w.dispatcher.Handlers[job.Probe] = candidate.NewProber(c.fetcher, c.archive, c.scheduler, w.dispatcher.Outcomes)
+	w.dispatcher.Handlers[job.Probe] = candidate.NewProber(c.fetcher, c.archive.Log, c.scheduler, w.dispatcher.Outcomes)
 	if !round.Broad {
 		return
 	}
-	counter := &candidate.LinkCounter{Scope: w.scope, Router: w.router, Counters: c.frontier.Counters, Log: c.archive}
+	counter := &candidate.LinkCounter{Scope: w.scope, Router: w.router, Counters: c.frontier.Counters, Log: c.archive.Log}
 	w.follower.Observe = counter.Observe
 	w.intake.Extensions = append(w.intake.Extensions, counter)
 	c.flushers = append(c.flushers, counter.Flush)
@@ -33,7 +33,7 @@ func plugInCandidates(w *wiring) {
 func plugInAliases(w *wiring) {
 	c := w.crawl
 	detector := &alias.Detector{
-		Log:         c.archive,
+		Log:         c.archive.Log,
 		Commit:      c.archive.Commit,
 		Delay:       w.options.Delay,
 		Updater:     c.scheduler,
@@ -58,7 +58,7 @@ func plugInPatch(w *wiring) {
 		return
 	}
 	c := w.crawl
-	c.patch = &patch.Patch{Harvest: w.options.Patch, History: c.archive, Scope: w.scope, Quotas: w.quotas, Seen: c.frontier.Seen, Router: w.router}
+	c.patch = &patch.Patch{Harvest: w.options.Patch, History: c.archive.Log, Scope: w.scope, Quotas: w.quotas, Seen: c.frontier.Seen, Router: w.router}
 	w.filter.Ignores = c.patch.Ignores
 	w.intake.Extensions = append(w.intake.Extensions, c.patch)
 }

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/patch"
@@ -16,6 +15,9 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/scheduler"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/storage"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 
@@ -34,7 +36,7 @@ type crawl struct {
 	scheduler *scheduler.Scheduler
 	worker    scheduler.Worker
 	fetcher   *fetch.Fetcher
-	archive   *archive.Writer
+	archive   *archivestore.Writer
 	log       *storage.Log
 	monitor   *progress.Monitor
 	failures  *progress.Failures
@@ -56,7 +58,7 @@ type role struct {
 	// part is nil for a crawl that is the whole harvest.
 	part *Part
 	// watch, if not nil, gets the live figures after each commit.
-	watch func(archive.Activity)
+	watch func(control.Activity)
 }
 
 func (r role) isDraining() bool { return r.part != nil && r.part.Link.IsDraining() }
@@ -156,7 +158,7 @@ func (c *crawl) hasWaitingOrigin() bool {
 // commit commits the archive and then the frontier. In the other order, a crash
 // would leave URLs done whose records are lost.
 func (c *crawl) commit(ctx context.Context) error {
-	var activity archive.Activity
+	var activity control.Activity
 	err := c.scheduler.Commit(func() error {
 		for _, flush := range c.flushers {
 			flush()
@@ -172,7 +174,7 @@ func (c *crawl) commit(ctx context.Context) error {
 
 // saveActivity returns the live figures, and keeps them for the next run. Those of
 // a part begin at 0 each time, and so may take back what an earlier run left out.
-func (c *crawl) saveActivity() archive.Activity {
+func (c *crawl) saveActivity() control.Activity {
 	activity := c.monitor.Snapshot()
 	activity.Harvest = c.archive.HarvestID()
 	activity.Queued = c.frontier.Queue.Len()
@@ -201,7 +203,7 @@ func (c *crawl) logOutstanding(ctx context.Context, cause error) error {
 			continue
 		}
 		entry := queued.LogEntry()
-		entry.Fate = archive.FateOutstanding
+		entry.Fate = crawllog.FateOutstanding
 		entry.Reason = "it was still queued when the harvest stopped"
 		c.log.Replace(entry)
 		if err := c.archive.Checkpoint(ctx); err != nil {

@@ -13,10 +13,10 @@ import (
 	"errors"
 	"path/filepath"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/config"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 )
 
 // Run harvests until it is done or ctx ends. The summary holds even with an error.
@@ -25,7 +25,7 @@ func Run(ctx context.Context, options config.Options) (_ config.Summary, err err
 	if err != nil {
 		return config.Summary{}, err
 	}
-	store, err := archive.Open(ctx, options.Archive)
+	store, err := archivestore.Open(ctx, options.Archive)
 	if err != nil {
 		return config.Summary{}, err
 	}

@@ -12,8 +12,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/config"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 
@@ -54,7 +55,7 @@ func TestNoListLinkOrRedirectLeadsToAPrivateAddress(t *testing.T) {
 	testkit.Must(t, err)
 	network := &fakeNetwork{}
 	plan.Fetch.Network = network
-	store, err := archive.Open(ctx, options.Archive)
+	store, err := archivestore.Open(ctx, options.Archive)
 	testkit.Must(t, err)
 	defer store.Close()
 	h, err := prepareHarvest(ctx, options, plan, store)
@@ -64,8 +65,8 @@ func TestNoListLinkOrRedirectLeadsToAPrivateAddress(t *testing.T) {
 	testkit.Must(t, err)
 
 	var refused []string
-	for line, err := range store.Log(ctx, 1, archive.ViewFates) {
-		if testkit.Must(t, err); line.Cause == archive.CauseGuard && line.Fate == archive.FateLeftOut {
+	for line, err := range store.Log.Entries(ctx, 1, crawllog.ViewFates) {
+		if testkit.Must(t, err); line.Cause == crawllog.CauseGuard && line.Fate == crawllog.FateLeftOut {
 			refused = append(refused, line.URL)
 		}
 	}

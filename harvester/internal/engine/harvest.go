@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/config"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/progress"
 	"github.com/sheaf-archive/sheaf/harvester/internal/geoip"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
 	"github.com/sheaf-archive/sheaf/internal/store/diskspace"
 	"github.com/sheaf-archive/sheaf/internal/store/spool"
@@ -24,7 +25,7 @@ var errOutOfTime = errors.New("stopped by --max-time; the same command goes on")
 // A harvest is a plan with the files that it needs open.
 type harvest struct {
 	plan    *config.Plan
-	archive *archive.Archive
+	archive *archivestore.Archive
 	tally   *progress.Tally
 	// countries is nil without a GeoIP database.
 	countries *geoip.Database
@@ -32,7 +33,7 @@ type harvest struct {
 }
 
 // openHarvest is enough for a part of a harvest, which needs no seeds.
-func openHarvest(plan *config.Plan, store *archive.Archive, isPart bool) (_ *harvest, err error) {
+func openHarvest(plan *config.Plan, store *archivestore.Archive, isPart bool) (_ *harvest, err error) {
 	o := plan.Options
 	plan.Fetch.Spools = spool.NewPool(store.TempDir())
 	h := &harvest{
@@ -51,7 +52,7 @@ func openHarvest(plan *config.Plan, store *archive.Archive, isPart bool) (_ *har
 
 // prepareHarvest checks a plan against the archive, and copies its seed lists.
 // given are the options before any default was filled in.
-func prepareHarvest(ctx context.Context, given config.Options, plan *config.Plan, store *archive.Archive) (*harvest, error) {
+func prepareHarvest(ctx context.Context, given config.Options, plan *config.Plan, store *archivestore.Archive) (*harvest, error) {
 	if given.Patch != 0 {
 		patched, err := collectionOf(ctx, store, given.Patch)
 		if err != nil {
@@ -73,8 +74,8 @@ func prepareHarvest(ctx context.Context, given config.Options, plan *config.Plan
 	return h, nil
 }
 
-func collectionOf(ctx context.Context, store *archive.Archive, harvest int64) (string, error) {
-	runs, err := store.Runs(ctx)
+func collectionOf(ctx context.Context, store *archivestore.Archive, harvest int64) (string, error) {
+	runs, err := store.Runs.All(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -111,9 +112,9 @@ func (h *harvest) checkFreeSpace() error {
 }
 
 // describe takes the ID of the harvest that the run resumes, or 0.
-func (h *harvest) describe(resumes int64) archive.Harvest {
+func (h *harvest) describe(resumes int64) archivestore.RunOptions {
 	o := &h.plan.Options
-	return archive.Harvest{
+	return archivestore.RunOptions{
 		Collection:  o.Collection,
 		MaxWARCSize: o.MaxWARCSize,
 		UserAgent:   h.plan.Fetch.UserAgent,
@@ -144,7 +145,7 @@ func (h *harvest) conclude(err error, endRun func(outcome string) error) error {
 	}
 	// It repeats any error of storage, which says more than what followed from it.
 	endErr := endRun(outcome)
-	if errors.Is(endErr, archive.ErrStorage) {
+	if errors.Is(endErr, filestore.ErrStorage) {
 		h.tally.ForgetUncommitted()
 		return fmt.Errorf("%w; fix that, and the same command goes on", endErr)
 	}

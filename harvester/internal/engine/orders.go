@@ -3,11 +3,11 @@ package engine
 import (
 	"context"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/scheduler"
 	"github.com/sheaf-archive/sheaf/harvester/internal/orders"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
 )
 
 // An orderFollower puts operators' new orders into force, and queues their seeds.
@@ -26,7 +26,7 @@ func (f *orderFollower) follow(ctx context.Context) error {
 	return f.book.Update(context.WithoutCancel(ctx), f.queueSeed)
 }
 
-func (f *orderFollower) queueSeed(order archive.Order) {
+func (f *orderFollower) queueSeed(order control.Order) {
 	seed, found := SeedOfOrder(order)
 	if !found || f.seedsAfter == nil {
 		return

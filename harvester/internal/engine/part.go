@@ -5,19 +5,20 @@ import (
 	"context"
 	"errors"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/config"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/progress"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
 )
 
 // A Part is some of a harvest's domains: those about which it receives messages.
 // It is crawled in several runs, perhaps by different processes.
 type Part struct {
 	// Archive takes what this run captures.
-	Archive *archive.Archive
+	Archive *archivestore.Archive
 	// FrontierFile is created if need be.
 	FrontierFile   string
 	HasEveryDomain bool
@@ -28,7 +29,7 @@ type Part struct {
 	Pace   *fetch.Pace
 	Leases fetch.Leases
 	// Watch gets the live figures about once a second.
-	Watch func(archive.Activity)
+	Watch func(control.Activity)
 }
 
 // A Link connects a part to the rest of its harvest.

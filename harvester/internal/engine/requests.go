@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/progress"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/storage"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 // A requestLog counts the fetcher's requests, and logs those that no stage will.
@@ -21,11 +21,11 @@ type requestLog struct {
 
 func (r *requestLog) report(e fetch.Event) {
 	if e.Retry != nil {
-		r.log.Note(archive.LogEntry{URL: e.URL, Fate: archive.FateRetried, Reason: e.Retry.Error()})
+		r.log.Note(crawllog.Entry{URL: e.URL, Fate: crawllog.FateRetried, Reason: e.Retry.Error()})
 		r.remark(fmt.Sprintf("trying again in %s: %v", e.Pause, e.Retry))
 		return
 	}
-	entry := archive.LogEntry{URL: e.URL, Fate: archive.FateConsulted, Status: e.Status, Size: e.Size, Server: e.Server}
+	entry := crawllog.Entry{URL: e.URL, Fate: crawllog.FateConsulted, Status: e.Status, Size: e.Size, Server: e.Server}
 	if e.Dropped {
 		r.log.Note(entry) // its request has been counted
 		return

@@ -4,18 +4,18 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/config"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/patch"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
 	"github.com/sheaf-archive/sheaf/internal/web/seeds"
 )
 
 // sendSeeds sends the messages with which a harvest begins.
 func (h *harvest) sendSeeds(ctx context.Context, send func(route.Message) error) error {
 	if patched := h.plan.Options.Patch; patched != 0 {
-		return patch.SendSeeds(ctx, h.archive, patched, send)
+		return patch.SendSeeds(ctx, h.archive.Log, patched, send)
 	}
 	for _, seed := range h.plan.Typed {
 		if err := send(seedMessage(seed, frontier.Usual)); err != nil {
@@ -58,8 +58,8 @@ func seedMessage(seed seeds.Seed, rank frontier.Rank) route.Seed {
 }
 
 // SeedOfOrder returns the seed that an operator's order adds, if it adds one.
-func SeedOfOrder(order archive.Order) (_ route.Seed, found bool) {
-	if order.Kind != archive.OrderSeed {
+func SeedOfOrder(order control.Order) (_ route.Seed, found bool) {
+	if order.Kind != control.OrderSeed {
 		return route.Seed{}, false
 	}
 	seed, err := seeds.Parse(order.Value)

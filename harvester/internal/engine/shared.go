@@ -6,11 +6,12 @@ import (
 	"fmt"
 	"net/url"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/config"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/admission"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 // Shared is a harvest whose crawling is done in parts, by other processes.
@@ -27,7 +28,7 @@ type Shared struct {
 }
 
 // Share checks the options against an archive. The result must be closed.
-func Share(ctx context.Context, options config.Options, store *archive.Archive) (*Shared, error) {
+func Share(ctx context.Context, options config.Options, store *archivestore.Archive) (*Shared, error) {
 	plan, err := config.NewPlan(options)
 	if err != nil {
 		return nil, err
@@ -69,7 +70,7 @@ func (s *Shared) CheckFreeSpace() error { return s.harvest.checkFreeSpace() }
 // A Supervisor sees the parts of a harvest through.
 type Supervisor interface {
 	// Prepare makes or finds the parts, and gives them their seeds.
-	Prepare(context.Context, archive.Run) error
+	Prepare(context.Context, crawllog.Run) error
 	// Supervise returns nil once no work is left. Its context has the harvest's time limit.
 	Supervise(context.Context) error
 	// Finish cleans up after that, and returns the error of the harvest's verdict.
@@ -90,10 +91,10 @@ func (s *Shared) Run(ctx context.Context, resumes int64, supervisor Supervisor) 
 	} else {
 		err = unlessInterrupted(ctx, err)
 	}
-	return isFinished, h.conclude(err, func(outcome string) error { return h.archive.EndRun(ctx, run.ID, outcome) })
+	return isFinished, h.conclude(err, func(outcome string) error { return h.archive.Runs.End(ctx, run.ID, outcome) })
 }
 
-func (s *Shared) supervise(ctx context.Context, run archive.Run, supervisor Supervisor) error {
+func (s *Shared) supervise(ctx context.Context, run crawllog.Run, supervisor Supervisor) error {
 	if err := supervisor.Prepare(ctx, run); err != nil {
 		return err
 	}

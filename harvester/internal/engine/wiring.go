@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/config"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/admission"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/capture"
@@ -25,10 +24,13 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester/internal/orders"
 	"github.com/sheaf-archive/sheaf/harvester/internal/pull"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 // newCrawl builds the stages around a frontier, and continues with whatever that holds.
-func newCrawl(h *harvest, queue *frontier.Frontier, writer *archive.Writer, r role) *crawl {
+func newCrawl(h *harvest, queue *frontier.Frontier, writer *archivestore.Writer, r role) *crawl {
 	w := &wiring{
 		harvest: h,
 		options: &h.plan.Options,
@@ -88,7 +90,7 @@ func (w *wiring) buildStorage() {
 	}
 	counters.HarvestID.Set(c.archive.HarvestID())
 
-	var earlier archive.Activity
+	var earlier control.Activity
 	_ = json.Unmarshal(c.frontier.Notes.Activity().Load(), &earlier) // without a note, this is the first run
 	c.monitor = progress.NewMonitor(earlier)
 	c.failures = &progress.Failures{
@@ -97,10 +99,10 @@ func (w *wiring) buildStorage() {
 		Progress:  counters,
 		IsLastJob: func() bool { return c.frontier.Queue.Len() == 1 && c.role.hasEveryDomain() },
 	}
-	c.log = &storage.Log{Writer: c.archive, Counters: []storage.Counter{c.monitor, w.harvest.tally}, IsResumed: c.role.isResumed}
+	c.log = &storage.Log{Writer: c.archive.Log, Counters: []storage.Counter{c.monitor, w.harvest.tally}, IsResumed: c.role.isResumed}
 	w.store = &storage.Store{
-		Captures: c.archive,
-		Logged:   c.archive,
+		Captures: c.archive.Captures,
+		Logged:   c.archive.Log,
 		Log:      c.log,
 		Harvest:  job.Harvest{Began: time.UnixMicro(counters.Began.Value()), Collection: w.options.Collection, IsResumed: c.role.isResumed},
 	}
@@ -136,8 +138,8 @@ func (w *wiring) buildAdmission() {
 		Limits: plan.Limits,
 		Usage:  c.frontier.Counters,
 		Facts:  c.frontier.Seen,
-		Stopped: func(stop archive.Stop) {
-			c.archive.NoteStop(stop)
+		Stopped: func(stop crawllog.Stop) {
+			c.archive.Log.NoteStop(stop)
 			c.monitor.Stopped()
 		},
 	}
@@ -237,7 +239,7 @@ func (w *wiring) buildEndpoints(outcomes *pipeline.Outcomes) {
 	w.endpoints = &endpoint.Handler{
 		Finder: &endpoint.Finder{
 			Fetcher:       c.fetcher,
-			Announcements: c.archive,
+			Announcements: c.archive.Pulls,
 			SearchesSites: pullsOnly(plan),
 			Updater:       c.scheduler,
 			Seen:          c.frontier.Seen,
@@ -280,7 +282,7 @@ func (w *wiring) buildPages(outcomes *pipeline.Outcomes) {
 	w.pages = &pipeline.Pages{
 		Capturer: &capture.Plain{
 			Client:   c.fetcher,
-			Archive:  c.archive,
+			Archive:  c.archive.Captures,
 			Harvest:  w.store.Harvest,
 			Full:     w.options.Full,
 			IsListed: isListed,
@@ -296,7 +298,7 @@ func (w *wiring) buildPages(outcomes *pipeline.Outcomes) {
 		Quotas:    w.quotas,
 		Hosts:     w.hosts,
 		Router:    w.router,
-		Sizes:     c.archive,
+		Sizes:     c.archive.Log,
 		Monitor:   c.monitor,
 		Slots:     pipeline.NewWorkSlots(),
 	}
@@ -324,7 +326,7 @@ func (w *wiring) begin() {
 		origins:   c.frontier.Origins,
 		done:      counters.StepsDone,
 		monitor:   c.monitor,
-		beginStep: c.archive.BeginStep,
+		beginStep: c.archive.Log.BeginStep,
 		announce:  w.harvest.tally.Notice,
 	}
 	if part := c.role.part; part != nil {

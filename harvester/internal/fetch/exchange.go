@@ -11,7 +11,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/store/spool"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
@@ -249,7 +249,7 @@ func (x *exchange) event() Event {
 	event := Event{URL: x.request.URL.String(), Size: x.size, Recorded: x.wire != nil}
 	if x.response != nil {
 		event.Status = x.response.StatusCode
-		event.Server = archive.ServerAt(x.conn.peer)
+		event.Server = crawllog.ServerAt(x.conn.peer)
 		event.Recorded = x.wire != nil && !x.unwanted
 	}
 	if x.conn != nil {

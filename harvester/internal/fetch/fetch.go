@@ -11,7 +11,8 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 
@@ -39,7 +40,7 @@ func (f *Fetcher) Fetch(ctx context.Context, u *url.URL) (r *Recording, err erro
 // Drop closes a recording that is of no use, and reports that.
 func (f *Fetcher) Drop(u *url.URL, r *Recording) {
 	r.Close()
-	f.Report(Event{URL: u.String(), Status: r.Status, Server: archive.ServerAt(r.Payload.Fetch.Server), Size: r.Payload.Size, Dropped: true})
+	f.Report(Event{URL: u.String(), Status: r.Status, Server: crawllog.ServerAt(r.Payload.Fetch.Server), Size: r.Payload.Size, Dropped: true})
 }
 
 // Try makes one attempt, and records whatever response comes, even a part of one.
@@ -113,8 +114,8 @@ func (x *exchange) readBody(limit int64) (size int64, sum [sha256.Size]byte, cut
 
 type copyBuffer [32 << 10]byte
 
-func (x *exchange) asArchived(truncated archive.Truncation) (*archive.Fetch, error) {
-	fetch := &archive.Fetch{
+func (x *exchange) asArchived(truncated captures.Truncation) (*captures.Fetch, error) {
+	fetch := &captures.Fetch{
 		Request:          x.sent,
 		Response:         io.NewSectionReader(x.wire, x.headStart, x.conn.consumed()-x.headStart),
 		HeadLength:       x.bodyStart - x.headStart,

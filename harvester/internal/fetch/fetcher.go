@@ -85,7 +85,7 @@ type Event struct {
 	URL      string
 	Status   int   // 0 if no response came
 	Received int64 // bytes on the wire
-	// Server is as in archive.LogEntry, and Size that of the body as far as it was read.
+	// Server is as in crawllog.Entry, and Size that of the body as far as it was read.
 	Server string
 	Size   int64
 	// Recorded says that its caller has the bytes, and decides their fate.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
 )
 
@@ -24,16 +24,16 @@ func (e limitError) Error() string { return "over the limit of " + e.limit + " s
 func (e limitError) Unwrap() error { return e.kind }
 
 // CauseOf returns the limit or guard behind an error, or "" for a plain failure.
-func CauseOf(err error) archive.Cause {
+func CauseOf(err error) crawllog.Cause {
 	switch {
 	case errors.Is(err, ErrTooLarge):
-		return archive.CauseTooLarge
+		return crawllog.CauseTooLarge
 	case errors.Is(err, ErrTooSlow):
-		return archive.CauseTooSlow
+		return crawllog.CauseTooSlow
 	case errors.Is(err, ErrPrivateAddress):
-		return archive.CauseGuard
+		return crawllog.CauseGuard
 	case errors.Is(err, ErrBlocked):
-		return archive.CauseBlocked
+		return crawllog.CauseBlocked
 	}
 	return ""
 }

@@ -8,7 +8,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/store/spool"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
@@ -19,7 +20,7 @@ type Recording struct {
 	Time    time.Time
 	Status  int
 	Header  http.Header
-	Payload archive.Payload
+	Payload captures.Payload
 	// Cut, if not nil, is why the body lacks its end.
 	Cut error
 	// RetryAfter is the pause that a busy server asked for.
@@ -43,11 +44,11 @@ func (r *Recording) Fault() error {
 func (r *Recording) Close() { r.wire.Close() }
 
 // Discard closes r, and returns a line of the log with its request added.
-func (r *Recording) Discard(line archive.LogEntry) archive.LogEntry {
+func (r *Recording) Discard(line crawllog.Entry) crawllog.Entry {
 	r.Close()
 	line.Status = r.Status
 	line.Size = r.Payload.Size
-	line.Server = archive.ServerAt(r.Payload.Fetch.Server)
+	line.Server = crawllog.ServerAt(r.Payload.Fetch.Server)
 	return line
 }
 
@@ -65,16 +66,16 @@ func (r *Recording) Body() io.Reader {
 	return parsed.Body
 }
 
-func truncationBy(cut error) archive.Truncation {
+func truncationBy(cut error) captures.Truncation {
 	switch {
 	case cut == nil:
 		return ""
 	case errors.Is(cut, ErrTooLarge):
-		return archive.TruncatedByLength
+		return captures.TruncatedByLength
 	case errors.Is(cut, ErrTooSlow):
-		return archive.TruncatedByTime
+		return captures.TruncatedByTime
 	}
-	return archive.TruncatedByDisconnect
+	return captures.TruncatedByDisconnect
 }
 
 // spliced is a response with another head.

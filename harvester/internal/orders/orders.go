@@ -13,8 +13,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/cli/duration"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
@@ -22,7 +24,7 @@ import (
 // A Book has the orders that are in force for one harvest. It may be shared
 // between goroutines.
 type Book struct {
-	archive  *archive.Archive
+	archive  *archivestore.Archive
 	campaign string
 
 	mu sync.RWMutex
@@ -36,13 +38,13 @@ type Book struct {
 }
 
 type rule struct {
-	archive.Order
+	control.Order
 	pattern *regexp.Regexp
 	pause   time.Duration
 }
 
 // New returns an empty Book. campaign may be "". Excluded sites are as SiteOf gives them.
-func New(a *archive.Archive, campaign string, excluded []string) *Book {
+func New(a *archivestore.Archive, campaign string, excluded []string) *Book {
 	b := &Book{archive: a, campaign: campaign, bySite: map[string][]rule{}, excluded: map[string]bool{}}
 	for _, site := range excluded {
 		b.excluded[site] = true
@@ -51,8 +53,8 @@ func New(a *archive.Archive, campaign string, excluded []string) *Book {
 }
 
 // Update reads the new orders, and passes each on to seen. One goroutine may call it.
-func (b *Book) Update(ctx context.Context, seen func(archive.Order)) error {
-	for o, err := range b.archive.Orders(ctx, b.Edition()) {
+func (b *Book) Update(ctx context.Context, seen func(control.Order)) error {
+	for o, err := range b.archive.Orders.After(ctx, b.Edition()) {
 		if err != nil {
 			return err
 		}
@@ -66,31 +68,31 @@ func (b *Book) Update(ctx context.Context, seen func(archive.Order)) error {
 	return nil
 }
 
-func (b *Book) apply(o archive.Order) (err error) {
+func (b *Book) apply(o control.Order) (err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.lastID = o.ID
 	r := rule{Order: o}
 	isOurs := o.Campaign == b.campaign
 	switch o.Kind {
-	case archive.OrderPause:
+	case control.OrderPause:
 		if isOurs && b.resumed == nil {
 			b.resumed = make(chan struct{})
 		}
-	case archive.OrderResume:
+	case control.OrderResume:
 		if isOurs && b.resumed != nil {
 			close(b.resumed)
 			b.resumed = nil
 		}
-	case archive.OrderUndo:
+	case control.OrderUndo:
 		b.bySite[o.Site] = slices.DeleteFunc(b.bySite[o.Site], func(r rule) bool { return strconv.FormatInt(r.ID, 10) == o.Value })
-	case archive.OrderTrap:
+	case control.OrderTrap:
 		r.pattern, err = regexp.Compile(o.Value)
-	case archive.OrderSlow:
+	case control.OrderSlow:
 		r.pause, err = duration.Parse(o.Value)
 	default:
 	}
-	if o.Campaign == "" && o.Kind != archive.OrderUndo && err == nil {
+	if o.Campaign == "" && o.Kind != control.OrderUndo && err == nil {
 		b.bySite[o.Site] = append(b.bySite[o.Site], r)
 	}
 	return err
@@ -120,7 +122,7 @@ func (b *Book) find(host string, matches func(rule) bool) (rule, bool) {
 	return rule{}, false
 }
 
-func (b *Book) ofKind(host string, kind archive.OrderKind) (rule, bool) {
+func (b *Book) ofKind(host string, kind control.OrderKind) (rule, bool) {
 	return b.find(host, func(r rule) bool { return r.Kind == kind })
 }
 
@@ -129,11 +131,11 @@ func (b *Book) Refusal(u *url.URL) scope.Decision {
 	host := u.Hostname()
 	for site := range weburl.Suffixes(host) {
 		if b.excluded[site] {
-			return scope.Decision{Rule: "exclude-sites", Cause: archive.CauseScope, Reason: site + " is an excluded site"}
+			return scope.Decision{Rule: "exclude-sites", Cause: crawllog.CauseScope, Reason: site + " is an excluded site"}
 		}
 	}
 	r, found := b.find(host, func(r rule) bool {
-		return r.Kind == archive.OrderBlock || r.pattern != nil && r.pattern.MatchString(u.String())
+		return r.Kind == control.OrderBlock || r.pattern != nil && r.pattern.MatchString(u.String())
 	})
 	switch {
 	case !found:
@@ -142,24 +144,24 @@ func (b *Book) Refusal(u *url.URL) scope.Decision {
 		return scope.Trap(fmt.Sprintf("it matches the trap of order %d", r.ID), r.Value)
 	}
 	// Its reason may name a person, and the log is shown to readers.
-	return scope.Decision{Rule: "block", Cause: archive.CauseBlocked, Reason: fmt.Sprintf("%s is blocked by order %d", r.Site, r.ID)}
+	return scope.Decision{Rule: "block", Cause: crawllog.CauseBlocked, Reason: fmt.Sprintf("%s is blocked by order %d", r.Site, r.ID)}
 }
 
 // MustObey reports whether a host's robots rules apply in full, whatever the harvest's policy.
 func (b *Book) MustObey(host string) bool {
-	_, found := b.ofKind(host, archive.OrderObey)
+	_, found := b.ofKind(host, control.OrderObey)
 	return found
 }
 
 // Blocks implements fetch.Policy.
 func (b *Book) Blocks(host string) bool {
-	_, found := b.ofKind(host, archive.OrderBlock)
+	_, found := b.ofKind(host, control.OrderBlock)
 	return found
 }
 
 // Slows implements fetch.Policy.
 func (b *Book) Slows(host string) (site string, pause time.Duration) {
-	r, _ := b.ofKind(host, archive.OrderSlow)
+	r, _ := b.ofKind(host, control.OrderSlow)
 	return r.Site, r.pause
 }
 

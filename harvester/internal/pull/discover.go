@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/archive/pulls"
 	"github.com/sheaf-archive/sheaf/internal/web/links"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 	"github.com/sheaf-archive/sheaf/oaipmh"
@@ -136,7 +136,7 @@ func Again(ctx context.Context, f *fetch.Fetcher, site, endpoint string) (*Endpo
 }
 
 // Recall asks once for an endpoint that was announced before. It returns nil whatever goes wrong.
-func Recall(ctx context.Context, f *fetch.Fetcher, known archive.Announcement) *Endpoint {
+func Recall(ctx context.Context, f *fetch.Fetcher, known pulls.Announcement) *Endpoint {
 	page, pageErr := url.Parse(known.Page)
 	at, err := url.Parse(known.Endpoint)
 	if pageErr != nil || err != nil {

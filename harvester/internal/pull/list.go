@@ -5,16 +5,16 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/archive/pulls"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 
 // list reads one list to its end and moves the mark. It reports whether it went
 // on from the token of an earlier harvest.
 func (p *Pull) list(ctx context.Context, s Selection) (resumed bool, err error) {
-	progress, err := p.Archive.Progress(ctx, p.Endpoint.URL(), s.Set)
+	progress, err := p.Archive.Pulls.Progress(ctx, p.Endpoint.URL(), s.Set)
 	if err != nil {
 		return false, err
 	}
@@ -27,7 +27,7 @@ func (p *Pull) list(ctx context.Context, s Selection) (resumed bool, err error) 
 		resumed = u.Token != ""
 		p.Observer.Notice(fmt.Sprintf("resuming an interrupted harvest at record %d of its list; nothing is stored twice", u.Records+1))
 	} else {
-		progress.Unfinished = &archive.UnfinishedList{Basis: p.basis, Request: plan.String(), FirstHarvest: p.Archive.ID()}
+		progress.Unfinished = &pulls.UnfinishedList{Basis: p.basis, Request: plan.String(), FirstHarvest: p.Archive.RunID()}
 	}
 	place := progress.Unfinished
 	if p.recheckBefore = 0; plan.recheck {
@@ -49,7 +49,7 @@ func (p *Pull) list(ctx context.Context, s Selection) (resumed bool, err error) 
 	switch {
 	case plan.whole():
 		// Absence alone proves nothing, so these are asked for by name.
-		p.Archive.OweUnseen(p.Endpoint.URL(), s.Set, place.FirstHarvest)
+		p.Archive.Pulls.MarkUnseenPending(p.Endpoint.URL(), s.Set, place.FirstHarvest)
 		progress.Withdrawals = withdrawals
 	case withdrawals != progress.Withdrawals && !lostBasis && !progress.Mark.IsZero():
 		if err := p.findWithdrawn(ctx, s.Set); err != nil {
@@ -57,7 +57,7 @@ func (p *Pull) list(ctx context.Context, s Selection) (resumed bool, err error) 
 		}
 		progress.Withdrawals = withdrawals
 	}
-	return resumed, p.Archive.SaveProgress(ctx, p.Endpoint.URL(), s.Set, plan.progressAfter(progress, p.basis, place.Began))
+	return resumed, p.Archive.Pulls.SaveProgress(ctx, p.Endpoint.URL(), s.Set, plan.progressAfter(progress, p.basis, place.Began))
 }
 
 // findWithdrawn compares the records that are held with those that are still
@@ -66,12 +66,12 @@ func (p *Pull) findWithdrawn(ctx context.Context, set string) error {
 	list := p.Endpoint.client.ListIdentifiers(oaipmh.Query{Prefix: p.format.Prefix, Set: set})
 	err := p.retry(ctx, func() error {
 		return list.Each(ctx, func(r *oaipmh.Received) error {
-			p.Archive.StillListed(p.Endpoint.URL(), r.Identifier)
+			p.Archive.Pulls.MarkListed(p.Endpoint.URL(), r.Identifier)
 			return p.Archive.Checkpoint(ctx)
 		})
 	})
 	if err == nil {
-		p.Archive.WithdrawUnseen(p.Endpoint.URL(), set)
+		p.Archive.Pulls.MarkUnseenWithdrawn(p.Endpoint.URL(), set)
 	}
 	return err
 }
@@ -98,13 +98,13 @@ func (p *Pull) announce(plan plan) {
 func (p *Pull) showProgress() { p.Observer.Advanced(p.listed-p.references.count, p.listSize) }
 
 // pages saves its place in progress.Unfinished before each page.
-func (p *Pull) pages(ctx context.Context, q oaipmh.Query, progress archive.Progress) error {
+func (p *Pull) pages(ctx context.Context, q oaipmh.Query, progress pulls.Progress) error {
 	place, list := progress.Unfinished, p.Endpoint.client.ListRecords(q)
 	if place.Token != "" {
 		list.Resume(place.Token)
 	}
 	for !list.Done() {
-		if err := p.Archive.SaveProgress(ctx, p.Endpoint.URL(), q.Set, progress); err != nil {
+		if err := p.Archive.Pulls.SaveProgress(ctx, p.Endpoint.URL(), q.Set, progress); err != nil {
 			return err
 		}
 		if p.Gate.Spent() {

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 
@@ -15,7 +15,7 @@ func (p *Pull) collectOwed(ctx context.Context) error {
 	const patience = 10 // failures in a row, after which the server is taken to be down
 	p.lastChance, p.recheckBefore = true, 0
 	for after, failures := "", 0; ; {
-		owed, err := p.Archive.Owed(ctx, p.Endpoint.URL(), p.Selection.Set, after)
+		owed, err := p.Archive.Pulls.Pending(ctx, p.Endpoint.URL(), p.Selection.Set, after)
 		if err != nil || len(owed) == 0 && after == "" {
 			return err
 		} else if len(owed) == 0 {
@@ -34,7 +34,7 @@ func (p *Pull) collectOwed(ctx context.Context) error {
 			err := p.getRecord(ctx, after)
 			if failures++; err == nil {
 				failures = 0
-			} else if ctx.Err() != nil || errors.Is(err, archive.ErrStorage) || errors.Is(err, ErrSpent) || failures == patience {
+			} else if ctx.Err() != nil || errors.Is(err, filestore.ErrStorage) || errors.Is(err, ErrSpent) || failures == patience {
 				return err
 			} else {
 				p.fail(after, err)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/pulls"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 
@@ -32,7 +32,7 @@ type plan struct {
 	leavesGap bool
 }
 
-func makePlan(s Selection, prefix string, g oaipmh.Granularity, before archive.Progress, lostBasis bool) plan {
+func makePlan(s Selection, prefix string, g oaipmh.Granularity, before pulls.Progress, lostBasis bool) plan {
 	p := plan{query: oaipmh.Query{Prefix: prefix, From: s.From, Until: s.Until, Set: s.Set}, lostBasis: lostBasis}
 	if !lostBasis {
 		p.mark = before.Mark
@@ -56,7 +56,7 @@ func (p plan) String() string {
 
 // progressAfter returns the progress once the list that the server began at
 // some time has been read to its end.
-func (p plan) progressAfter(before archive.Progress, basis archive.Basis, began time.Time) archive.Progress {
+func (p plan) progressAfter(before pulls.Progress, basis pulls.Basis, began time.Time) pulls.Progress {
 	reached := began
 	if until := p.query.Until; !until.IsZero() && until.Last().Before(began) {
 		reached = until.Last()
@@ -64,7 +64,7 @@ func (p plan) progressAfter(before archive.Progress, basis archive.Basis, began 
 	partial := !p.query.Until.IsZero()
 	// After a lost state only a whole list can find the deletions.
 	if began.IsZero() || p.leavesGap || partial && reached.Before(p.mark) || p.lostBasis && !p.whole() {
-		return archive.Progress{Mark: before.Mark, Basis: before.Basis, Withdrawals: before.Withdrawals}
+		return pulls.Progress{Mark: before.Mark, Basis: before.Basis, Withdrawals: before.Withdrawals}
 	}
-	return archive.Progress{Mark: reached, Basis: basis, Withdrawals: before.Withdrawals}
+	return pulls.Progress{Mark: reached, Basis: basis, Withdrawals: before.Withdrawals}
 }

@@ -14,9 +14,12 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
+	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/pulls"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
@@ -28,7 +31,7 @@ type Observer interface {
 	// Advanced says how much of the list is done. total is 0 if unknown.
 	Advanced(records, total int)
 	// Settled gives a record's fate, and the bytes that came for its resource.
-	Settled(fate archive.Fate, size int64)
+	Settled(fate crawllog.Fate, size int64)
 }
 
 // ErrSpent means that a list was left at a page, since the Gate would take no more.
@@ -40,11 +43,11 @@ type Gate interface {
 	Prepare(ctx context.Context, sites []*url.URL) error
 	// Judge returns a resource's line for the log, which has a Fate only if it
 	// is to be left out. Header and body are nil until they have arrived.
-	Judge(u *url.URL, header http.Header, body io.Reader) archive.LogEntry
+	Judge(u *url.URL, header http.Header, body io.Reader) crawllog.Entry
 	// LeaveOut logs and counts such a line, once for a URL.
-	LeaveOut(e archive.LogEntry)
+	LeaveOut(e crawllog.Entry)
 	// Fail logs and counts a record that could not be stored, once for a URL.
-	Fail(e archive.LogEntry)
+	Fail(e crawllog.Entry)
 	// Recall reports whether an earlier run of this harvest has dealt with a
 	// URL, and logs it if that run could not.
 	Recall(ctx context.Context, url string) (bool, error)
@@ -64,14 +67,14 @@ type Pull struct {
 	Endpoint  *Endpoint
 	Selection Selection
 	Fetcher   *fetch.Fetcher
-	Archive   *archive.Writer
+	Archive   *archivestore.Writer
 	Observer  Observer
 	Gate      Gate
 	// Fetched is the URL of the page that led here, which has its fate already.
 	Fetched string
 
 	format oaipmh.Format
-	basis  archive.Basis
+	basis  pulls.Basis
 	// A version that was last seen by a harvest before this one is stored
 	// again. It is 0 unless everything is being checked.
 	recheckBefore    int64
@@ -105,7 +108,7 @@ func (p *Pull) Run(ctx context.Context) error {
 			return err
 		}
 	}
-	p.basis = archive.Basis{StateID: crate.FindStateID(p.Endpoint.identity.Descriptions), BaseURL: p.Endpoint.identity.BaseURL, Format: family(p.format)}
+	p.basis = pulls.Basis{StateID: crate.FindStateID(p.Endpoint.identity.Descriptions), BaseURL: p.Endpoint.identity.BaseURL, Format: family(p.format)}
 	resumed, err := p.list(ctx, p.Selection)
 	// The pages that were read before the break may have aged since.
 	if s := p.Selection; err == nil && resumed && s.From.IsZero() && s.Until.IsZero() {
@@ -146,7 +149,7 @@ func classify(err error) error {
 	_, answered := errors.AsType[oaipmh.Code](err)
 	status, refused := errors.AsType[*oaipmh.StatusError](err)
 	refused = refused && !wait.Transient(status.Status)
-	if answered || refused || errors.Is(err, oaipmh.ErrTokenLoop) || errors.Is(err, archive.ErrStorage) {
+	if answered || refused || errors.Is(err, oaipmh.ErrTokenLoop) || errors.Is(err, filestore.ErrStorage) {
 		return fetch.Permanent(err)
 	}
 	return err
@@ -156,7 +159,7 @@ func classify(err error) error {
 // its current version. After a Run that failed, only those that it brought count.
 func (p *Pull) Holdings(ctx context.Context, complete bool, visit func(*url.URL) error) error {
 	for after := ""; carriesResources(p.format); {
-		items, err := p.Archive.LiveItems(ctx, p.Endpoint.URL(), after)
+		items, err := p.Archive.Pulls.LiveItems(ctx, p.Endpoint.URL(), after)
 		if err != nil || len(items) == 0 {
 			return err
 		}

@@ -14,9 +14,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/store/spool"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
@@ -103,7 +103,7 @@ func (p *Pull) receiveItem(ctx context.Context, r *oaipmh.Received, didl io.Read
 		return err
 	}
 	handedOver = true
-	payload := &archive.Payload{ContentType: found.ContentType, Size: actual.Length, SHA256: actual.SHA256, Bytes: content}
+	payload := &captures.Payload{ContentType: found.ContentType, Size: actual.Length, SHA256: actual.SHA256, Bytes: content}
 	header := http.Header{"Content-Type": {found.ContentType}}
 	if record.Headers != nil {
 		header["X-Robots-Tag"] = record.Headers.Fields.Values("X-Robots-Tag")
@@ -120,7 +120,7 @@ func (p *Pull) notePostponed(r *oaipmh.Received) (bool, error) {
 		return false, err
 	}
 	p.postponed[r.Identifier] = reason
-	p.Archive.Owe(p.Endpoint.URL(), r.Identifier, r.Sets)
+	p.Archive.Pulls.MarkPending(p.Endpoint.URL(), r.Identifier, r.Sets)
 	return true, nil
 }
 

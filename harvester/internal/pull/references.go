@@ -8,9 +8,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/store/spool"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
@@ -71,10 +71,10 @@ func (p *Pull) fetchReference(ctx context.Context, r resource) error {
 	}
 	// The digest spares the server a request for bytes that are here already.
 	if r.Fixity != nil && r.ContentType != "" && !p.Selection.Full {
-		if held, err := p.Archive.Holds(ctx, r.URL.String(), r.Fixity.SHA256); err != nil {
+		if held, err := p.Archive.Captures.HasPayload(ctx, r.URL.String(), r.Fixity.SHA256); err != nil {
 			return err
 		} else if held {
-			payload := &archive.Payload{ContentType: r.ContentType, Size: r.Fixity.Length, SHA256: r.Fixity.SHA256}
+			payload := &captures.Payload{ContentType: r.ContentType, Size: r.Fixity.Length, SHA256: r.Fixity.SHA256}
 			return p.storeResource(ctx, r, arrival{time: time.Now(), payload: payload, release: func() {}})
 		}
 	}

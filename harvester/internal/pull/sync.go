@@ -13,9 +13,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
+	"github.com/sheaf-archive/sheaf/internal/archive/pulls"
 	"github.com/sheaf-archive/sheaf/internal/web/sitemap"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 	"github.com/sheaf-archive/sheaf/oaipmh"
@@ -30,7 +31,7 @@ func (p *Pull) synchronize(ctx context.Context) error {
 	if p.Selection.Set != "" {
 		return fmt.Errorf("%s is a ResourceSync source, which has no sets; leave out --set", p.Endpoint.URL())
 	}
-	p.format, p.basis = oaipmh.Format{Prefix: formatSync}, archive.Basis{Format: formatSync}
+	p.format, p.basis = oaipmh.Format{Prefix: formatSync}, pulls.Basis{Format: formatSync}
 	if err := p.Gate.Prepare(ctx, p.Endpoint.authority.origins()); err != nil {
 		return err
 	}
@@ -47,7 +48,7 @@ func (p *Pull) synchronize(ctx context.Context) error {
 }
 
 func (p *Pull) synchronizeOne(ctx context.Context, c collection) error {
-	progress, err := p.Archive.Progress(ctx, p.Endpoint.URL(), c.name)
+	progress, err := p.Archive.Pulls.Progress(ctx, p.Endpoint.URL(), c.name)
 	if err != nil {
 		return err
 	}
@@ -62,7 +63,7 @@ func (p *Pull) synchronizeOne(ctx context.Context, c collection) error {
 		mark = time.Time{}
 	}
 	if p.recheckBefore = 0; s.Full {
-		p.recheckBefore = p.Archive.ID()
+		p.recheckBefore = p.Archive.RunID()
 	}
 	whole := c.resources != nil && (mark.IsZero() || changes == nil || changes.Meta.From.After(mark))
 	if whole {
@@ -90,9 +91,9 @@ func (p *Pull) synchronizeOne(ctx context.Context, c collection) error {
 		return nil
 	}
 	if whole {
-		p.Archive.OweUnseen(p.Endpoint.URL(), c.name, p.Archive.ID())
+		p.Archive.Pulls.MarkUnseenPending(p.Endpoint.URL(), c.name, p.Archive.RunID())
 	}
-	return p.Archive.SaveProgress(ctx, p.Endpoint.URL(), c.name, archive.Progress{Mark: mark, Basis: p.basis})
+	return p.Archive.Pulls.SaveProgress(ctx, p.Endpoint.URL(), c.name, pulls.Progress{Mark: mark, Basis: p.basis})
 }
 
 func (p *Pull) document(ctx context.Context, u *url.URL) (document *sitemap.Document, err error) {
@@ -166,7 +167,7 @@ func (p *Pull) takeEntries(ctx context.Context, list *sitemap.Document, since ti
 func (p *Pull) takeEntry(ctx context.Context, kind sitemap.Capability, e sitemap.Entry) error {
 	target := p.Endpoint.authority.admit(e.URL)
 	if target == nil {
-		p.Gate.LeaveOut(archive.LogEntry{URL: e.URL, Fate: archive.FateLeftOut, Cause: archive.CauseScope, Reason: "it is not on the site of the ResourceSync source that lists it"})
+		p.Gate.LeaveOut(crawllog.Entry{URL: e.URL, Fate: crawllog.FateLeftOut, Cause: crawllog.CauseScope, Reason: "it is not on the site of the ResourceSync source that lists it"})
 		return p.Archive.Checkpoint(ctx)
 	}
 	r := p.resourceOf(kind, e, target)

@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/web/links"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
@@ -53,7 +53,7 @@ type Source struct {
 // A Decision with a Cause is a rejection.
 type Decision struct {
 	Rule   string
-	Cause  archive.Cause
+	Cause  crawllog.Cause
 	Reason string
 	// Pattern is set for a suspected trap.
 	Pattern string
@@ -77,7 +77,7 @@ func firstDecision(s *Scope, c Candidate, rules ...rule) Decision {
 func (s *Scope) Decide(c Candidate) Decision {
 	wanted := firstDecision(s, c, (*Scope).seed, (*Scope).inside, (*Scope).needed)
 	if wanted.Rule == "" {
-		return Decision{Rule: RuleOutside, Cause: archive.CauseScope, Reason: "it is outside the scope"}
+		return Decision{Rule: RuleOutside, Cause: crawllog.CauseScope, Reason: "it is outside the scope"}
 	}
 	if rejection := s.rejection(c); rejection.Rule != "" {
 		return rejection
@@ -100,7 +100,7 @@ func (s *Scope) seed(c Candidate) Decision {
 	if c.Kind != 0 {
 		return Decision{}
 	}
-	return Decision{Rule: archive.RuleSeed, Inside: true}
+	return Decision{Rule: crawllog.RuleSeed, Inside: true}
 }
 
 func (s *Scope) inside(c Candidate) Decision {
@@ -141,7 +141,7 @@ func (s *Scope) excluded(c Candidate) Decision { return s.Excludes(c.URL) }
 func (s *Scope) Excludes(u *url.URL) Decision {
 	for _, pattern := range s.Exclude {
 		if pattern.MatchString(u.String()) {
-			return Decision{Rule: "exclude-regex", Cause: archive.CauseScope, Reason: "it matches " + pattern.String()}
+			return Decision{Rule: "exclude-regex", Cause: crawllog.CauseScope, Reason: "it matches " + pattern.String()}
 		}
 	}
 	if s.Refusal != nil {
@@ -154,7 +154,7 @@ func (s *Scope) tooFar(c Candidate) Decision {
 	if c.Trail.Depth <= s.MaxHops {
 		return Decision{}
 	}
-	d := Decision{Rule: "max-hops", Cause: archive.CauseHops, Reason: fmt.Sprintf("it is more than %d links from a seed", s.MaxHops)}
+	d := Decision{Rule: "max-hops", Cause: crawllog.CauseHops, Reason: fmt.Sprintf("it is more than %d links from a seed", s.MaxHops)}
 	if s.MaxHops >= suspiciousDepth {
 		d.Pattern = weburl.Shape(c.URL)
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 	"github.com/sheaf-archive/sheaf/internal/web/links"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
@@ -98,7 +98,7 @@ func TestDecideNamesItsRule(t *testing.T) {
 		if u.Path != "/blocked" {
 			return Decision{}
 		}
-		return Decision{Rule: "block", Cause: archive.CauseBlocked}
+		return Decision{Rule: "block", Cause: crawllog.CauseBlocked}
 	}
 	tests := []struct {
 		name, url string
@@ -107,7 +107,7 @@ func TestDecideNamesItsRule(t *testing.T) {
 		rule      string
 		accepted  bool
 	}{
-		{"a seed", "https://other.org/a/a/a/a", 0, Trail{}, archive.RuleSeed, true},
+		{"a seed", "https://other.org/a/a/a/a", 0, Trail{}, crawllog.RuleSeed, true},
 		{"an excluded seed", "https://example.org/a.iso", 0, Trail{}, "exclude-regex", false},
 		{"a link at the limit", "https://example.org/a", links.Navigation, Trail{Depth: 3}, "host", true},
 		{"a link beyond it", "https://example.org/a", links.Navigation, Trail{Depth: 4}, "max-hops", false},
@@ -159,7 +159,7 @@ func TestTraps(t *testing.T) {
 	s := newScope(t, "host", site)
 	for _, tt := range tests {
 		got := s.Decide(Candidate{URL: page(tt.target), Kind: links.Navigation, From: tt.from, Trail: tt.trail})
-		isTrap := got.Cause == archive.CauseTrap && got.Pattern != ""
+		isTrap := got.Cause == crawllog.CauseTrap && got.Pattern != ""
 		if isTrap != (tt.want != "") || !strings.Contains(got.Reason, tt.want) {
 			t.Errorf("%.40s: got %+v, want the reason %q", tt.target, got, tt.want)
 		}

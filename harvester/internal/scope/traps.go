@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
@@ -25,7 +25,7 @@ const (
 
 // Trap is the decision against a suspected trap.
 func Trap(reason, pattern string) Decision {
-	return Decision{Rule: "trap", Cause: archive.CauseTrap, Reason: reason, Pattern: pattern}
+	return Decision{Rule: "trap", Cause: crawllog.CauseTrap, Reason: reason, Pattern: pattern}
 }
 
 func (s *Scope) trapped(c Candidate) Decision {

@@ -1,4 +1,5 @@
-// Package database opens the SQLite files of an archive, which several processes share.
+// Package database opens SQLite files that several processes share, and runs the
+// numbered migrations of any database.
 package database
 
 import (
@@ -14,18 +15,6 @@ import (
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/driver"
 )
-
-// The files of an archive's folder.
-const (
-	IndexFile  = "index.sqlite"
-	LedgerFile = "campaigns.sqlite"
-)
-
-// Retractable is the condition for a line of the log that says that its URL was not
-// captured. isDry is the SQL for whether its harvest is a dry run, which captures none.
-func Retractable(isDry string) string {
-	return "(digest = '' AND fate IN ('left-out', 'failed', 'outstanding') OR digest != '' AND " + isDry + ")"
-}
 
 // Mode is what a file is opened for.
 type Mode string

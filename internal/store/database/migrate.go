@@ -25,6 +25,21 @@ func LatestVersion(migrations fs.FS) int {
 	return len(names)
 }
 
+// Schema returns all the migrations as one script, for a caller that recreates the
+// tables inside a transaction of its own. Migrations only go up, so they have no Down part.
+func Schema(migrations fs.FS) (string, error) {
+	names, _ := fs.Glob(migrations, migrationsDir+"/*.sql") // it fails only for a bad pattern
+	var script []byte
+	for _, name := range names {
+		text, err := fs.ReadFile(migrations, name)
+		if err != nil {
+			return "", err
+		}
+		script = append(script, text...)
+	}
+	return string(script), nil
+}
+
 // CheckVersion returns an ErrNewerFormat if version is beyond the last migration.
 func CheckVersion(version int, migrations fs.FS) error {
 	latest := LatestVersion(migrations)

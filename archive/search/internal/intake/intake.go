@@ -13,8 +13,8 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/extract"
-	"github.com/sheaf-archive/sheaf/archive/internal/warc"
 	"github.com/sheaf-archive/sheaf/archive/internal/words"
+	"github.com/sheaf-archive/sheaf/internal/archive/warc"
 	"github.com/sheaf-archive/sheaf/internal/content/pronom"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )

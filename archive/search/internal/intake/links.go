@@ -7,7 +7,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/extract"
-	"github.com/sheaf-archive/sheaf/archive/internal/surt"
+	"github.com/sheaf-archive/sheaf/internal/archive/surt"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/campaign"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
 	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
 	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 )
@@ -18,7 +18,7 @@ func Result(r campaign.Result) string {
 }
 
 // Status has a line for a campaign, and some for each of its rounds.
-func Status(c archive.Campaign) string {
+func Status(c control.Campaign) string {
 	lines := []string{fmt.Sprintf("%s (%s): %s", c.Name, c.Strategy, cmp.Or(c.Detail, string(c.State)))}
 	for _, r := range c.Rounds {
 		if r.Site != "" || len(c.Rounds) == 1 || !r.Began.IsZero() {
@@ -31,7 +31,7 @@ func Status(c archive.Campaign) string {
 	return strings.Join(lines, "\n")
 }
 
-func roundLines(r archive.Round) []string {
+func roundLines(r control.Round) []string {
 	when := func(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05 MST") }
 	head := "  " + strings.TrimPrefix(r.Site+": ", ": ")
 	if r.Began.IsZero() {

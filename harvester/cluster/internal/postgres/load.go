@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
@@ -29,7 +30,7 @@ func (p *Parcel) Load(ctx context.Context, tx pgx.Tx) error {
 	l := &loader{to: tx}
 	if p.isDraft {
 		l.merge(ctx, p.index, "SELECT * FROM retractions", `DELETE FROM log USING json_to_recordset($1) AS r (url text, harvest bigint, is_dry boolean)
-			WHERE log.url = r.url AND log.harvest + 0 = r.harvest AND `+database.Retractable("is_dry"))
+			WHERE log.url = r.url AND log.harvest + 0 = r.harvest AND `+crawllog.Retractable("is_dry"))
 		for _, table := range []string{"owed", "progress"} {
 			l.merge(ctx, p.index, "SELECT * FROM endpoints", "DELETE FROM "+table+" WHERE md5(endpoint) IN (SELECT md5(endpoint) FROM json_to_recordset($1) AS e (endpoint text))")
 		}
@@ -70,7 +71,8 @@ func checkEmpty(row pgx.Row) error {
 }
 
 func (l *loader) moveIn(ctx context.Context, p *Parcel) {
-	if l.exec(ctx, "LOCK runs, warcs, orders, campaigns IN EXCLUSIVE MODE"); l.err == nil {
+	l.exec(ctx, "LOCK runs, warcs, orders, campaigns IN EXCLUSIVE MODE")
+	if l.err == nil {
 		l.err = checkEmpty(l.to.QueryRow(ctx, isUsed))
 	}
 	l.copy(ctx, "runs", p.index, "SELECT * FROM runs")
@@ -88,7 +90,7 @@ func (l *loader) files(ctx context.Context, from *sql.Tx) {
 			l.err = l.to.QueryRow(ctx, `INSERT INTO warcs (name, collection, size, imported, captures, earliest, latest)
 				VALUES ($1, $2, $3, $4 = 1, $5, $6, $7) RETURNING id`, clean(file[1:])...).Scan(&id)
 		}
-		l.copy(ctx, "records", from, "SELECT ? AS warc, offset, length, crc, id, kind, url, time, status, mime, digest, refers_to, key FROM records WHERE records.warc = ?", id, file[0])
+		l.copy(ctx, "records", from, "SELECT ? AS warc, offset, length, crc, id, kind, url, time, status, mime, digest, refers_to, key, method, body_digest FROM records WHERE records.warc = ?", id, file[0])
 		if isImported := file[4] == int64(1); isImported {
 			l.exec(ctx, "UPDATE warcs SET text = 'due' WHERE text = 'waiting'")
 		}
@@ -114,7 +116,8 @@ func (l *loader) rows(ctx context.Context, from *sql.Tx, query string, args ...a
 			}
 			return database.Values(rows, row)
 		}, query, args...) {
-			if l.err = cmp.Or(l.err, err); l.err != nil || !yield(columns, clean(row)) {
+			l.err = cmp.Or(l.err, err)
+			if l.err != nil || !yield(columns, clean(row)) {
 				return
 			}
 		}
@@ -153,7 +156,8 @@ func (l *loader) merge(ctx context.Context, from *sql.Tx, query, statement strin
 		for i, name := range columns {
 			object[name] = row[i]
 		}
-		if objects = append(objects, object); len(objects) == rowsAtOnce {
+		objects = append(objects, object)
+		if len(objects) == rowsAtOnce {
 			l.exec(ctx, statement, objects)
 			objects = nil
 		}

@@ -61,7 +61,8 @@ func (d *Database) awaitLock(ctx context.Context, name string) (*pgx.Conn, error
 	for isOurs := false; err == nil; err = wait.For(ctx, lockPoll) {
 		if err = holder.QueryRow(d.lifetime, "SELECT pg_try_advisory_lock($1, hashtext($2))", lockClass, name).Scan(&isOurs); err != nil {
 			break
-		} else if isOurs {
+		}
+		if isOurs {
 			return holder, nil
 		}
 	}

@@ -5,9 +5,11 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"path/filepath"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
+	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/index"
 	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
@@ -17,49 +19,67 @@ type Parcel struct {
 	// Files are its WARC files, by their names in a Store.
 	Files []string
 
-	dir     archive.Folder
+	dir     filestore.Folder
 	isDraft bool
 	sizes   map[string]int64
-	// Transactions, since a harvest may begin meanwhile.
+	// These are transactions, since a harvest may begin meanwhile.
 	index, ledger *sql.Tx
-	databases     []*sql.DB
+	databases     []*index.SQLite
 }
 
-// OpenParcel takes an archive that archive.Open has been through. It must be closed.
+// OpenParcel takes an archive that has been opened before, and so recovered. It must be closed.
 func OpenParcel(ctx context.Context, dir string) (*Parcel, error) {
-	p := &Parcel{dir: archive.Folder(dir), sizes: map[string]int64{}}
+	p := &Parcel{dir: filestore.Folder(dir), sizes: map[string]int64{}}
 	if err := p.open(context.WithoutCancel(ctx)); err != nil {
 		return nil, errors.Join(fmt.Errorf("reading %s: %w", dir, err), p.Close())
 	}
 	return p, nil
 }
 
-func (p *Parcel) open(ctx context.Context) (err error) {
-	if p.index, err = p.snapshot(ctx, database.IndexFile); err != nil {
-		return err
-	} else if p.ledger, err = p.snapshot(ctx, database.LedgerFile); err != nil {
+func (p *Parcel) open(ctx context.Context) error {
+	x, err := index.OpenToRead(ctx, string(p.dir))
+	if err != nil {
 		return err
 	}
-	for file, err := range database.Each(ctx, p.index, func(rows *sql.Rows, f *archive.File) error { return rows.Scan(&f.Name, &f.Size) }, "SELECT name, size FROM warcs ORDER BY id") {
-		if err != nil {
-			return err
-		}
-		name := archive.StoredName(file.Name)
-		if p.sizes[name], err = p.dir.Size(ctx, name); err != nil || p.sizes[name] < file.Size {
-			return fmt.Errorf("%s is missing, cut off or still being written; end any harvest into it, and run sheaf verify", name)
-		}
-		p.Files = append(p.Files, name)
+	if p.index, err = p.snapshot(ctx, x); err != nil {
+		return err
+	}
+	ledger, err := control.OpenLedgerFile(ctx, string(p.dir), database.ToRead)
+	if err != nil {
+		return err
+	}
+	if ledger == nil {
+		return fmt.Errorf("%s is missing; run sheaf index", filestore.LedgerFile)
+	}
+	if p.ledger, err = p.snapshot(ctx, ledger); err != nil {
+		return err
+	}
+	if err := p.listFiles(ctx); err != nil {
+		return err
 	}
 	return p.index.QueryRowContext(ctx, "SELECT count(*) FROM sqlite_schema WHERE name = 'retractions'").Scan(&p.isDraft)
 }
 
-func (p *Parcel) snapshot(ctx context.Context, file string) (*sql.Tx, error) {
-	db, _, err := database.Open(ctx, filepath.Join(string(p.dir), file), database.ToRead, nil)
-	if err != nil {
-		return nil, err
-	}
+func (p *Parcel) snapshot(ctx context.Context, db *index.SQLite) (*sql.Tx, error) {
 	p.databases = append(p.databases, db)
-	return db.BeginTx(ctx, nil)
+	return db.DB().BeginTx(ctx, nil)
+}
+
+func (p *Parcel) listFiles(ctx context.Context) error {
+	scan := func(rows *sql.Rows, f *captures.File) error { return rows.Scan(&f.Name, &f.Size) }
+	for file, err := range database.Each(ctx, p.index, scan, "SELECT name, size FROM warcs ORDER BY id") {
+		if err != nil {
+			return err
+		}
+		name := filestore.StoredName(file.Name)
+		size, err := p.dir.Size(ctx, name)
+		if err != nil || size < file.Size {
+			return fmt.Errorf("%s is missing, cut off or still being written; end any harvest into it, and run sheaf verify", name)
+		}
+		p.sizes[name] = size
+		p.Files = append(p.Files, name)
+	}
+	return nil
 }
 
 // Close leaves the local archive as it is.
@@ -76,7 +96,7 @@ func (p *Parcel) Close() (err error) {
 }
 
 // Upload puts one of its Files into a store, unless a move that was cut off has done so.
-func (p *Parcel) Upload(ctx context.Context, store archive.Store, name string) error {
+func (p *Parcel) Upload(ctx context.Context, store filestore.Store, name string) error {
 	if !p.isDraft {
 		if size, err := store.Size(ctx, name); err == nil && size == p.sizes[name] {
 			return nil

@@ -21,7 +21,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 	"github.com/sheaf-archive/sheaf/internal/store/outage"
 )
 
@@ -49,7 +49,8 @@ type Database struct {
 	// Pool is for those who keep tables of their own in the schema.
 	Pool *pgxpool.Pool
 
-	index    *sql.DB
+	// db is the same Pool, for database/sql.
+	db       *sql.DB
 	lifetime context.Context
 	waiting  func(error)
 }
@@ -68,7 +69,9 @@ func Connect(ctx context.Context, url string, o Options) (*Database, error) {
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}
 	settings := config.ConnConfig.RuntimeParams
-	settings["search_path"], settings["application_name"], settings["jit"] = "sheaf", strings.TrimSpace("sheaf "+o.Name), "off"
+	settings["search_path"] = "sheaf"
+	settings["application_name"] = strings.TrimSpace("sheaf " + o.Name)
+	settings["jit"] = "off"
 	if o.Waiting != nil {
 		// A plan that was made for an empty table is kept while a harvest fills it.
 		settings["enable_seqscan"] = "off"
@@ -77,8 +80,8 @@ func Connect(ctx context.Context, url string, o Options) (*Database, error) {
 	if d.Pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
 		return nil, err
 	}
-	d.index = sql.OpenDB(translator{stdlib.GetPoolConnector(d.Pool), newDialect()})
-	d.index.SetMaxIdleConns(0) // the pool has them
+	d.db = sql.OpenDB(storableConnector{stdlib.GetPoolConnector(d.Pool)})
+	d.db.SetMaxIdleConns(0) // the pool has them
 	if err := d.Migrate(ctx, "archive", migrations, nil); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
@@ -88,7 +91,7 @@ func Connect(ctx context.Context, url string, o Options) (*Database, error) {
 // Close waits for the queries that are running.
 func (d *Database) Close() error {
 	defer d.Pool.Close()
-	return d.index.Close()
+	return d.db.Close()
 }
 
 func (d *Database) String() string {
@@ -115,7 +118,7 @@ func (d *Database) Transact(try func(context.Context, pgx.Tx) error) error {
 
 // Explain names the database in an error that came of its being down.
 func (d *Database) Explain(err error) error {
-	if err == nil || outage.Is(err) || !passes(err) {
+	if err == nil || outage.Is(err) || !isTransient(err) {
 		return err
 	}
 	// The rest repeats the address for each way that was tried.
@@ -125,7 +128,8 @@ func (d *Database) Explain(err error) error {
 	return &outage.Error{Service: d.String(), Cause: err}
 }
 
-func passes(err error) bool {
+// isTransient reports whether a retry may succeed.
+func isTransient(err error) bool {
 	if refusal, is := errors.AsType[*pgconn.PgError](err); is {
 		// Connections, deadlocks, lack of room, shutdowns, and a primary that has become a standby.
 		return slices.ContainsFunc([]string{"08", "40", "53", "57P", "25006"}, func(code string) bool { return strings.HasPrefix(refusal.Code, code) })
@@ -136,23 +140,8 @@ func passes(err error) bool {
 		slices.ContainsFunc([]error{io.EOF, io.ErrUnexpectedEOF, driver.ErrBadConn, pgconn.ErrConnClosed}, func(known error) bool { return errors.Is(err, known) })
 }
 
-// Backend returns that of the archive whose files are in a store.
-func (d *Database) Backend(store archive.Store) archive.Backend { return backend{d, store} }
-
-type backend struct {
-	*Database
-	store archive.Store
-}
-
-func (b backend) Index() *sql.DB       { return b.index }
-func (b backend) Store() archive.Store { return b.store }
-
-func (b backend) Publish(ctx context.Context, dir string) error {
-	return b.Database.Publish(ctx, b.store, dir, func(int, int) {})
-}
-
 // Publish uploads the files of the archive in dir, and then adds its index. progress counts files.
-func (d *Database) Publish(ctx context.Context, store archive.Store, dir string, progress func(done, total int)) error {
+func (d *Database) Publish(ctx context.Context, store filestore.Store, dir string, progress func(done, total int)) error {
 	p, err := OpenParcel(ctx, dir)
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/cluster/internal/s3"
+	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 	"github.com/sheaf-archive/sheaf/internal/store/outage"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 	"github.com/sheaf-archive/sheaf/internal/testkit/services"
@@ -36,7 +37,7 @@ func conform(t *testing.T, store archive.Store) {
 	put(t, store, "warcs-beside/other", 1)
 	for name, size := range map[string]int{"warcs/a/small": 1000, "warcs/empty": 0, "warcs/blå bær+%2F?#/large": 70<<20 + 3} {
 		want := put(t, store, name, size)
-		got, err := io.ReadAll(io.NewSectionReader(archive.OpenStored(ctx, store, name), 0, int64(size)+10))
+		got, err := io.ReadAll(io.NewSectionReader(filestore.OpenStored(ctx, store, name), 0, int64(size)+10))
 		if held, failure := store.Size(ctx, name); err != nil || failure != nil || held != int64(size) || !bytes.Equal(got, want) {
 			t.Errorf("%s: read %d and measured %d of %d bytes: %v, %v", name, len(got), held, size, err, failure)
 		}

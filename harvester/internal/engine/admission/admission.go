@@ -11,10 +11,10 @@ package admission
 import (
 	"net/url"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/host"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 // A Rule rejects a job by giving it a fate, or else abstains. It may add to the
@@ -68,7 +68,7 @@ func RejectBlockedServer(blocklist Blocklist) Rule {
 			return
 		}
 		if address := h.Address.String(); blocklist.Blocks(address) {
-			j.Reject(scope.Decision{Rule: "block", Cause: archive.CauseBlocked, Reason: "its server " + address + " is blocked by an order"})
+			j.Reject(scope.Decision{Rule: "block", Cause: crawllog.CauseBlocked, Reason: "its server " + address + " is blocked by an order"})
 		}
 	}
 }
@@ -80,7 +80,7 @@ func RejectGivenUpHost(j *job.Job, h *host.Host) {
 	}
 	j.Fail(h.State.GivenUp)
 	j.Log.Cause = h.State.GivenUpCause
-	if j.Log.Cause == archive.CauseGuard {
-		j.Log.Fate = archive.FateLeftOut
+	if j.Log.Cause == crawllog.CauseGuard {
+		j.Log.Fate = crawllog.FateLeftOut
 	}
 }

@@ -3,11 +3,11 @@ package admission
 import (
 	"net/url"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
@@ -49,7 +49,7 @@ type LinkVerdict struct {
 	// WasLeftOut says that the crawl log has an earlier rejection of it, to be retracted.
 	WasLeftOut bool
 	// Rejection, if not nil, is the line for the crawl log.
-	Rejection *archive.LogEntry
+	Rejection *crawllog.Entry
 }
 
 // Judge accepts or rejects a URL once. One that was left out is judged again,
@@ -107,7 +107,7 @@ func (f *LinkFilter) judgeRepeat(link *route.Link, sessionName string) LinkVerdi
 func (f *LinkFilter) decide(link *route.Link) scope.Decision {
 	decision := f.Scope.Decide(scope.Candidate{URL: link.URL, Trail: link.Entry.Trail, Kind: link.Entry.LastHop(), From: link.From})
 	if decision.Cause == "" && link.ObeysNoFollow {
-		decision.Cause = archive.CauseRobots
+		decision.Cause = crawllog.CauseRobots
 		decision.Reason = reasonNoFollow
 	}
 	return decision

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/agent"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/host"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/web/robots"
 )
 
@@ -39,20 +39,20 @@ func (p Policy) exempts(isEmbed bool) bool { return p == Ignore || p == ObeyExce
 
 // JudgeURL notes in a log entry what strict obedience to robots.txt would do, and
 // gives it a fate if this policy does not take the URL.
-func (p Policy) JudgeURL(entry archive.LogEntry, site *host.State, u *url.URL, isEmbed bool) archive.LogEntry {
+func (p Policy) JudgeURL(entry crawllog.Entry, site *host.State, u *url.URL, isEmbed bool) crawllog.Entry {
 	if site.RobotsFault != "" {
 		entry.Robots = site.RobotsFault
 		if p.exempts(isEmbed) {
 			return entry
 		}
-		return withRobotsFate(entry, archive.FateFailed, site.RobotsFault+", so the host is left alone")
+		return withRobotsFate(entry, crawllog.FateFailed, site.RobotsFault+", so the host is left alone")
 	}
 	objection := site.Robots.Forbids(agent.Token, u.RequestURI())
-	entry.Robots = cmp.Or(objection, archive.RobotsAllowed)
+	entry.Robots = cmp.Or(objection, crawllog.RobotsAllowed)
 	if objection == "" || p.exempts(isEmbed) || p.overrules(site.Robots, u) {
 		return entry
 	}
-	return withRobotsFate(entry, archive.FateLeftOut, "robots.txt says "+objection)
+	return withRobotsFate(entry, crawllog.FateLeftOut, "robots.txt says "+objection)
 }
 
 // overrules reports whether the policy takes a URL that the file forbids Sheaf.
@@ -70,12 +70,12 @@ func (p Policy) overrules(file *robots.File, u *url.URL) bool {
 const reasonNoArchive = "noarchive, in its robots meta tag or header"
 
 // JudgeTags is like JudgeURL, for what a response says of itself.
-func (p Policy) JudgeTags(entry archive.LogEntry, tags robots.Tags, isEmbed bool) archive.LogEntry {
-	if Obey.binding(tags, isEmbed).NoArchive && entry.Robots == archive.RobotsAllowed {
+func (p Policy) JudgeTags(entry crawllog.Entry, tags robots.Tags, isEmbed bool) crawllog.Entry {
+	if Obey.binding(tags, isEmbed).NoArchive && entry.Robots == crawllog.RobotsAllowed {
 		entry.Robots = reasonNoArchive
 	}
 	if p.binding(tags, isEmbed).NoArchive {
-		return withRobotsFate(entry, archive.FateLeftOut, reasonNoArchive)
+		return withRobotsFate(entry, crawllog.FateLeftOut, reasonNoArchive)
 	}
 	return entry
 }
@@ -93,9 +93,9 @@ func (p Policy) binding(tags robots.Tags, isEmbed bool) robots.Wishes {
 	return tags.General.And(tags.Named)
 }
 
-func withRobotsFate(entry archive.LogEntry, fate archive.Fate, reason string) archive.LogEntry {
+func withRobotsFate(entry crawllog.Entry, fate crawllog.Fate, reason string) crawllog.Entry {
 	entry.Fate = fate
-	entry.Cause = archive.CauseRobots
+	entry.Cause = crawllog.CauseRobots
 	entry.Reason = reason
 	return entry
 }

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"net/url"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/host"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
@@ -28,7 +28,7 @@ type Quotas struct {
 	Usage Usage
 	Facts Facts
 	// Stopped hears once of each limit of a step that a domain reaches.
-	Stopped func(archive.Stop)
+	Stopped func(crawllog.Stop)
 }
 
 // Charge counts even without a limit, since a later run may set one. urls may be
@@ -63,13 +63,13 @@ func (q *Quotas) RejectExhausted(j *job.Job, _ *host.Host) {
 		return
 	}
 	if reason := q.Exhausted(j.Target); reason != "" {
-		j.Reject(scope.Decision{Rule: j.Rule, Cause: archive.CauseQuota, Reason: reason})
+		j.Reject(scope.Decision{Rule: j.Rule, Cause: crawllog.CauseQuota, Reason: reason})
 	}
 }
 
 // StopFor is StopAt for a job, or nil if no step's limit applies to it. An embed
 // counts for the site of its page, or one CDN would stop the embeds of a nation.
-func (q *Quotas) StopFor(j *job.Job) *archive.Stop {
+func (q *Quotas) StopFor(j *job.Job) *crawllog.Stop {
 	isLimited := j.CountsTowardsQuota() && !j.IsGuess && !j.WasMissed && !j.IsForeignEmbed()
 	if isLimited || j.Kind == job.ResumePull {
 		return q.StopAt(j.Target)
@@ -78,7 +78,7 @@ func (q *Quotas) StopFor(j *job.Job) *archive.Stop {
 }
 
 // StopAt returns the step's limit that a URL's domain has reached, or nil.
-func (q *Quotas) StopAt(u *url.URL) *archive.Stop {
+func (q *Quotas) StopAt(u *url.URL) *crawllog.Stop {
 	if !q.Limits.HasSteps() {
 		return nil
 	}
@@ -91,7 +91,7 @@ func (q *Quotas) StopAt(u *url.URL) *archive.Stop {
 	if !q.hasReached(domain, limit) {
 		return nil
 	}
-	return &archive.Stop{
+	return &crawllog.Stop{
 		Domain: domain,
 		Step:   q.Step,
 		Limit:  limit.String(),
@@ -102,7 +102,7 @@ func (q *Quotas) StopAt(u *url.URL) *archive.Stop {
 }
 
 // ReportStop passes a stop on, unless that has been done, and returns its reason for the crawl log.
-func (q *Quotas) ReportStop(stop *archive.Stop) (reason string) {
+func (q *Quotas) ReportStop(stop *crawllog.Stop) (reason string) {
 	if q.Facts.Record(frontier.StopLogged(stop.Domain, stop.Step, stop.Limit)) {
 		q.Stopped(*stop)
 	}

@@ -4,11 +4,11 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/agent"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/host"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/web/robots"
 )
 
@@ -66,7 +66,7 @@ func RejectDisallowed(policies Robots, marks Marks) Rule {
 			marks.SetMark(j.Key, j.Mark|frontier.Disallowed)
 			return
 		}
-		if j.Log.Robots == archive.RobotsAllowed && !j.Mark.Has(frontier.Endorsed) {
+		if j.Log.Robots == crawllog.RobotsAllowed && !j.Mark.Has(frontier.Endorsed) {
 			j.Log.Robots = reasonNoFollow
 		}
 	}

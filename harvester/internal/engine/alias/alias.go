@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/discovery"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/host"
@@ -18,14 +17,15 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
 	"github.com/sheaf-archive/sheaf/harvester/internal/pull"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 // Log is the crawl log.
 type Log interface {
-	NoteHost(archive.HostNote)
-	// LoggedDigest returns that of this harvest's committed capture of a URL, or "".
-	LoggedDigest(ctx context.Context, url string) (string, error)
+	NoteHost(crawllog.HostNote)
+	// CapturedDigest returns that of this harvest's committed capture of a URL, or "".
+	CapturedDigest(ctx context.Context, url string) (string, error)
 	// FormerOriginal returns the origin of which a host was an alias in an earlier harvest.
 	FormerOriginal(ctx context.Context, host string) (string, error)
 }
@@ -73,7 +73,7 @@ func (d *Detector) RejectAlias(j *job.Job, h *host.Host) {
 	if of == "" {
 		return
 	}
-	j.Reject(scope.Decision{Rule: "alias", Cause: archive.CauseAlias, Reason: "its site is the same as " + of})
+	j.Reject(scope.Decision{Rule: "alias", Cause: crawllog.CauseAlias, Reason: "its site is the same as " + of})
 	original, err := weburl.Parse(of + j.Target.RequestURI())
 	if err != nil || !j.NeedsFate() {
 		return
@@ -109,5 +109,5 @@ func (d *Detector) makeAlias(h *host.Host, of string) {
 	h.State.AliasOf = of
 	h.State.Suspected = nil
 	d.Hosts.Save(h)
-	d.Log.NoteHost(archive.HostNote{Host: h.URL.Host, Standing: archive.StandingAlias, AliasOf: of})
+	d.Log.NoteHost(crawllog.HostNote{Host: h.URL.Host, Standing: crawllog.StandingAlias, AliasOf: of})
 }

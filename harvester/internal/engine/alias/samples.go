@@ -79,7 +79,7 @@ func (d *Detector) weigh(h *host.Host, suspicion *host.Suspicion, sample host.Sa
 
 // loggedDigest commits first if the other origin's page may be too new to be visible.
 func (d *Detector) loggedDigest(ctx context.Context, h *host.Host, address string) (string, error) {
-	digest, err := d.Log.LoggedDigest(ctx, address)
+	digest, err := d.Log.CapturedDigest(ctx, address)
 	if digest != "" || err != nil {
 		return digest, err
 	}
@@ -89,5 +89,5 @@ func (d *Detector) loggedDigest(ctx context.Context, h *host.Host, address strin
 	if err := d.Commit(ctx); err != nil {
 		return "", err
 	}
-	return d.Log.LoggedDigest(ctx, address)
+	return d.Log.CapturedDigest(ctx, address)
 }

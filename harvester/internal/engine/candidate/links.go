@@ -6,15 +6,15 @@ package candidate
 import (
 	"net/url"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
 
 // Log takes what is learnt about hosts.
-type Log interface{ NoteHost(archive.HostNote) }
+type Log interface{ NoteHost(crawllog.HostNote) }
 
 // A Router takes messages.
 type Router interface{ Route(route.Message) }
@@ -59,7 +59,7 @@ func (c *LinkCounter) Handle(m route.Message) {
 // Flush logs the counts that have changed. Call it before each commit.
 func (c *LinkCounter) Flush() {
 	for host, count := range c.changed {
-		c.Log.NoteHost(archive.HostNote{Host: host, Standing: archive.StandingCandidate, Links: count})
+		c.Log.NoteHost(crawllog.HostNote{Host: host, Standing: crawllog.StandingCandidate, Links: count})
 	}
 	clear(c.changed)
 }

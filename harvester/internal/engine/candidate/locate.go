@@ -3,12 +3,12 @@ package candidate
 import (
 	"net/netip"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/host"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
 
@@ -73,9 +73,9 @@ func (l *Locator) locate(j *job.Job, h *host.Host) {
 	if !h.Address.IsValid() {
 		return
 	}
-	note := archive.HostNote{Host: j.Target.Host, Standing: archive.StandingCandidate, Address: h.Address.String(), Country: l.Countries.Country(h.Address)}
+	note := crawllog.HostNote{Host: j.Target.Host, Standing: crawllog.StandingCandidate, Address: h.Address.String(), Country: l.Countries.Country(h.Address)}
 	if note.Country == l.Country {
-		note.Standing = archive.StandingNational
+		note.Standing = crawllog.StandingNational
 		l.Scope.AddHost(j.Target)
 	} else {
 		probe := job.Entry{Kind: job.Probe, URL: h.URL.String(), Via: j.Via, Candidate: j.Target.Host, Trail: scope.Trail{Hops: j.Hops, Outside: 1}}

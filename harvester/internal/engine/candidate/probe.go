@@ -12,12 +12,12 @@ import (
 
 	"github.com/abadojack/whatlanggo"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/capture"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/host"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/pipeline"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/content/format"
 	"github.com/sheaf-archive/sheaf/internal/content/htmlpage"
 	"github.com/sheaf-archive/sheaf/internal/web/contentcoding"
@@ -59,8 +59,8 @@ func (p *Prober) Handle(ctx context.Context, j *job.Job, _ *host.Host) error {
 	var next *url.URL
 	if err == nil {
 		next = links.Location(j.Target, response.Status, response.Header)
-		p.log.NoteHost(archive.HostNote{Host: j.Candidate, Standing: archive.StandingCandidate, Language: p.languageOf(response)})
-		j.Log.Fate = archive.FateConsulted
+		p.log.NoteHost(crawllog.HostNote{Host: j.Candidate, Standing: crawllog.StandingCandidate, Language: p.languageOf(response)})
+		j.Log.Fate = crawllog.FateConsulted
 		j.Log.Reason = "it is the front page of a candidate"
 		p.outcomes.Log.Note(response.Discard(j.Log))
 	}

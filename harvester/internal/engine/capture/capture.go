@@ -11,9 +11,9 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/web/contentcoding"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
@@ -25,7 +25,7 @@ type Client interface {
 
 // Archive finds what a URL answered before.
 type Archive interface {
-	Latest(ctx context.Context, url string) (*archive.Held, error)
+	LatestCapture(ctx context.Context, url string) (*captures.LatestCapture, error)
 }
 
 // A Result has a Response, an Err, or else is the reuse of its Latest capture.
@@ -35,7 +35,7 @@ type Result struct {
 	// Err is why the attempt brought no response.
 	Err error
 	// Latest is the URL's capture before this one, or nil.
-	Latest *archive.Held
+	Latest *captures.LatestCapture
 	// IsReused says that Latest is current, so no request was made.
 	IsReused bool
 	// IsUnchanged says that an endpoint reports it as it was in an earlier harvest.
@@ -56,7 +56,7 @@ type Plain struct {
 
 // Capture makes one attempt. It returns an error only when ctx has ended.
 func (p *Plain) Capture(ctx context.Context, j *job.Job) (Result, error) {
-	latest, err := p.Archive.Latest(context.WithoutCancel(ctx), j.URL)
+	latest, err := p.Archive.LatestCapture(context.WithoutCancel(ctx), j.URL)
 	if err != nil {
 		p.Notice(err.Error()) // a damaged record is no reason not to capture the URL again
 	}
@@ -86,7 +86,7 @@ var errUnaskedNotModified = fetch.Permanent(errors.New("the server answered HTTP
 
 // isCurrent reports whether an endpoint lists the latest capture, or this harvest
 // made it just before it was interrupted.
-func (p *Plain) isCurrent(j *job.Job, latest *archive.Held) bool {
+func (p *Plain) isCurrent(j *job.Job, latest *captures.LatestCapture) bool {
 	if latest == nil || j.IsRefetch {
 		return false
 	}
@@ -114,7 +114,7 @@ func setReferer(header http.Header, j *job.Job) {
 	}
 }
 
-func setConditions(header http.Header, latest *archive.Held) (isConditional bool) {
+func setConditions(header http.Header, latest *captures.LatestCapture) (isConditional bool) {
 	if latest == nil || latest.Status != http.StatusOK {
 		return false
 	}

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
 
@@ -20,7 +20,7 @@ var cacheBuster = regexp.MustCompile(`\d{10}`)
 
 // reasonToSkip returns why a URL that no endpoint lists need not be requested
 // again, or "". A CMS has such a URL for every page.
-func (p *Plain) reasonToSkip(j *job.Job, latest *archive.Held) string {
+func (p *Plain) reasonToSkip(j *job.Job, latest *captures.LatestCapture) string {
 	if latest == nil || j.IsRefetch || p.Full || latest.Collection != p.Harvest.Collection {
 		return ""
 	}
@@ -36,7 +36,7 @@ func (p *Plain) reasonToSkip(j *job.Job, latest *archive.Held) string {
 // isStandingRedirect reports whether a URL has moved for good to a page that an
 // endpoint still lists. Since a redirect can be pointed elsewhere, the page that
 // links to it must be unchanged, unless it is only another spelling of its target.
-func (p *Plain) isStandingRedirect(j *job.Job, latest *archive.Held) bool {
+func (p *Plain) isStandingRedirect(j *job.Job, latest *captures.LatestCapture) bool {
 	if latest.Status != http.StatusMovedPermanently && latest.Status != http.StatusPermanentRedirect {
 		return false
 	}
@@ -58,7 +58,7 @@ func isOtherSpelling(a, b *url.URL) bool {
 
 // isBeacon reports whether a URL is a pixel that signals one page view to the
 // server. Another request would repeat the signal, and bring no content.
-func isBeacon(j *job.Job, latest *archive.Held) bool {
+func isBeacon(j *job.Job, latest *captures.LatestCapture) bool {
 	if j.LastHop() != links.Embed || !cacheBuster.MatchString(j.Target.RawQuery) {
 		return false
 	}

@@ -6,11 +6,11 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/web/links"
 	"github.com/sheaf-archive/sheaf/internal/web/robots"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
@@ -39,7 +39,7 @@ type Policy interface {
 }
 
 // Log takes the fate of a redirect that is not followed.
-type Log interface{ Replace(archive.LogEntry) }
+type Log interface{ Replace(crawllog.Entry) }
 
 // A Follower routes the links of pages. Call it inside an update.
 type Follower struct {
@@ -140,7 +140,7 @@ func (f *Follower) refetch(j *job.Job, link *route.Link) {
 	entry := link.Entry
 	entry.IsRefetch = true
 	entry.Rule = j.Rule
-	if j.Rule == archive.RuleSeed {
+	if j.Rule == crawllog.RuleSeed {
 		entry.Rule = scope.RuleSeedRedirect
 	}
 	f.Facts.Record(frontier.SpellingSeen(weburl.Origin(link.URL), entry.URL))

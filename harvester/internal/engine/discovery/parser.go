@@ -15,11 +15,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/agent"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/web/links"
 	"github.com/sheaf-archive/sheaf/internal/web/robots"
 )
@@ -77,7 +77,7 @@ func NewParser() *Parser {
 }
 
 // ParseResponse reads a response or, for a 304, the latest capture that it stands for.
-func (p *Parser) ParseResponse(ctx context.Context, j *job.Job, response *fetch.Recording, latest *archive.Held) *Page {
+func (p *Parser) ParseResponse(ctx context.Context, j *job.Job, response *fetch.Recording, latest *captures.LatestCapture) *Page {
 	if response.Status == http.StatusNotModified {
 		return p.parseStored(ctx, j, latest, updatedHeader(latest.Header, response.Header))
 	}
@@ -102,7 +102,7 @@ func updatedHeader(stored, notModified http.Header) http.Header {
 }
 
 // ParseCapture reads a capture that is reused without a request.
-func (p *Parser) ParseCapture(ctx context.Context, j *job.Job, latest *archive.Held) *Page {
+func (p *Parser) ParseCapture(ctx context.Context, j *job.Job, latest *captures.LatestCapture) *Page {
 	// An endpoint may list millions of images, whose records need not be opened.
 	if j.IsListed() && !links.MayHaveLinks(latest.Header.Get("Content-Type")) {
 		return &Page{Status: latest.Status, Header: latest.Header}
@@ -110,7 +110,7 @@ func (p *Parser) ParseCapture(ctx context.Context, j *job.Job, latest *archive.H
 	return p.parseStored(ctx, j, latest, latest.RecordedHeader())
 }
 
-func (p *Parser) parseStored(ctx context.Context, j *job.Job, latest *archive.Held, header http.Header) *Page {
+func (p *Parser) parseStored(ctx context.Context, j *job.Job, latest *captures.LatestCapture, header http.Header) *Page {
 	var body io.ReadCloser
 	var openErr error
 	if links.MayHaveLinks(header.Get("Content-Type")) {

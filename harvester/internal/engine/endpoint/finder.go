@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/url"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/admission"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/host"
@@ -14,14 +13,16 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/pipeline"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/harvester/internal/pull"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
+	"github.com/sheaf-archive/sheaf/internal/archive/pulls"
 	"github.com/sheaf-archive/sheaf/internal/content/format"
 	"github.com/sheaf-archive/sheaf/internal/web/contentcoding"
 )
 
 // Announcements remember which endpoint each seed has announced.
 type Announcements interface {
-	Announcement(ctx context.Context, seed string) (archive.Announcement, error)
-	SaveAnnouncement(seed string, a archive.Announcement)
+	Announcement(ctx context.Context, seed string) (pulls.Announcement, error)
+	SaveAnnouncement(seed string, a pulls.Announcement)
 }
 
 // A Finder looks for endpoints.
@@ -54,7 +55,7 @@ func (f *Finder) OfSeed(ctx context.Context, j *job.Job) (*pull.Endpoint, error)
 	}
 	endpoint, err := pull.Discover(ctx, f.Fetcher, j.Target)
 	if err == nil && endpoint.WasAnnounced() {
-		f.Announcements.SaveAnnouncement(j.URL, archive.Announcement{Endpoint: endpoint.URL(), Page: endpoint.Site().String()})
+		f.Announcements.SaveAnnouncement(j.URL, pulls.Announcement{Endpoint: endpoint.URL(), Page: endpoint.Site().String()})
 	}
 	return endpoint, err
 }
@@ -97,7 +98,7 @@ func (f *Finder) mayGuess(u *url.URL, site *host.State) bool {
 	if f.isDone(u) || f.Exclusions.Excludes(u).Cause != "" {
 		return false
 	}
-	return f.Robots.PolicyFor(u).JudgeURL(archive.LogEntry{}, site, u, false).Fate == ""
+	return f.Robots.PolicyFor(u).JudgeURL(crawllog.Entry{}, site, u, false).Fate == ""
 }
 
 func (f *Finder) isDone(endpoint *url.URL) (isDone bool) {

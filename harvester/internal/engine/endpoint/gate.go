@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/agent"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/capture"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
@@ -16,6 +15,7 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/content/format"
 	"github.com/sheaf-archive/sheaf/internal/web/links"
 	"github.com/sheaf-archive/sheaf/internal/web/robots"
@@ -91,10 +91,10 @@ func (g *gate) fetchRobots(ctx context.Context, site *url.URL, state *host.State
 	p.Hosts.ApplyRobots(site, state)
 }
 
-func (g *gate) Judge(u *url.URL, header http.Header, body io.Reader) archive.LogEntry {
+func (g *gate) Judge(u *url.URL, header http.Header, body io.Reader) crawllog.Entry {
 	var decision scope.Decision
 	g.puller.Updater.Update(func() { decision = g.decide(u) })
-	entry := archive.LogEntry{URL: u.String(), Via: g.via, Hops: g.trail.Hops, Rule: decision.Rule}
+	entry := crawllog.Entry{URL: u.String(), Via: g.via, Hops: g.trail.Hops, Rule: decision.Rule}
 	if decision.Cause != "" {
 		return job.Rejected(entry, decision)
 	}
@@ -115,10 +115,10 @@ func (g *gate) decide(u *url.URL) scope.Decision {
 		return decision
 	}
 	if reason := quotas.Exhausted(u); reason != "" {
-		return scope.Decision{Rule: decision.Rule, Cause: archive.CauseQuota, Reason: reason}
+		return scope.Decision{Rule: decision.Rule, Cause: crawllog.CauseQuota, Reason: reason}
 	}
 	if stop := quotas.StopAt(u); stop != nil && stop.Final {
-		return scope.Decision{Rule: decision.Rule, Cause: archive.CauseQuota, Reason: quotas.ReportStop(stop)}
+		return scope.Decision{Rule: decision.Rule, Cause: crawllog.CauseQuota, Reason: quotas.ReportStop(stop)}
 	}
 	return decision
 }
@@ -139,7 +139,7 @@ func mentionsNoArchive(text []byte) bool {
 	return bytes.Contains(text, []byte("oarchive")) || bytes.Contains(text, []byte("oArchive")) || bytes.Contains(text, []byte("OARCHIVE"))
 }
 
-func (g *gate) LeaveOut(entry archive.LogEntry) {
+func (g *gate) LeaveOut(entry crawllog.Entry) {
 	entry.Via = g.via
 	entry.Hops = g.trail.Hops
 	g.puller.Updater.Update(func() {
@@ -150,7 +150,7 @@ func (g *gate) LeaveOut(entry archive.LogEntry) {
 	})
 }
 
-func (g *gate) Fail(entry archive.LogEntry) {
+func (g *gate) Fail(entry crawllog.Entry) {
 	entry.Via = g.via
 	g.puller.Updater.Update(func() {
 		g.markIfNew(entry.URL, frontier.Taken) // or the crawl would give it a second fate
@@ -176,7 +176,7 @@ func (g *gate) Recall(ctx context.Context, address string) (bool, error) {
 	if !g.isResumed || err != nil {
 		return false, err
 	}
-	return g.puller.Store.Recover(ctx, u, archive.LogEntry{URL: address, Via: g.via, Hops: g.trail.Hops})
+	return g.puller.Store.Recover(ctx, u, crawllog.Entry{URL: address, Via: g.via, Hops: g.trail.Hops})
 }
 
 func (g *gate) Spent() (isSpent bool) {
@@ -197,7 +197,7 @@ func (g *gate) Postponed() (isTemporary bool) {
 }
 
 // limitReached tells whether the pull must end, for good or until a later step or run.
-func (g *gate) limitReached() (stop *archive.Stop, isFinal, isTemporary bool) {
+func (g *gate) limitReached() (stop *crawllog.Stop, isFinal, isTemporary bool) {
 	if stop = g.puller.Quotas.StopAt(g.site); stop != nil {
 		return stop, stop.Final, !stop.Final
 	}

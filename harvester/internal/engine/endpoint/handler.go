@@ -12,13 +12,14 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/host"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/pipeline"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/harvester/internal/pull"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
+	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 )
 
 // ListSuffix ends the URL under which the rest of a list is logged that was not read.
@@ -60,7 +61,7 @@ func (e *Handler) Handle(ctx context.Context, j *job.Job, h *host.Host) error {
 
 // endsCrawl reports whether an error of a pull concerns more than its site.
 func endsCrawl(ctx context.Context, err error) bool {
-	return err != nil && (ctx.Err() != nil || errors.Is(err, archive.ErrStorage))
+	return err != nil && (ctx.Err() != nil || errors.Is(err, filestore.ErrStorage))
 }
 
 // pullSeed does a seed of which only the endpoint is wanted.
@@ -82,7 +83,7 @@ func (e *Handler) pullSeed(ctx context.Context, j *job.Job, h *host.Host) error 
 func (e *Handler) endSeed(j *job.Job, endpoint *pull.Endpoint, err error) {
 	switch {
 	case err == nil:
-		j.Log.Fate = archive.FateConsulted
+		j.Log.Fate = crawllog.FateConsulted
 		j.Log.Status = http.StatusOK
 		j.Log.Reason = "pulled from " + endpoint.URL()
 		e.Outcomes.Log.Note(j.Log)
@@ -138,7 +139,7 @@ func (e *Handler) resume(ctx context.Context, j *job.Job, h *host.Host) error {
 		e.Outcomes.Queue.Remove(j)
 		if err != nil {
 			e.Failures.PullFailed(err)
-			e.Outcomes.Log.Settle(archive.LogEntry{URL: j.Endpoint + ListSuffix, Fate: archive.FateFailed, Reason: err.Error()})
+			e.Outcomes.Log.Settle(crawllog.Entry{URL: j.Endpoint + ListSuffix, Fate: crawllog.FateFailed, Reason: err.Error()})
 		}
 	})
 	return nil
@@ -150,6 +151,6 @@ func (e *Handler) fallBackToCrawl(ctx context.Context, j *job.Job, err error) er
 		return errors.Join(err, ctx.Err())
 	}
 	e.Notice(fmt.Sprintf("the endpoint of %s has failed, so the site is crawled: %v", j.URL, err))
-	e.Outcomes.Log.Note(archive.LogEntry{URL: j.URL, Fate: archive.FateRetried, Reason: "its endpoint has failed, so the site is crawled: " + err.Error()})
+	e.Outcomes.Log.Note(crawllog.Entry{URL: j.URL, Fate: crawllog.FateRetried, Reason: "its endpoint has failed, so the site is crawled: " + err.Error()})
 	return nil
 }

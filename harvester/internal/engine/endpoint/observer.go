@@ -1,8 +1,8 @@
 package endpoint
 
 import (
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/storage"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 // Progress counts the work that is done, and all that is known.
@@ -19,7 +19,7 @@ type observer struct {
 
 func (o *observer) Notice(text string) { o.remark(text) }
 
-func (o *observer) Settled(fate archive.Fate, size int64) { o.log.Count(fate, size) }
+func (o *observer) Settled(fate crawllog.Fate, size int64) { o.log.Count(fate, size) }
 
 func (o *observer) Advanced(records, total int) {
 	total = max(total, records)

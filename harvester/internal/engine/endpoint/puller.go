@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/url"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/admission"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/host"
@@ -16,6 +15,8 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/harvester/internal/pull"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 // A Request is one endpoint to pull, for the job that has led to it.
@@ -31,7 +32,7 @@ type Request struct {
 type Puller struct {
 	Selection pull.Selection
 	Fetcher   *fetch.Fetcher
-	Archive   *archive.Writer
+	Archive   *archivestore.Writer
 	Store     *storage.Store
 
 	Updater pipeline.Updater
@@ -117,7 +118,7 @@ func (p *Puller) logRestOfList(g *gate, cause error) {
 		return
 	}
 	p.Remark(g.via + ": " + cause.Error())
-	g.LeaveOut(archive.LogEntry{URL: g.via + ListSuffix, Fate: archive.FateLeftOut, Cause: archive.CauseQuota, Reason: cause.Error()})
+	g.LeaveOut(crawllog.Entry{URL: g.via + ListSuffix, Fate: crawllog.FateLeftOut, Cause: crawllog.CauseQuota, Reason: cause.Error()})
 }
 
 func (p *Puller) routeResources(ctx context.Context, run *pull.Pull, g *gate, isComplete bool) error {

@@ -8,7 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/web/robots"
 )
 
@@ -46,8 +47,8 @@ type State struct {
 	// ConnectFailures counts those in a row.
 	ConnectFailures int `json:"unreached,omitempty"`
 	// GivenUp is why nothing more is requested from the host.
-	GivenUp      string        `json:"abandoned,omitempty"`
-	GivenUpCause archive.Cause `json:"cause,omitempty"`
+	GivenUp      string         `json:"abandoned,omitempty"`
+	GivenUpCause crawllog.Cause `json:"cause,omitempty"`
 
 	// AliasOf is the origin under which the same site is harvested.
 	AliasOf   string     `json:"aliasOf,omitempty"`
@@ -65,9 +66,9 @@ type State struct {
 func (s *State) NeedsRobots() bool { return time.Since(s.RobotsTime) > robotsLifetime }
 
 // Figures returns how large and how slow the host has been.
-func (h *Host) Figures() archive.HostFigures {
+func (h *Host) Figures() control.HostStats {
 	meanWait := h.State.Waited.Seconds() / float64(max(1, h.State.Responses))
-	return archive.HostFigures{Host: h.URL.Host, Bytes: h.State.Bytes, Seconds: meanWait}
+	return control.HostStats{Host: h.URL.Host, Bytes: h.State.Bytes, Seconds: meanWait}
 }
 
 // A Suspicion is that an origin serves the same site as another.

@@ -1,9 +1,9 @@
 package intake
 
 import (
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/admission"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 // A Filter is the admission of links.
@@ -13,8 +13,8 @@ type Filter interface {
 
 // Log takes the fates of what is not queued.
 type Log interface {
-	Settle(archive.LogEntry)
-	Replace(archive.LogEntry)
+	Settle(crawllog.Entry)
+	Replace(crawllog.Entry)
 	Reconsider(url string)
 }
 

@@ -4,11 +4,11 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
@@ -92,6 +92,6 @@ func (s *Seeds) AddOverHTTP(j *job.Job) {
 func (s *Seeds) Reject(seed route.InvalidSeed) {
 	s.Notice(seed.Reason)
 	if s.Facts.Record(frontier.InvalidSeedLogged(seed.Reason)) {
-		s.Links.Log.Settle(archive.LogEntry{URL: seed.Line, Fate: archive.FateFailed, Rule: archive.RuleSeed, Reason: seed.Reason})
+		s.Links.Log.Settle(crawllog.Entry{URL: seed.Line, Fate: crawllog.FateFailed, Rule: crawllog.RuleSeed, Reason: seed.Reason})
 	}
 }

@@ -6,9 +6,9 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
 
@@ -95,8 +95,8 @@ func Decode(encoded []byte) Entry {
 func (e Entry) NeedsFate() bool { return !e.IsGuess && e.Kind != Probe && e.Kind != ResumePull }
 
 // LogEntry begins the URL's line in the crawl log.
-func (e Entry) LogEntry() archive.LogEntry {
-	return archive.LogEntry{URL: e.URL, Via: e.Via, Hops: e.Hops, Rule: e.Rule}
+func (e Entry) LogEntry() crawllog.Entry {
+	return crawllog.Entry{URL: e.URL, Via: e.Via, Hops: e.Hops, Rule: e.Rule}
 }
 
 // LastHop returns the kind of link that led here, or 0 for a seed.

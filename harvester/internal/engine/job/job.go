@@ -4,9 +4,10 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
@@ -20,7 +21,7 @@ type Job struct {
 	// Mark is what the crawl knew of the URL when the job was planned.
 	Mark frontier.Mark
 	// Log is its line in the crawl log. The stages fill it in.
-	Log archive.LogEntry
+	Log crawllog.Entry
 
 	// MayFindEndpoint says that its page may lead to a pull, so it runs alone on its host.
 	MayFindEndpoint bool
@@ -68,21 +69,21 @@ func (j *Job) Reject(d scope.Decision) { j.Log = Rejected(j.Log, d) }
 
 // Fail gives the URL up.
 func (j *Job) Fail(reason string) {
-	j.Log.Fate = archive.FateFailed
+	j.Log.Fate = crawllog.FateFailed
 	j.Log.Reason = reason
 }
 
 // Rejected completes the log entry of a URL that a rule has rejected.
-func Rejected(entry archive.LogEntry, d scope.Decision) archive.LogEntry {
-	entry.Fate = archive.FateLeftOut
+func Rejected(entry crawllog.Entry, d scope.Decision) crawllog.Entry {
+	entry.Fate = crawllog.FateLeftOut
 	entry.Cause = d.Cause
 	entry.Reason = d.Reason
 	entry.Pattern = d.Pattern
 	entry.Rule = d.Rule
 	if entry.Hops == "" {
-		entry.Rule = archive.RuleSeed
+		entry.Rule = crawllog.RuleSeed
 	}
-	if d.Cause == archive.CauseRobots {
+	if d.Cause == crawllog.CauseRobots {
 		entry.Robots = d.Reason
 	}
 	return entry
@@ -114,6 +115,6 @@ type Harvest struct {
 }
 
 // Made reports whether a capture, which may be nil, is one of this harvest.
-func (h Harvest) Made(capture *archive.Held) bool {
+func (h Harvest) Made(capture *captures.LatestCapture) bool {
 	return capture != nil && capture.Time.After(h.Began) && capture.Collection == h.Collection
 }

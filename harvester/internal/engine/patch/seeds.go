@@ -5,35 +5,35 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/endpoint"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/web/links"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 // Log is the crawl log of earlier harvests.
 type Log interface {
-	Log(ctx context.Context, harvest int64, view archive.View) iter.Seq2[archive.LogEntry, error]
-	HostNotes(ctx context.Context, harvest int64, standing archive.Standing) iter.Seq2[archive.HostNote, error]
-	Stops(ctx context.Context, harvest int64) iter.Seq2[archive.Stop, error]
+	Entries(ctx context.Context, harvest int64, view crawllog.View) iter.Seq2[crawllog.Entry, error]
+	HostNotes(ctx context.Context, harvest int64, standing crawllog.Standing) iter.Seq2[crawllog.HostNote, error]
+	Stops(ctx context.Context, harvest int64) iter.Seq2[crawllog.Stop, error]
 }
 
 // SendSeeds sends what a patch crawl begins with: the scope and the quotas of the
 // earlier harvest, and then what it missed.
 func SendSeeds(ctx context.Context, log Log, harvest int64, send func(route.Message) error) error {
-	if err := sendEach(log.Log(ctx, harvest, archive.ViewSeeds), formerSeed, send); err != nil {
+	if err := sendEach(log.Entries(ctx, harvest, crawllog.ViewSeeds), formerSeed, send); err != nil {
 		return err
 	}
-	if err := sendEach(log.HostNotes(ctx, harvest, archive.StandingNational), nationalHost, send); err != nil {
+	if err := sendEach(log.HostNotes(ctx, harvest, crawllog.StandingNational), nationalHost, send); err != nil {
 		return err
 	}
 	if err := sendEach(log.Stops(ctx, harvest), formerUsage, send); err != nil {
 		return err
 	}
-	return sendEach(log.Log(ctx, harvest, archive.ViewMissed), missed, send)
+	return sendEach(log.Entries(ctx, harvest, crawllog.ViewMissed), missed, send)
 }
 
 func sendEach[Row any](rows iter.Seq2[Row, error], messagesOf func(Row) []route.Message, send func(route.Message) error) error {
@@ -50,7 +50,7 @@ func sendEach[Row any](rows iter.Seq2[Row, error], messagesOf func(Row) []route.
 	return nil
 }
 
-func formerSeed(entry archive.LogEntry) []route.Message {
+func formerSeed(entry crawllog.Entry) []route.Message {
 	u, err := weburl.Parse(entry.URL)
 	if err != nil {
 		return nil
@@ -65,7 +65,7 @@ func formerSeed(entry archive.LogEntry) []route.Message {
 	return []route.Message{seed}
 }
 
-func nationalHost(note archive.HostNote) []route.Message {
+func nationalHost(note crawllog.HostNote) []route.Message {
 	u, err := weburl.Parse("http://" + note.Host)
 	if err != nil {
 		return nil
@@ -73,14 +73,14 @@ func nationalHost(note archive.HostNote) []route.Message {
 	return []route.Message{route.NationalHost{URL: u}}
 }
 
-func formerUsage(stop archive.Stop) []route.Message {
+func formerUsage(stop crawllog.Stop) []route.Message {
 	if !stop.Final {
 		return nil
 	}
 	return []route.Message{route.FormerUsage{Name: stop.Domain, URLs: stop.URLs, Bytes: stop.Bytes}}
 }
 
-func missed(line archive.LogEntry) []route.Message {
+func missed(line crawllog.Entry) []route.Message {
 	u, err := weburl.Parse(line.URL)
 	// These are a bad line of a seed list, and an endpoint's list.
 	if err != nil || strings.HasSuffix(line.URL, endpoint.ListSuffix) {
@@ -90,6 +90,6 @@ func missed(line archive.LogEntry) []route.Message {
 	for _, hop := range []byte(strings.TrimPrefix(line.Hops, "+")) {
 		entry.Trail = entry.Follow(links.Link{URL: u, Kind: links.Kind(hop)})
 	}
-	entry.WasMissed = line.Cause != archive.CauseQuota || entry.Part
+	entry.WasMissed = line.Cause != crawllog.CauseQuota || entry.Part
 	return []route.Message{route.Missed{URL: u, Entry: entry}}
 }

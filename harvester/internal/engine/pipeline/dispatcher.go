@@ -13,7 +13,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/admission"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/host"
@@ -21,6 +20,7 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/scheduler"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 // A Handler does one attempt at a job, outside any update. It ends the job through
@@ -98,11 +98,11 @@ func (p *planner) Plan(item frontier.Item, running int) scheduler.Plan {
 		d.Outcomes.Log.Reopen(j.URL) // an earlier run may have logged it as outstanding
 	}
 
-	var stop *archive.Stop
+	var stop *crawllog.Stop
 	if d.Admission.Admits(j, p.host) {
 		stop = d.Quotas.StopFor(j)
 	}
-	isOverQuota := stop != nil || j.Log.Cause == archive.CauseQuota
+	isOverQuota := stop != nil || j.Log.Cause == crawllog.CauseQuota
 	if isOverQuota && running > 0 {
 		return scheduler.Plan{Action: scheduler.Wait} // one of those may yet be refunded
 	}
@@ -111,7 +111,7 @@ func (p *planner) Plan(item frontier.Item, running int) scheduler.Plan {
 		if !stop.Final {
 			return scheduler.Plan{Action: scheduler.Postpone}
 		}
-		j.Reject(scope.Decision{Rule: j.Rule, Cause: archive.CauseQuota, Reason: reason})
+		j.Reject(scope.Decision{Rule: j.Rule, Cause: crawllog.CauseQuota, Reason: reason})
 	}
 	if _, isKnown := d.Handlers[j.Kind]; !isKnown && !j.HasFate() {
 		j.Fail(fmt.Sprintf("its entry in the queue is of the unknown kind %q", j.Kind))

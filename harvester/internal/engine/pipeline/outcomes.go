@@ -3,13 +3,13 @@ package pipeline
 import (
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/admission"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/intake"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/storage"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 // A Reporter tells the user of the jobs that have gone wrong.
@@ -41,8 +41,8 @@ func (o *Outcomes) Finish(j *job.Job) {
 	}
 }
 
-func hasReachedServer(entry archive.LogEntry) bool {
-	isDisallowed := entry.Cause == archive.CauseRobots && entry.Fate == archive.FateLeftOut
+func hasReachedServer(entry crawllog.Entry) bool {
+	isDisallowed := entry.Cause == crawllog.CauseRobots && entry.Fate == crawllog.FateLeftOut
 	return entry.Status != 0 || isDisallowed
 }
 
@@ -66,9 +66,9 @@ func (o *Outcomes) Fail(j *job.Job, cause error) {
 	j.Fail(cause.Error())
 	j.Log.Cause = fetch.CauseOf(cause)
 	if j.Log.Cause != "" {
-		j.Log.Fate = archive.FateLeftOut
+		j.Log.Fate = crawllog.FateLeftOut
 	}
-	if j.Seed && j.Log.Cause == archive.CauseTooLarge {
+	if j.Seed && j.Log.Cause == crawllog.CauseTooLarge {
 		o.Progress.SeedsReached.Add(1)
 	}
 	o.Settle(j)
@@ -76,7 +76,7 @@ func (o *Outcomes) Fail(j *job.Job, cause error) {
 
 // Retry puts a job at the back of its queue, so that it holds up no other. response may be nil.
 func (o *Outcomes) Retry(j *job.Job, response *fetch.Recording, cause error) {
-	j.Log.Fate = archive.FateRetried
+	j.Log.Fate = crawllog.FateRetried
 	j.Log.Reason = cause.Error()
 	j.Attempts++
 	pause := o.Backoff(j.Attempts)
@@ -91,7 +91,7 @@ func (o *Outcomes) Retry(j *job.Job, response *fetch.Recording, cause error) {
 
 // RetryOverHTTP replaces a bare seed that could not be reached over HTTPS.
 func (o *Outcomes) RetryOverHTTP(j *job.Job, cause error) {
-	j.Log.Fate = archive.FateRetried
+	j.Log.Fate = crawllog.FateRetried
 	j.Log.Reason = cause.Error() + "; trying HTTP"
 	o.Log.Note(j.Log)
 	o.Seeds.AddOverHTTP(j)
@@ -101,7 +101,7 @@ func (o *Outcomes) RetryOverHTTP(j *job.Job, cause error) {
 
 // DropGuess ends a job for a URL that was only guessed, and is not there. response may be nil.
 func (o *Outcomes) DropGuess(j *job.Job, response *fetch.Recording) {
-	j.Log.Fate = archive.FateConsulted
+	j.Log.Fate = crawllog.FateConsulted
 	if response != nil {
 		j.Log = response.Discard(j.Log)
 	}

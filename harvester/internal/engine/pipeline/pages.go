@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/admission"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/capture"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/discovery"
@@ -15,6 +14,7 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/storage"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
 	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
 
@@ -40,11 +40,11 @@ type Endpoints interface {
 
 // Sizes tell how large a URL's content was when it was last stored.
 type Sizes interface {
-	LoggedSize(ctx context.Context, url string) (int64, error)
+	LatestSize(ctx context.Context, url string) (int64, error)
 }
 
 // A Monitor ranks the hosts by size and speed.
-type Monitor interface{ Measured(archive.HostFigures) }
+type Monitor interface{ Measured(control.HostStats) }
 
 // Pages is the Handler for a URL that is captured, stored, and searched for links.
 type Pages struct {
@@ -135,7 +135,7 @@ func (p *Pages) store(ctx context.Context, j *job.Job, page *discovery.Page, res
 	s := stored{page: page, waited: response.Waited}
 	// An unchanged page counts against a step's limit, so that two snapshots go equally far.
 	if response.Status == http.StatusNotModified && p.Quotas.Limits.HasSteps() {
-		s.bytes, _ = p.Sizes.LoggedSize(context.WithoutCancel(ctx), j.URL) // without it the domain only gets further
+		s.bytes, _ = p.Sizes.LatestSize(context.WithoutCancel(ctx), j.URL) // without it the domain only gets further
 	}
 	p.Robots.JudgeTags(j, page.Tags)
 	if j.HasFate() {

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/admission"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/capture"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/discovery"
@@ -18,6 +17,8 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/storage"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
+	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
 
@@ -46,7 +47,7 @@ func (r *Robots) Handle(ctx context.Context, j *job.Job, h *host.Host) error {
 		}
 		return r.store(ctx, j, h, u, response)
 	})
-	if ctx.Err() != nil || errors.Is(err, archive.ErrStorage) {
+	if ctx.Err() != nil || errors.Is(err, filestore.ErrStorage) {
 		return err
 	}
 	r.Updater.Update(func() {
@@ -64,9 +65,9 @@ func willBeRetried(h *host.Host, response *fetch.Recording) bool {
 	return hasFailed && hasAttemptsLeft(h) && !fetch.IsPermanent(response.Cut)
 }
 
-func robotsLogEntry(j *job.Job) archive.LogEntry {
+func robotsLogEntry(j *job.Job) crawllog.Entry {
 	trail := j.Follow(links.Link{Kind: scope.Prerequisite})
-	return archive.LogEntry{Via: j.URL, Hops: trail.Hops, Rule: archive.RulePrerequisite}
+	return crawllog.Entry{Via: j.URL, Hops: trail.Hops, Rule: crawllog.RulePrerequisite}
 }
 
 // retry arranges another attempt after a failure, if there is to be one.
@@ -87,7 +88,7 @@ func (r *Robots) retry(j *job.Job, h *host.Host, err error) (willRetry bool) {
 		r.Hosts.Save(h)
 		entry := robotsLogEntry(j)
 		entry.URL = h.Origin + capture.RobotsPath
-		entry.Fate = archive.FateRetried
+		entry.Fate = crawllog.FateRetried
 		entry.Reason = err.Error()
 		r.Store.Log.Note(entry)
 	default:
@@ -130,7 +131,7 @@ func (r *Robots) store(ctx context.Context, j *job.Job, h *host.Host, u *url.URL
 	}
 	isStored := mark.Has(frontier.Taken)
 	if isLocal && !isStored && r.Store.Harvest.IsResumed {
-		isStored, err = r.Store.Logged.LoggedCapture(ctx, u.String())
+		isStored, err = r.Store.Logged.HasCapture(ctx, u.String())
 	}
 	isRenewal := !h.State.RobotsTime.IsZero()
 	// Only a URL's own frontier knows whether it is stored.
@@ -138,7 +139,7 @@ func (r *Robots) store(ctx context.Context, j *job.Job, h *host.Host, u *url.URL
 		r.Store.Log.Discard(u, response)
 		return err
 	}
-	latest, _ := r.Store.Captures.Latest(ctx, u.String()) // it is only to compare with
+	latest, _ := r.Store.Captures.LatestCapture(ctx, u.String()) // it is only to compare with
 	_, err = r.Store.Add(ctx, u, response, latest, robotsLogEntry(j))
 	return err
 }

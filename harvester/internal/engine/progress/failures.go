@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 // How many failures are told to the user. The crawl log has them all.
@@ -30,9 +30,9 @@ type Failures struct {
 // Report passes on what went wrong with a job, if anything did.
 func (f *Failures) Report(j *job.Job) {
 	entry := j.Log
-	isFailure := entry.Fate == archive.FateFailed || entry.Fate == archive.FateTruncated ||
-		entry.Cause == archive.CauseTooLarge || entry.Cause == archive.CauseTooSlow
-	isLostSeed := j.Seed && (entry.Fate == archive.FateLeftOut || entry.Fate == archive.FateMissing)
+	isFailure := entry.Fate == crawllog.FateFailed || entry.Fate == crawllog.FateTruncated ||
+		entry.Cause == crawllog.CauseTooLarge || entry.Cause == crawllog.CauseTooSlow
+	isLostSeed := j.Seed && (entry.Fate == crawllog.FateLeftOut || entry.Fate == crawllog.FateMissing)
 	if !isFailure && !isLostSeed {
 		return
 	}

@@ -7,7 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 const (
@@ -20,14 +21,14 @@ const (
 // A Monitor keeps the live figures of a harvest. Call EnterStep first.
 type Monitor struct {
 	mu       sync.Mutex
-	activity archive.Activity
+	activity control.Activity
 	// The work since the rates were last brought up to date.
 	since       time.Time
 	urls, bytes int64
 }
 
 // NewMonitor continues with the figures of earlier runs.
-func NewMonitor(earlier archive.Activity) *Monitor {
+func NewMonitor(earlier control.Activity) *Monitor {
 	earlier.URLRate = 0
 	earlier.ByteRate = 0
 	return &Monitor{activity: earlier, since: time.Now()}
@@ -37,7 +38,7 @@ func NewMonitor(earlier archive.Activity) *Monitor {
 func (m *Monitor) EnterStep(step int, limits []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	steps := make([]archive.Step, len(limits))
+	steps := make([]control.Step, len(limits))
 	copy(steps, m.activity.Steps)
 	for i, limit := range limits {
 		steps[i].Limit = limit
@@ -46,21 +47,21 @@ func (m *Monitor) EnterStep(step int, limits []string) {
 	m.activity.Steps = steps
 }
 
-func (m *Monitor) currentStep() *archive.Step { return &m.activity.Steps[m.activity.Step-1] }
+func (m *Monitor) currentStep() *control.Step { return &m.activity.Steps[m.activity.Step-1] }
 
 // Settled counts a URL's fate, and the bytes that arrived for it.
-func (m *Monitor) Settled(fate archive.Fate, size int64) {
+func (m *Monitor) Settled(fate crawllog.Fate, size int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch fate {
-	case archive.FateOutstanding:
+	case crawllog.FateOutstanding:
 		return
-	case archive.FateLeftOut:
+	case crawllog.FateLeftOut:
 		m.activity.LeftOut++
 		return
-	case archive.FateFailed:
+	case crawllog.FateFailed:
 		m.activity.Failed++
-	case archive.FateMissing, archive.FateDeleted:
+	case crawllog.FateMissing, crawllog.FateDeleted:
 	default:
 		m.activity.Captured++
 		m.currentStep().Captured++
@@ -86,22 +87,22 @@ func (m *Monitor) Stopped() {
 }
 
 // Failed adds to the latest errors.
-func (m *Monitor) Failed(entry archive.LogEntry) {
+func (m *Monitor) Failed(entry crawllog.Entry) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	latest := archive.Trouble{Time: time.Now(), URL: entry.URL, Reason: entry.Reason}
+	latest := control.URLError{Time: time.Now(), URL: entry.URL, Reason: entry.Reason}
 	m.activity.Errors = firstFew(slices.Insert(m.activity.Errors, 0, latest))
 }
 
 // Measured ranks a host among the largest and the slowest.
-func (m *Monitor) Measured(host archive.HostFigures) {
+func (m *Monitor) Measured(host control.HostStats) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	rankHost(&m.activity, host)
 }
 
 // Snapshot brings the rates up to date, and returns a copy of the figures.
-func (m *Monitor) Snapshot() archive.Activity {
+func (m *Monitor) Snapshot() control.Activity {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.updateRates()
@@ -127,21 +128,21 @@ func (m *Monitor) updateRates() {
 	m.bytes = 0
 }
 
-func rankHost(a *archive.Activity, host archive.HostFigures) {
-	a.Largest = ranked(a.Largest, host, func(h archive.HostFigures) float64 { return float64(h.Bytes) })
-	a.Slowest = ranked(a.Slowest, host, func(h archive.HostFigures) float64 { return h.Seconds })
+func rankHost(a *control.Activity, host control.HostStats) {
+	a.Largest = ranked(a.Largest, host, func(h control.HostStats) float64 { return float64(h.Bytes) })
+	a.Slowest = ranked(a.Slowest, host, func(h control.HostStats) float64 { return h.Seconds })
 }
 
-func ranked(leaders []archive.HostFigures, host archive.HostFigures, score func(archive.HostFigures) float64) []archive.HostFigures {
-	leaders = slices.DeleteFunc(leaders, func(other archive.HostFigures) bool { return other.Host == host.Host })
-	at, _ := slices.BinarySearchFunc(leaders, host, func(a, b archive.HostFigures) int { return cmp.Compare(score(b), score(a)) })
+func ranked(leaders []control.HostStats, host control.HostStats, score func(control.HostStats) float64) []control.HostStats {
+	leaders = slices.DeleteFunc(leaders, func(other control.HostStats) bool { return other.Host == host.Host })
+	at, _ := slices.BinarySearchFunc(leaders, host, func(a, b control.HostStats) int { return cmp.Compare(score(b), score(a)) })
 	return firstFew(slices.Insert(leaders, at, host))
 }
 
 func firstFew[T any](all []T) []T { return all[:min(len(all), shown)] }
 
 // Merge returns the figures of a harvest with those of one more part of it.
-func Merge(sum, part archive.Activity) archive.Activity {
+func Merge(sum, part control.Activity) control.Activity {
 	sum.Captured += part.Captured
 	sum.Failed += part.Failed
 	sum.LeftOut += part.LeftOut
@@ -150,7 +151,7 @@ func Merge(sum, part archive.Activity) archive.Activity {
 	sum.URLRate += part.URLRate
 	sum.ByteRate += part.ByteRate
 
-	steps := make([]archive.Step, max(len(sum.Steps), len(part.Steps)))
+	steps := make([]control.Step, max(len(sum.Steps), len(part.Steps)))
 	copy(steps, sum.Steps)
 	for i, step := range part.Steps {
 		steps[i].Limit = step.Limit
@@ -166,7 +167,7 @@ func Merge(sum, part archive.Activity) archive.Activity {
 		rankHost(&sum, host)
 	}
 	errs := slices.Concat(sum.Errors, part.Errors)
-	slices.SortFunc(errs, func(a, b archive.Trouble) int { return b.Time.Compare(a.Time) })
+	slices.SortFunc(errs, func(a, b control.URLError) int { return b.Time.Compare(a.Time) })
 	sum.Errors = firstFew(errs)
 	return sum
 }

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/config"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 // TallyOptions say who hears from a Tally. Each function may be nil.
@@ -116,32 +116,32 @@ func (t *Tally) Reconsidered() {
 }
 
 // Settled counts a URL's fate, and the bytes that arrived for it.
-func (t *Tally) Settled(fate archive.Fate, size int64) {
+func (t *Tally) Settled(fate crawllog.Fate, size int64) {
 	t.update(func(p *config.Progress) {
 		p.Bytes += size
 		*countOf(&p.Summary, fate)++
 	})
 }
 
-func countOf(s *config.Summary, fate archive.Fate) *int {
+func countOf(s *config.Summary, fate crawllog.Fate) *int {
 	switch fate {
-	case archive.FateNew:
+	case crawllog.FateNew:
 		return &s.New
-	case archive.FateChanged:
+	case crawllog.FateChanged:
 		return &s.Changed
-	case archive.FateUnchanged:
+	case crawllog.FateUnchanged:
 		return &s.Unchanged
-	case archive.FateDeleted:
+	case crawllog.FateDeleted:
 		return &s.Deleted
-	case archive.FateMissing:
+	case crawllog.FateMissing:
 		return &s.Missing
-	case archive.FateTruncated:
+	case crawllog.FateTruncated:
 		return &s.Truncated
-	case archive.FateCounted:
+	case crawllog.FateCounted:
 		return &s.Counted
-	case archive.FateLeftOut:
+	case crawllog.FateLeftOut:
 		return &s.LeftOut
-	case archive.FateOutstanding:
+	case crawllog.FateOutstanding:
 		return &s.Outstanding
 	default:
 		return &s.Failed

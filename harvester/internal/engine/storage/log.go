@@ -8,13 +8,13 @@ package storage
 import (
 	"net/url"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 // LogWriter is the archive's crawl log.
 type LogWriter interface {
-	Log(archive.LogEntry)
+	Add(crawllog.Entry)
 	// Retract removes the lines which say that a URL was not captured.
 	Retract(url string)
 }
@@ -22,7 +22,7 @@ type LogWriter interface {
 // A Counter adds up fates.
 type Counter interface {
 	// Settled gives a URL's fate, and the bytes that arrived for it.
-	Settled(fate archive.Fate, size int64)
+	Settled(fate crawllog.Fate, size int64)
 	// Reconsidered takes back a URL that was left out.
 	Reconsidered()
 }
@@ -36,21 +36,21 @@ type Log struct {
 }
 
 // Note adds a line that is no URL's fate, such as a retry.
-func (l *Log) Note(entry archive.LogEntry) { l.Writer.Log(entry) }
+func (l *Log) Note(entry crawllog.Entry) { l.Writer.Add(entry) }
 
 // Discard closes a response that was used but is not stored, and notes its request.
 func (l *Log) Discard(u *url.URL, response *fetch.Recording) {
-	l.Note(response.Discard(archive.LogEntry{URL: u.String(), Fate: archive.FateConsulted}))
+	l.Note(response.Discard(crawllog.Entry{URL: u.String(), Fate: crawllog.FateConsulted}))
 }
 
 // Settle gives a fate to a URL that has no capture.
-func (l *Log) Settle(entry archive.LogEntry) {
-	l.Writer.Log(entry)
+func (l *Log) Settle(entry crawllog.Entry) {
+	l.Writer.Add(entry)
 	l.Count(entry.Fate, 0)
 }
 
 // Replace is Settle for a URL that an interrupted run may have settled already.
-func (l *Log) Replace(entry archive.LogEntry) {
+func (l *Log) Replace(entry crawllog.Entry) {
 	l.Reopen(entry.URL)
 	l.Settle(entry)
 }
@@ -71,7 +71,7 @@ func (l *Log) Reconsider(url string) {
 }
 
 // Count counts a fate whose line is written elsewhere.
-func (l *Log) Count(fate archive.Fate, size int64) {
+func (l *Log) Count(fate crawllog.Fate, size int64) {
 	for _, counter := range l.Counters {
 		counter.Settled(fate, size)
 	}

@@ -8,9 +8,10 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
+	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/content/format"
 	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
@@ -18,13 +19,13 @@ import (
 // Captures are the archive's records.
 type Captures interface {
 	// Add also writes the capture's line of the crawl log.
-	Add(context.Context, archive.Capture) (archive.Fate, error)
-	Latest(ctx context.Context, url string) (*archive.Held, error)
+	Add(context.Context, captures.Capture) (crawllog.Fate, error)
+	LatestCapture(ctx context.Context, url string) (*captures.LatestCapture, error)
 }
 
 // LogReader looks at the committed lines of this harvest.
 type LogReader interface {
-	LoggedCapture(ctx context.Context, url string) (bool, error)
+	HasCapture(ctx context.Context, url string) (bool, error)
 }
 
 // A Store archives responses.
@@ -37,7 +38,7 @@ type Store struct {
 
 // Add archives a response and closes it. It returns the log entry with its fate.
 // latest is the URL's capture before this one, or nil.
-func (s *Store) Add(ctx context.Context, u *url.URL, response *fetch.Recording, latest *archive.Held, entry archive.LogEntry) (archive.LogEntry, error) {
+func (s *Store) Add(ctx context.Context, u *url.URL, response *fetch.Recording, latest *captures.LatestCapture, entry crawllog.Entry) (crawllog.Entry, error) {
 	payload := response.Payload
 	if response.Status == http.StatusNotModified {
 		if latest == nil {
@@ -49,7 +50,7 @@ func (s *Store) Add(ctx context.Context, u *url.URL, response *fetch.Recording, 
 	}
 	entry = describe(entry, u, response.Status, response.Header, latest)
 	if response.Cut != nil {
-		entry.Fate = archive.FateTruncated
+		entry.Fate = crawllog.FateTruncated
 		entry.Cause = fetch.CauseOf(response.Cut)
 		entry.Reason = response.Cut.Error()
 	}
@@ -57,7 +58,7 @@ func (s *Store) Add(ctx context.Context, u *url.URL, response *fetch.Recording, 
 		entry.Reason = job.JoinReasons(entry.Reason, "bad certificate: "+fault)
 	}
 
-	fate, err := s.Captures.Add(ctx, archive.Capture{URL: u.String(), Time: response.Time, Log: entry, Payload: &payload, Release: response.Close})
+	fate, err := s.Captures.Add(ctx, captures.Capture{URL: u.String(), Time: response.Time, Log: entry, Payload: &payload, Release: response.Close})
 	if err != nil {
 		return entry, err
 	}
@@ -68,7 +69,7 @@ func (s *Store) Add(ctx context.Context, u *url.URL, response *fetch.Recording, 
 }
 
 // describe gives a fate only where the digests alone would mislead. before may be nil.
-func describe(entry archive.LogEntry, u *url.URL, status int, header http.Header, before *archive.Held) archive.LogEntry {
+func describe(entry crawllog.Entry, u *url.URL, status int, header http.Header, before *captures.LatestCapture) crawllog.Entry {
 	entry.Status = status
 	if target := links.Location(u, status, header); target != nil {
 		entry.Redirect = target.String()
@@ -81,22 +82,22 @@ func describe(entry archive.LogEntry, u *url.URL, status int, header http.Header
 	isGone := status == http.StatusNotFound || status == http.StatusGone
 	switch {
 	case isGone && wasLive:
-		entry.Fate = archive.FateDeleted
+		entry.Fate = crawllog.FateDeleted
 	case isGone:
-		entry.Fate = archive.FateMissing
+		entry.Fate = crawllog.FateMissing
 	case status >= http.StatusBadRequest:
-		entry.Fate = archive.FateFailed
+		entry.Fate = crawllog.FateFailed
 	case wasLive && status != http.StatusNotModified:
 		if status != before.Status || header.Get("Location") != before.Header.Get("Location") {
-			entry.Fate = archive.FateChanged
+			entry.Fate = crawllog.FateChanged
 		}
 	}
 	return entry
 }
 
 // Reuse gives a fate to a URL whose latest capture is current, unless this harvest has done so.
-func (s *Store) Reuse(ctx context.Context, u *url.URL, latest *archive.Held, entry archive.LogEntry) (archive.LogEntry, error) {
-	isLogged, err := s.Logged.LoggedCapture(ctx, entry.URL)
+func (s *Store) Reuse(ctx context.Context, u *url.URL, latest *captures.LatestCapture, entry crawllog.Entry) (crawllog.Entry, error) {
+	isLogged, err := s.Logged.HasCapture(ctx, entry.URL)
 	if isLogged || err != nil {
 		return entry, err
 	}
@@ -105,12 +106,12 @@ func (s *Store) Reuse(ctx context.Context, u *url.URL, latest *archive.Held, ent
 
 // Recover reports whether an earlier run of this harvest has captured a URL, and
 // logs the capture if that run was stopped before it could.
-func (s *Store) Recover(ctx context.Context, u *url.URL, entry archive.LogEntry) (wasCaptured bool, _ error) {
-	isLogged, err := s.Logged.LoggedCapture(ctx, entry.URL)
+func (s *Store) Recover(ctx context.Context, u *url.URL, entry crawllog.Entry) (wasCaptured bool, _ error) {
+	isLogged, err := s.Logged.HasCapture(ctx, entry.URL)
 	if isLogged || err != nil {
 		return isLogged, err
 	}
-	latest, err := s.Captures.Latest(ctx, entry.URL)
+	latest, err := s.Captures.LatestCapture(ctx, entry.URL)
 	if !s.Harvest.Made(latest) {
 		return false, err
 	}
@@ -118,7 +119,7 @@ func (s *Store) Recover(ctx context.Context, u *url.URL, entry archive.LogEntry)
 	return true, err
 }
 
-func (s *Store) logCapture(ctx context.Context, u *url.URL, latest *archive.Held, entry archive.LogEntry) (_ archive.LogEntry, err error) {
+func (s *Store) logCapture(ctx context.Context, u *url.URL, latest *captures.LatestCapture, entry crawllog.Entry) (_ crawllog.Entry, err error) {
 	entry.MIME = format.Essence(latest.Header.Get("Content-Type"))
 	entry.Digest = fmt.Sprintf("sha256:%x", latest.SHA256)
 	if s.Harvest.Made(latest) {
@@ -129,7 +130,7 @@ func (s *Store) logCapture(ctx context.Context, u *url.URL, latest *archive.Held
 		entry.Time = latest.Time
 		entry = describe(entry, u, latest.Status, latest.Header, nil)
 	} else {
-		entry.Fate = archive.FateUnchanged
+		entry.Fate = crawllog.FateUnchanged
 		entry.Reason = cmp.Or(entry.Reason, "its endpoint reports no change")
 	}
 	s.Log.Note(entry)
@@ -138,7 +139,7 @@ func (s *Store) logCapture(ctx context.Context, u *url.URL, latest *archive.Held
 }
 
 // payloadSize leaves damage for sheaf verify to find.
-func payloadSize(ctx context.Context, capture *archive.Held) int64 {
+func payloadSize(ctx context.Context, capture *captures.LatestCapture) int64 {
 	body, err := capture.Open(ctx)
 	if err != nil {
 		return 0

@@ -1,0 +1,100 @@
+package archivestore
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/sheaf-archive/sheaf/internal/archive/control"
+	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/index"
+	"github.com/sheaf-archive/sheaf/internal/archive/locks"
+	"github.com/sheaf-archive/sheaf/internal/store/database"
+)
+
+// Rebuild is Open with the capture index made anew from the WARC files. The log
+// and the progress of harvests are kept, unless the index is damaged: then it is
+// moved to the folder salvage. It fails while a harvest or an import runs.
+func Rebuild(ctx context.Context, dir string) (*Archive, error) {
+	if !isArchive(dir) {
+		return nil, notAnArchive(dir)
+	}
+	return open(ctx, dir, openForRebuild)
+}
+
+func openForRebuild(ctx context.Context, dir string) (*index.SQLite, error) {
+	if err := checkNoWriter(dir); err != nil {
+		return nil, err
+	}
+	if err := checkLedger(ctx, dir); err != nil {
+		return nil, err
+	}
+	x, err := openEmptied(ctx, dir)
+	if !database.IsDamage(err) {
+		return x, err
+	}
+	if err := salvageIndex(dir); err != nil {
+		return nil, err
+	}
+	return index.Open(ctx, dir)
+}
+
+func checkNoWriter(dir string) error {
+	held, err := locks.In(dir).Held()
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(held, func(name string) bool { return name != locks.Open }) {
+		return errors.New("a harvest or an import is writing to it; rebuild once that has ended")
+	}
+	return nil
+}
+
+// checkLedger keeps the index from being emptied for an Open that then fails.
+func checkLedger(ctx context.Context, dir string) error {
+	ledger, err := control.OpenLedgerFile(ctx, dir, database.ToRead)
+	if ledger == nil {
+		return err
+	}
+	return ledger.Close()
+}
+
+func openEmptied(ctx context.Context, dir string) (*index.SQLite, error) {
+	x, err := index.Open(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := empty(ctx, x); err != nil {
+		return nil, errors.Join(err, x.Close())
+	}
+	return x, nil
+}
+
+// empty deletes all that can be derived from the WARC files.
+func empty(ctx context.Context, x *index.SQLite) error {
+	if err := x.CheckIntegrity(ctx); err != nil {
+		return err
+	}
+	if err := x.Migrate(ctx, func() error { return nil }); err != nil { // there is no writer
+		return err
+	}
+	return index.Apply(ctx, x, index.Exec("DELETE FROM records"), index.Exec("DELETE FROM items"), index.Exec("DELETE FROM warcs"))
+}
+
+func salvageIndex(dir string) error {
+	file := filepath.Join(dir, filestore.IndexFile)
+	kept := filepath.Join(dir, filestore.SalvageDir, time.Now().UTC().Format("20060102150405")+"-"+filestore.IndexFile)
+	if err := os.MkdirAll(filepath.Dir(kept), 0o755); err != nil {
+		return err
+	}
+	for _, suffix := range database.Suffixes() {
+		if err := os.Rename(file+suffix, kept+suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,51 @@
+package captures
+
+import (
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/nlnwa/gowarc/v3"
+
+	"github.com/sheaf-archive/sheaf/internal/archive/pulls"
+	"github.com/sheaf-archive/sheaf/internal/archive/warc"
+)
+
+// WARC fields of our own, on the metadata record of an OAI-PMH item.
+const (
+	fieldEndpoint    = "Sheaf-Endpoint"
+	fieldIdentifier  = "Sheaf-Identifier" // percent-encoded once more
+	fieldDatestamp   = "Sheaf-Datestamp"
+	fieldSets        = "Sheaf-Sets"
+	fieldFingerprint = "Sheaf-Fingerprint"
+	fieldStatus      = "Sheaf-Status"
+
+	statusDeleted = "deleted"
+)
+
+// fieldCertificateFault is on a response that came with a bad certificate.
+const fieldCertificateFault = "Sheaf-Certificate-Fault"
+
+func addItem(r warc.Record, item *pulls.Item) {
+	r.Set(fieldEndpoint, item.Endpoint)
+	r.Set(fieldIdentifier, (&url.URL{Path: item.Identifier}).EscapedPath())
+	r.Set(fieldDatestamp, item.Datestamp.UTC().Format(time.RFC3339Nano))
+	r.Set(fieldSets, strings.Join(item.Sets, " "))
+	r.Set(fieldFingerprint, item.Fingerprint)
+	if item.Deleted {
+		r.Set(fieldStatus, statusDeleted)
+	}
+}
+
+func itemOf(fields *gowarc.WarcFields) *pulls.Item {
+	identifier, err := url.PathUnescape(fields.Get(fieldIdentifier))
+	if err != nil || identifier == "" {
+		return nil
+	}
+	datestamp, _ := fields.GetTime(fieldDatestamp) // a missing one only makes the item look changed
+	return &pulls.Item{
+		Endpoint: fields.Get(fieldEndpoint), Identifier: identifier, Datestamp: datestamp,
+		Sets: strings.Fields(fields.Get(fieldSets)), Fingerprint: fields.Get(fieldFingerprint),
+		Deleted: fields.Get(fieldStatus) == statusDeleted,
+	}
+}

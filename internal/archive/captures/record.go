@@ -1,0 +1,115 @@
+package captures
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"math"
+	"os"
+
+	"github.com/nlnwa/gowarc/v3"
+
+	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/index"
+	"github.com/sheaf-archive/sheaf/internal/archive/warc"
+)
+
+// A storedRecord is an open WARC record.
+type storedRecord struct {
+	stream *warc.Stream
+	file   filestore.File
+	offset int64
+}
+
+func (r *Reader) openRecord(name string, offset int64) (*storedRecord, error) {
+	file, err := r.warcs.Open(name)
+	if err != nil {
+		return nil, fmt.Errorf("%w; run sheaf verify", err)
+	}
+	record := &storedRecord{file: file, offset: offset}
+	record.stream, err = r.streams.Open(io.NewSectionReader(file, offset, math.MaxInt64-offset))
+	if err != nil {
+		return nil, errors.Join(record.explain(err), file.Close())
+	}
+	return record, nil
+}
+
+func (r *storedRecord) explain(err error) error {
+	return fmt.Errorf("reading %s at offset %d: %w; run sheaf verify", r.file.Name(), r.offset, err)
+}
+
+func (r *storedRecord) Close() error {
+	if r.stream != nil {
+		r.stream.Release()
+		r.stream = nil
+	}
+	return r.file.Close()
+}
+
+// A storedResponse shows any record as a response. Reading it reads the payload.
+type storedResponse struct {
+	record *storedRecord
+	fields *gowarc.WarcFields
+	http   warc.Response
+}
+
+func (r *Reader) openResponse(name string, offset int64) (*storedResponse, error) {
+	record, err := r.openRecord(name, offset)
+	if err != nil {
+		return nil, err
+	}
+	fields := record.stream.Fields
+	return &storedResponse{record: record, fields: fields, http: warc.ReadResponse(fields, record.stream.Block)}, nil
+}
+
+func (r *storedResponse) Read(p []byte) (int, error) {
+	if r.record.stream == nil {
+		return 0, os.ErrClosed
+	}
+	n, err := r.http.Body.Read(p)
+	if err == nil || errors.Is(err, io.EOF) {
+		return n, err
+	}
+	// If the record itself is sound, its chunks broke off on the wire, and the payload ends here.
+	if _, err := io.Copy(io.Discard, r.record.stream.Block); err != nil {
+		return n, r.record.explain(err)
+	}
+	return n, io.EOF
+}
+
+func (r *storedResponse) Close() error { return r.record.Close() }
+
+// Records returns an entry's record and those that accompany it, such as its
+// request and its CRATE, in the order of their file. Those others have no Kind.
+func (r *Reader) Records(ctx context.Context, e Entry) ([]Entry, error) {
+	return index.All(ctx, r.index, scanEntry,
+		selectEntries+`key = $1 AND time = $2 AND warc = $3 AND url = $4 AND (kind = '' OR "offset" = $5) ORDER BY "offset"`,
+		e.Key, e.Time.UnixMicro(), e.file, e.URL, e.Offset)
+}
+
+// CopyRecord writes an entry's record as it is stored, which is one gzip member.
+// It fails if those are not the bytes that were indexed.
+func (r *Reader) CopyRecord(ctx context.Context, w io.Writer, e Entry) error {
+	var want uint32
+	err := r.index.DB().QueryRowContext(ctx, `SELECT crc FROM records WHERE warc = $1 AND "offset" = $2`, e.file, e.Offset).Scan(&want)
+	if err != nil {
+		return r.index.Explain(err)
+	}
+	file, err := r.warcs.Open(e.WARC)
+	if err != nil {
+		return fmt.Errorf("%w; run sheaf verify", err)
+	}
+	defer file.Close()
+	crc := crc32.NewIEEE()
+	// LimitReader lets io.Copy use a small buffer for a small record.
+	record := io.LimitReader(io.NewSectionReader(file, e.Offset, e.Length), e.Length)
+	if _, err := io.Copy(io.MultiWriter(w, crc), record); err != nil {
+		return err
+	}
+	if crc.Sum32() != want {
+		return fmt.Errorf("the record at offset %d of %s is damaged; run sheaf verify", e.Offset, file.Name())
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+package captures
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+
+	"github.com/nlnwa/gowarc/v3"
+
+	"github.com/sheaf-archive/sheaf/internal/web/contentcoding"
+)
+
+// A Response is what a capture's server answered, wherever the archive keeps the
+// parts. It is for one goroutine, and must be closed.
+type Response struct {
+	// Status and Header are the server's. For a 304 they are those that it
+	// confirmed, and for a resource that came by value those in its CRATE.
+	Status int
+	Header http.Header
+	// Size is the payload's, or -1 where only reading it would tell.
+	Size int64
+	// Original is the entry whose record holds the payload.
+	Original Entry
+	// Fields is the header of the capture's own WARC record.
+	Fields []Field
+
+	reader *Reader
+	// unread is the original's record, until Payload has handed it out.
+	unread *storedResponse
+	open   io.Closer
+}
+
+// Field is a line of a WARC header.
+type Field struct{ Name, Value string }
+
+// Response opens the capture of an entry whose kind has a payload.
+func (r *Reader) Response(ctx context.Context, e Entry) (*Response, error) {
+	original, err := r.Original(ctx, e)
+	if err != nil {
+		return nil, err
+	}
+	payload, err := r.openResponse(original.WARC, original.Offset)
+	if err != nil {
+		return nil, err
+	}
+	response := &Response{Size: payload.http.Size, Original: original, reader: r, unread: payload, open: payload}
+	// Take the first head that says enough: the capture's own, that of the URL's
+	// last response in full, or the original's.
+	for candidate := &e; candidate != nil; {
+		candidate, err = response.readHead(ctx, e, *candidate)
+		if err != nil {
+			return nil, errors.Join(err, response.Close())
+		}
+	}
+	return response, nil
+}
+
+// readHead takes the status and header of a candidate for the capture e. It returns
+// the next candidate if they do not say enough.
+func (r *Response) readHead(ctx context.Context, e, candidate Entry) (next *Entry, err error) {
+	stored := r.unread
+	if !candidate.Is(r.Original) {
+		stored, err = r.reader.openResponse(candidate.WARC, candidate.Offset)
+		if err != nil {
+			return nil, err
+		}
+		defer stored.Close()
+	}
+	if r.Fields == nil {
+		for _, field := range *stored.fields {
+			r.Fields = append(r.Fields, Field{field.Name, field.Value})
+		}
+	}
+	r.Status = stored.http.Status
+	r.Header = stored.http.Header
+	if !stored.http.HasHead && stored.fields.Has(gowarc.WarcConcurrentTo) {
+		metadata, err := r.reader.Metadata(ctx, candidate)
+		if metadata != nil || err != nil {
+			r.Header = metadata.headerOver(r.Header)
+			return nil, err
+		}
+	}
+	switch {
+	case candidate.Is(r.Original):
+		return nil, nil
+	case !stored.http.HasHead:
+		return &r.Original, nil
+	case stored.http.Status != http.StatusNotModified:
+		return nil, nil
+	}
+	earlier, err := r.reader.firstEntry(ctx,
+		"key = $1 AND time < $2 AND url = $3 AND digest = $4 AND method = $5 AND kind != '' AND status = 200 ORDER BY time DESC",
+		e.Key, candidate.Time.UnixMicro(), e.URL, r.Original.Digest, e.Method)
+	return cmp.Or(earlier, &r.Original), err
+}
+
+// Payload returns the bytes without chunk framing, but in their content encoding.
+// Each call starts at their beginning, and ends the reader of the call before.
+func (r *Response) Payload() (io.Reader, error) {
+	if first := r.unread; first != nil {
+		r.unread = nil
+		return first, nil
+	}
+	stored, err := r.reader.openResponse(r.Original.WARC, r.Original.Offset)
+	if err != nil {
+		return nil, err
+	}
+	previous := r.open
+	r.open = stored
+	return stored, previous.Close()
+}
+
+// Content is Payload without its content encoding. That may be endless, so read
+// no more than a limit.
+func (r *Response) Content() (io.Reader, error) {
+	payload, err := r.Payload()
+	if err != nil || r.Header.Get("Content-Encoding") == "" {
+		return payload, err
+	}
+	in := bufio.NewReader(payload)
+	if start, _ := in.Peek(2); len(start) == 0 || contentcoding.IsUndone(r.Header.Get("Content-Encoding"), start) {
+		return in, nil
+	}
+	return contentcoding.Decode(in, r.Header.Values("Content-Encoding"))
+}
+
+// Close ends any reader of the payload.
+func (r *Response) Close() error { return r.open.Close() }

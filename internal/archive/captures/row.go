@@ -1,0 +1,132 @@
+package captures
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/nlnwa/gowarc/v3"
+
+	"github.com/sheaf-archive/sheaf/internal/archive/index"
+	"github.com/sheaf-archive/sheaf/internal/archive/pulls"
+	"github.com/sheaf-archive/sheaf/internal/archive/surt"
+	"github.com/sheaf-archive/sheaf/internal/archive/warc"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
+	"github.com/sheaf-archive/sheaf/internal/store/database"
+)
+
+// A recordRow is a record's row in the index.
+type recordRow struct {
+	place                                warc.Place
+	id, url, key, mime, digest, refersTo string
+
+	kind    Kind
+	time    time.Time
+	status  int
+	item    *pulls.Item
+	request requestKey
+
+	// The rest is not stored.
+	isRequest bool
+	// concurrent has the IDs in WARC-Concurrent-To. In a file of ours it names the
+	// next record of the same capture.
+	concurrent []string
+	// partnerOffset is that of the request or response which joinRequests has paired it with.
+	partnerOffset int64
+}
+
+// rowOf derives a row from its record, and joinRequests then adds the request.
+// Writing, recovery and import all use the two, so the index can hold nothing that
+// the WARC files do not.
+func rowOf(fields *gowarc.WarcFields, block io.Reader) recordRow {
+	r := recordRow{
+		id:         warc.ID(fields, gowarc.WarcRecordID),
+		url:        warc.URI(fields, gowarc.WarcTargetURI),
+		mime:       format.Essence(fields.Get(gowarc.ContentType)),
+		digest:     warc.NormalDigest(fields.Get(gowarc.WarcPayloadDigest)),
+		time:       warc.Date(fields, gowarc.WarcDate),
+		refersTo:   warc.ID(fields, gowarc.WarcRefersTo),
+		item:       itemOf(fields),
+		request:    plainGET(),
+		isRequest:  isType(fields, gowarc.Request),
+		concurrent: warc.ConcurrentIDs(fields),
+	}
+	if r.url != "" {
+		r.key = surt.Key(r.url)
+	}
+	if r.isRequest {
+		r.request = requestKeyOf(block)
+	}
+	r.kind = r.kindBy(fields)
+	if !r.kind.HasPayload() {
+		r.digest = cmp.Or(r.digest, warc.NormalDigest(fields.Get(gowarc.WarcBlockDigest)))
+		return r
+	}
+	response := warc.ReadResponse(fields, block)
+	r.status = response.Status
+	r.mime = format.Essence(response.Header.Get("Content-Type"))
+	if r.digest == "" && r.kind != KindRevisit {
+		r.digest = warc.SHA1Of(response.Body)
+	}
+	return r
+}
+
+func isType(fields *gowarc.WarcFields, recordType gowarc.RecordType) bool {
+	return fields.Get(gowarc.WarcType) == recordType.String()
+}
+
+func (r *recordRow) kindBy(fields *gowarc.WarcFields) Kind {
+	hasContent := isType(fields, gowarc.Resource) || isType(fields, gowarc.Response)
+	switch {
+	case !surt.IsWeb(r.url):
+		return kindNone
+	case hasContent && warc.IsPartial(fields):
+		return KindTruncated
+	case hasContent:
+		return KindContent
+	case isType(fields, gowarc.Revisit) && warc.RepeatsPayload(fields):
+		return KindRevisit
+	case r.item != nil && r.item.Deleted:
+		return KindDeletion
+	case r.item != nil && r.refersTo == "":
+		return KindMetadata
+	}
+	return kindNone
+}
+
+// A fileRow is a WARC file's row in the index.
+type fileRow struct {
+	name, collection string
+	// size is how much of the file is indexed.
+	size int64
+}
+
+// indexRecords returns the change that lists synced records of a file, and the
+// OAI-PMH items in them. run is the one that wrote them, or 0 if that is not known.
+func indexRecords(file fileRow, rows []recordRow, run int64) index.Change {
+	imported := isImported(file.name)
+	return func(ctx context.Context, t *database.Transaction) {
+		t.Exec(ctx, `INSERT INTO warcs (name, collection, size, imported) VALUES (?, ?, ?, ?)
+			ON CONFLICT (name) DO UPDATE SET size = excluded.size`, file.name, file.collection, file.size, imported)
+		var fileID int64
+		t.Find(ctx, "SELECT id FROM warcs WHERE name = ?", file.name, &fileID)
+		var times []int64
+		for _, r := range rows {
+			if r.kind.HasPayload() {
+				times = append(times, r.time.UnixMicro())
+			}
+			t.Exec(ctx, "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+				fileID, r.place.Offset, r.place.Length, r.place.CRC, r.id, string(r.kind), r.url, r.time.UnixMicro(),
+				r.status, r.mime, r.digest, r.refersTo, r.key, r.request.method, r.request.bodyDigest)
+			if r.item != nil && !imported {
+				pulls.Index(ctx, t, r.item, r.url, run)
+			}
+		}
+		if len(times) > 0 {
+			t.Exec(ctx, `UPDATE warcs SET captures = captures + ?1, earliest = min(coalesce(earliest, ?2), ?2), latest = max(coalesce(latest, ?3), ?3)
+				WHERE id = ?4`, len(times), slices.Min(times), slices.Max(times), fileID)
+		}
+	}
+}

@@ -1,0 +1,116 @@
+// Package crawllog records what became of every URL in a harvest, with the
+// harvest's runs and what it learnt about hosts and domains.
+//
+// A [Writer] adds to the log, and its additions count once the run commits. A
+// [Reader] lists what is committed, [Stats] sums it up, and [Runs] keeps the runs.
+package crawllog
+
+import (
+	"net/netip"
+	"time"
+)
+
+// Fate is what became of a URL in a harvest.
+type Fate string
+
+// The fates. New, changed and unchanged compare with the URL's latest capture.
+const (
+	FateNew       Fate = "new"
+	FateChanged   Fate = "changed"
+	FateUnchanged Fate = "unchanged"
+	FateDeleted   Fate = "deleted"
+	// FateMissing is a 404 or 410 for a URL of which no live capture is stored.
+	FateMissing Fate = "missing"
+	// FateTruncated is a capture that lacks its end.
+	FateTruncated Fate = "truncated"
+	// FateCounted is what a dry run would have captured.
+	FateCounted Fate = "counted"
+	FateFailed  Fate = "failed"
+	FateLeftOut Fate = "left-out"
+	// FateOutstanding is a URL that was still queued when the harvest stopped.
+	FateOutstanding Fate = "outstanding"
+	// FateConsulted is a request whose reply was used but not stored.
+	FateConsulted Fate = "consulted"
+	// FateRetried is an attempt that failed and was made again.
+	FateRetried Fate = "retried"
+)
+
+// IsFinal reports whether f is what became of a URL, rather than of one request.
+func (f Fate) IsFinal() bool { return f != "" && f != FateConsulted && f != FateRetried }
+
+// IsCaptured reports whether the URL's content or redirect is stored, or in a dry run would be.
+func (f Fate) IsCaptured() bool {
+	return f == FateNew || f == FateChanged || f == FateUnchanged || f == FateTruncated || f == FateCounted
+}
+
+// Cause is the kind of reason for which a URL was left out or cut off.
+type Cause string
+
+// The causes.
+const (
+	CauseScope    Cause = "scope"
+	CauseRobots   Cause = "robots"
+	CauseTrap     Cause = "trap"
+	CauseGuard    Cause = "guard"
+	CauseTooLarge Cause = "too-large"
+	CauseTooSlow  Cause = "too-slow"
+	CauseHops     Cause = "hops"
+	// CauseQuota is the limit on a host's or a domain's URLs or bytes.
+	CauseQuota Cause = "quota"
+	// CauseBlocked is an operator's order to block a site.
+	CauseBlocked Cause = "blocked"
+	// CauseAlias is a URL that is harvested under the one in Redirect.
+	CauseAlias Cause = "alias"
+)
+
+// The Rule of a URL that the user gave, and of a robots.txt.
+const (
+	RuleSeed         = "seed"
+	RulePrerequisite = "prerequisite"
+)
+
+// ServerUnknown is the Server of a request that went through a proxy.
+const ServerUnknown = "unknown"
+
+// ServerAt returns the Server of a request to an address, which may be zero.
+func ServerAt(address netip.Addr) string {
+	if !address.IsValid() {
+		return ServerUnknown
+	}
+	return address.String()
+}
+
+// RobotsAllowed is the Robots of a URL that strict obedience would have taken.
+const RobotsAllowed = "allowed"
+
+// An Entry is a line of the crawl log. Only URL and Fate are always set.
+type Entry struct {
+	Time  time.Time
+	URL   string
+	Fate  Fate
+	Cause Cause
+	// Reason explains the fate, or notes something odd about a capture.
+	Reason string
+	Status int
+	MIME   string
+	Size   int64
+	Digest string
+
+	// Via is the URL that led here. Hops has a letter for each step from a seed.
+	Via, Hops string
+	// Rule is the rule of scope that decided.
+	Rule string
+	// Robots is RobotsAllowed, or else what would have kept out a strictly
+	// obedient robot. It is empty if the question did not arise.
+	Robots string
+	// Pattern is the shape of the URLs of a suspected trap.
+	Pattern string
+	// Redirect is where the response pointed.
+	Redirect string
+	// Original is the URL whose record holds the bytes of a revisit.
+	Original string
+	// Server is the address that answered. Each answered request has one line with it.
+	Server string
+	// Step is set by the Writer.
+	Step int
+}

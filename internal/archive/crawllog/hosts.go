@@ -1,0 +1,57 @@
+package crawllog
+
+import (
+	"context"
+	"iter"
+
+	"github.com/sheaf-archive/sheaf/internal/archive/index"
+)
+
+// Standing is how a harvest has classified a host.
+type Standing string
+
+// The standings.
+const (
+	// StandingCandidate is a host outside the scope that pages link to.
+	StandingCandidate Standing = "candidate"
+	// StandingNational is one that was taken in, since its address is in the country.
+	StandingNational Standing = "taken in"
+	StandingAlias    Standing = "alias"
+)
+
+// A HostNote is what a harvest has learnt of a host, beside its URLs.
+type HostNote struct {
+	Host     string
+	Standing Standing
+	// Country and Language are ISO codes.
+	Address, Country, Language string
+	Links                      int64
+	// AliasOf is the origin under which its site is harvested.
+	AliasOf string
+}
+
+// NoteHost adds the fields that are set to what is known of the host. A host
+// that has another standing never becomes a candidate.
+func (w *Writer) NoteHost(n HostNote) {
+	w.commits.Queue(index.Exec(`INSERT INTO hosts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE SET
+		standing = iif(?3 = 'candidate', standing, ?3), address = iif(?4 = '', address, ?4), country = iif(?5 = '', country, ?5),
+		language = iif(?6 = '', language, ?6), links = max(links, ?7), alias_of = iif(?8 = '', alias_of, ?8)`,
+		w.options.Harvest, n.Host, string(n.Standing), n.Address, n.Country, n.Language, n.Links, n.AliasOf))
+}
+
+// FormerOriginal returns the origin of which an earlier harvest found a host to
+// be an alias. It returns "" if there is none, or if that origin has since been
+// found to be an alias itself.
+func (w *Writer) FormerOriginal(ctx context.Context, host string) (origin string, err error) {
+	_, err = w.lookups.Find(ctx, index.Into(&origin), index.FormerOriginal, host, w.options.Harvest)
+	return origin, err
+}
+
+// HostNotes yields a harvest's hosts of one standing, the most linked first.
+func (r *Reader) HostNotes(ctx context.Context, harvest int64, s Standing) iter.Seq2[HostNote, error] {
+	scan := func(row index.Row, n *HostNote) error {
+		return row.Scan(&n.Host, &n.Standing, &n.Address, &n.Country, &n.Language, &n.Links, &n.AliasOf)
+	}
+	return index.Each(ctx, r.index, scan, `SELECT host, standing, address, country, language, links, alias_of
+		FROM hosts WHERE harvest = $1 AND standing = $2 ORDER BY links DESC, host`, harvest, string(s))
+}

@@ -1,0 +1,116 @@
+package crawllog
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sheaf-archive/sheaf/internal/archive/index"
+)
+
+// Setting is one option of a run, as it would be typed.
+type Setting struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// The names of the settings that tell what kind of harvest a run was.
+const (
+	SettingCampaign = "campaign"
+	// SettingSite is the part of the campaign, if it is not its common seeds.
+	SettingSite   = "site"
+	SettingDryRun = "dry-run"
+	// SettingPatch is the ID of the harvest that it patched, or 0.
+	SettingPatch = "patch"
+	// SettingSteps comes once for each step, with its limit.
+	SettingSteps = "steps"
+)
+
+// Run is one start of a harvest. A harvest that was resumed has several.
+type Run struct {
+	// Harvest is the ID of its harvest, which is the ID of that one's first run.
+	ID, Harvest int64
+	Collection  string
+	Settings    []Setting
+	// Ended is zero while it runs, and if it was killed.
+	Started, Ended time.Time
+	Outcome        string
+}
+
+// Setting returns the first value under a name, or "".
+func (r Run) Setting(name string) string {
+	for _, s := range r.Settings {
+		if s.Name == name {
+			return s.Value
+		}
+	}
+	return ""
+}
+
+// Purpose says in a few words what sets it apart from a plain harvest, if anything does.
+func (r Run) Purpose() string {
+	words := []string{r.Setting(SettingCampaign), r.Setting(SettingSite)}
+	if r.Setting(SettingDryRun) == "true" {
+		words = append(words, "dry run")
+	} else if !r.IsWhole() {
+		words = append(words, "patch of harvest "+r.Setting(SettingPatch))
+	}
+	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), ", ")
+}
+
+// IsWhole reports whether it was meant to store all that it found, and so was neither a dry run nor a patch.
+func (r Run) IsWhole() bool {
+	return r.Setting(SettingDryRun) != "true" && strings.Trim(r.Setting(SettingPatch), "0") == ""
+}
+
+// Runs keeps the start and the end of each run. It may be shared between goroutines.
+type Runs struct{ index index.Index }
+
+// NewRuns returns the Runs of an archive.
+func NewRuns(x index.Index) *Runs { return &Runs{x} }
+
+// Begin records the start of a run at once. resumes is the ID of the harvest that
+// it continues, or 0. Of the result, only the IDs are set.
+func (r *Runs) Begin(ctx context.Context, collection string, settings []Setting, resumes int64) (Run, error) {
+	encoded, _ := json.Marshal(settings) // strings cannot fail
+	var run Run
+	err := r.index.Attempt(ctx, func(ctx context.Context) error {
+		// A rebuilt index has forgotten the harvest, and may have given its ID to another.
+		_, err := index.First(ctx, r.index, index.Into(&run.ID, &run.Harvest), `INSERT INTO runs (resumes, collection, settings, started)
+			VALUES ((SELECT id FROM runs WHERE id = $1 AND resumes IS NULL AND collection = $2), $2, $3, $4) RETURNING id, coalesce(resumes, id)`,
+			resumes, collection, string(encoded), time.Now().UnixMicro())
+		return err
+	})
+	return run, err
+}
+
+// End records at once how a run ended.
+func (r *Runs) End(ctx context.Context, id int64, outcome string) error {
+	return r.index.Attempt(ctx, func(ctx context.Context) error { return index.Apply(ctx, r.index, EndRun(id, outcome)) })
+}
+
+// EndRun is Runs.End as a part of the run's last commit.
+func EndRun(id int64, outcome string) index.Change {
+	return index.Exec("UPDATE runs SET ended = $1, outcome = $2 WHERE id = $3", time.Now().UnixMicro(), outcome, id)
+}
+
+// All returns every run that has written into the archive, the earliest first.
+func (r *Runs) All(ctx context.Context) ([]Run, error) {
+	return index.All(ctx, r.index, scanRun,
+		"SELECT id, coalesce(resumes, id), collection, settings, started, coalesce(ended, 0), coalesce(outcome, '') FROM runs ORDER BY id")
+}
+
+func scanRun(row index.Row, r *Run) error {
+	var settings string
+	var started, ended int64
+	if err := row.Scan(&r.ID, &r.Harvest, &r.Collection, &settings, &started, &ended, &r.Outcome); err != nil {
+		return err
+	}
+	r.Started = time.UnixMicro(started)
+	if ended != 0 {
+		r.Ended = time.UnixMicro(ended)
+	}
+	return json.Unmarshal([]byte(settings), &r.Settings)
+}

@@ -1,0 +1,33 @@
+package crawllog
+
+import (
+	"context"
+	"iter"
+
+	"github.com/sheaf-archive/sheaf/internal/archive/index"
+)
+
+// A Stop is a domain that reached a limit while it still had URLs queued.
+type Stop struct {
+	Domain string
+	Step   int
+	Limit  string
+	// Final says that no later step resumes it.
+	Final bool
+	// URLs and Bytes are what had been captured of it by then.
+	URLs, Bytes int64
+}
+
+// NoteStop replaces any earlier note of the domain in that step.
+func (w *Writer) NoteStop(s Stop) {
+	w.commits.Queue(index.Exec("INSERT OR REPLACE INTO stops VALUES (?, ?, ?, ?, ?, ?, ?)",
+		w.options.Harvest, s.Domain, s.Step, s.Limit, s.Final, s.URLs, s.Bytes))
+}
+
+// Stops yields those of a harvest, by domain and step.
+func (r *Reader) Stops(ctx context.Context, harvest int64) iter.Seq2[Stop, error] {
+	scan := func(row index.Row, s *Stop) error {
+		return row.Scan(&s.Domain, &s.Step, &s.Limit, &s.Final, &s.URLs, &s.Bytes)
+	}
+	return index.Each(ctx, r.index, scan, "SELECT domain, step, reached, final, urls, bytes FROM stops WHERE harvest = $1 ORDER BY domain, step", harvest)
+}

@@ -1,0 +1,110 @@
+package crawllog
+
+import (
+	"context"
+	"net/url"
+	"sync/atomic"
+	"time"
+
+	"github.com/sheaf-archive/sheaf/internal/archive/index"
+	"github.com/sheaf-archive/sheaf/internal/store/database"
+)
+
+// A Queue takes changes for the run's next commit.
+type Queue interface {
+	Queue(changes ...index.Change)
+}
+
+// WriterOptions say which log a Writer adds to.
+type WriterOptions struct {
+	Harvest int64
+	DryRun  bool
+	// IsDraft says that the index is a draft of a cluster's.
+	IsDraft bool
+}
+
+// A Writer adds to the log of one harvest. Its lookups see only what is
+// committed. It may be shared between goroutines.
+type Writer struct {
+	commits Queue
+	lookups *index.Lookups
+	options WriterOptions
+	step    atomic.Int64
+}
+
+// NewWriter returns the Writer of a run.
+func NewWriter(commits Queue, lookups *index.Lookups, options WriterOptions) *Writer {
+	return &Writer{commits: commits, lookups: lookups, options: options}
+}
+
+// BeginStep sets the Step of the entries from here on. The first step is 1.
+func (w *Writer) BeginStep(step int) { w.step.Store(int64(step)) }
+
+// Add adds an entry. A capture is logged by the capture store, and needs no call.
+func (w *Writer) Add(e Entry) {
+	if e.Time.IsZero() {
+		e.Time = time.Now()
+	}
+	e.Step = int(max(1, w.step.Load()))
+	// The arguments are built late: tens of thousands of entries may wait for a
+	// commit, and an entry is half their size.
+	w.commits.Queue(func(ctx context.Context, t *database.Transaction) {
+		var host string
+		if u, err := url.Parse(e.URL); err == nil {
+			host = u.Host
+		}
+		t.Exec(ctx, "INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+			w.options.Harvest, host, e.Time.UnixMicro(), e.URL, string(e.Fate), string(e.Cause), e.Reason, e.Status, e.MIME, e.Size, e.Digest,
+			e.Via, e.Hops, e.Rule, e.Robots, e.Pattern, e.Redirect, e.Original, e.Server, e.Step)
+	})
+}
+
+// DraftSchema is what a draft's index needs in addition: the URLs whose entries
+// are to be retracted from the cluster's log when the draft is published.
+const DraftSchema = `CREATE TABLE retractions (
+	url TEXT NOT NULL, harvest INTEGER NOT NULL, is_dry INTEGER NOT NULL, PRIMARY KEY (url, harvest)) WITHOUT ROWID;`
+
+// Retractable returns the SQL condition for an entry which says that its URL was
+// not captured. isDry is the SQL for whether its harvest is a dry run, which captures none.
+func Retractable(isDry string) string {
+	return "(digest = '' AND fate IN ('left-out', 'failed', 'outstanding') OR digest != '' AND " + isDry + ")"
+}
+
+// Retract removes this harvest's entries which say that a URL was not captured,
+// so that a URL which is tried again still has one fate.
+func (w *Writer) Retract(url string) {
+	args := []any{url, w.options.Harvest, w.options.DryRun}
+	w.commits.Queue(index.Exec("DELETE FROM log INDEXED BY log_by_url WHERE url = ? AND harvest = ? AND "+Retractable("?"), args...))
+	if w.options.IsDraft {
+		w.commits.Queue(index.Exec("INSERT OR IGNORE INTO retractions VALUES (?, ?, ?)", args...))
+	}
+}
+
+// HasCapture reports whether this harvest has logged a URL as stored or unchanged.
+func (w *Writer) HasCapture(ctx context.Context, url string) (captured bool, err error) {
+	_, err = w.lookups.Find(ctx, index.Into(&captured), index.URLIsCaptured, url, w.options.Harvest)
+	return captured, err
+}
+
+// CapturedDigest returns the digest of this harvest's capture of a URL, or "".
+func (w *Writer) CapturedDigest(ctx context.Context, url string) (digest string, err error) {
+	_, err = w.lookups.Find(ctx, index.Into(&digest), index.DigestOfURL, url, w.options.Harvest)
+	return digest, err
+}
+
+// LatestSize returns the size of a URL's latest content, or 0 if the log has none.
+func (w *Writer) LatestSize(ctx context.Context, url string) (size int64, err error) {
+	_, err = w.lookups.Find(ctx, index.Into(&size), index.SizeOfURL, url, w.options.Harvest)
+	return size, err
+}
+
+// History reports whether a harvest gave a URL a fate, and whether that harvest
+// or a later one captured it whole.
+func (w *Writer) History(ctx context.Context, harvest int64, url string) (hasFate, captured bool, err error) {
+	if _, err := w.lookups.FindLocal(ctx, index.Into(&hasFate, &captured), index.HistoryOfURL, url, harvest); err != nil {
+		return false, false, err
+	}
+	var publishedFate, publishedCapture bool
+	_, err = w.lookups.FindPublished(ctx, index.Into(&publishedFate, &publishedCapture), index.HistoryOfURL, url, harvest)
+	return hasFate || publishedFate, captured || publishedCapture, err
+}

@@ -1,0 +1,63 @@
+// Package index is the database behind an archive: a SQLite file on one machine,
+// and PostgreSQL in a cluster. The packages captures, crawllog, pulls and control
+// each own some of its tables.
+//
+// Those packages write SQL that is valid in both databases. Its placeholders are
+// $1, $2 and so on, and must first appear in that order, because SQLite numbers
+// them as it meets them. Where the databases need different SQL, the query is a
+// [Statement], which each implementation writes for itself.
+//
+// A harvest always writes to SQLite: in a cluster it fills a local draft, which
+// is then loaded in bulk. So the SQL of a harvest's changes is SQLite's.
+package index
+
+import (
+	"context"
+	"database/sql"
+)
+
+// PageSize is how many rows are read at a time, so that a slow reader holds no connection.
+const PageSize = 500
+
+// An Index is chosen once, when an archive is opened. It may be shared between goroutines.
+type Index interface {
+	DB() *sql.DB
+	// SQL returns this database's text of a statement.
+	SQL(s Statement) string
+	// Attempt calls try. It may call it again while the database is down, and
+	// with a context of its own.
+	Attempt(ctx context.Context, try func(context.Context) error) error
+	// Explain adds to an error of the database what the user can do about it.
+	Explain(err error) error
+}
+
+// A Statement names a query that each Index writes in its own SQL.
+type Statement int
+
+// The statements. Unless it says otherwise, each takes a URL as $1 and a harvest's ID as $2.
+const (
+	// LogEntriesOfURL selects the LogColumns of the URL's entries, in the order they were written.
+	LogEntriesOfURL Statement = iota
+	// HarvestsOfURL selects the harvests that logged the URL, the latest first. It has no $2.
+	HarvestsOfURL
+	// URLIsCaptured selects true if the harvest logged the URL as stored or unchanged.
+	URLIsCaptured
+	// DigestOfURL selects the digest of the harvest's capture.
+	DigestOfURL
+	// SizeOfURL selects the latest size that this harvest or an earlier one logged.
+	SizeOfURL
+	// SizeOfLine is SizeOfURL as a subquery, for the URL lines.url and the harvest $1.
+	SizeOfLine
+	// HistoryOfURL selects whether the harvest gave the URL a fate, and whether
+	// that harvest or a later one captured it whole.
+	HistoryOfURL
+	// FormerOriginal selects the origin of which a harvest before $2 found the host
+	// $1 to be an alias, unless that origin has since become an alias itself.
+	FormerOriginal
+	// LockOrders keeps other transactions from adding orders. It has no arguments,
+	// and is empty if every transaction does so anyway.
+	LockOrders
+)
+
+// LogColumns are those of a crawllog.Entry.
+const LogColumns = "time, url, fate, cause, reason, status, mime, size, digest, via, hops, rule, robots, pattern, redirect, original, server, step"

@@ -1,0 +1,117 @@
+package index
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
+	"github.com/sheaf-archive/sheaf/internal/store/database"
+)
+
+//go:embed migrations
+var migrations embed.FS
+
+// ErrMissing means that an archive has no index to read.
+var ErrMissing = errors.New("the index is missing; sheaf index makes it anew from the WARC files")
+
+// viewOfVersion1 shows a file that lacks migration 2 as if it had it. A temporary
+// view hides the table of the same name, and is not stored in the file.
+const viewOfVersion1 = `PRAGMA temp_store = memory;
+CREATE TEMP VIEW records AS
+	SELECT warc, "offset", length, crc, id, kind, url, time, status, mime, digest, refers_to, key, 'GET' AS method, '' AS body_digest
+	FROM main.records`
+
+// Open opens the index of the archive in dir, or creates it. The caller must hold
+// the lock locks.Open.
+//
+// An index of an earlier release is left as it is, so that to read an archive
+// never locks that release out. Call Migrate before writing to it.
+func Open(ctx context.Context, dir string) (*SQLite, error) {
+	x, version, err := open(ctx, dir, database.ToWriteDurably)
+	if err != nil || version > 0 {
+		return x, err
+	}
+	if err := database.Migrate(ctx, x.DB(), migrations); err != nil {
+		return nil, errors.Join(explainDamage(err), x.Close())
+	}
+	return x, nil
+}
+
+// OpenToRead opens the index of the archive in dir, and never changes it.
+func OpenToRead(ctx context.Context, dir string) (*SQLite, error) {
+	if _, err := os.Stat(filepath.Join(dir, filestore.IndexFile)); errors.Is(err, fs.ErrNotExist) {
+		return nil, ErrMissing
+	}
+	x, version, err := open(ctx, dir, database.ToRead)
+	if err != nil {
+		return nil, err
+	}
+	if version == 0 { // its creation was interrupted
+		return nil, errors.Join(ErrMissing, x.Close())
+	}
+	return x, nil
+}
+
+func open(ctx context.Context, dir string, mode database.Mode) (_ *SQLite, version int, _ error) {
+	x := &SQLite{file: filepath.Join(dir, filestore.IndexFile), explain: explainDamage}
+	db, version, err := database.Open(ctx, x.file, mode, nil)
+	if err != nil {
+		return nil, 0, explainDamage(err)
+	}
+	if err := database.CheckVersion(version, migrations); err != nil {
+		return nil, 0, errors.Join(err, db.Close())
+	}
+	if version == 1 {
+		if err := db.Close(); err != nil {
+			return nil, 0, err
+		}
+		db, _, err = database.Open(ctx, x.file, mode, func(c *sqlite3.Conn) error { return c.Exec(viewOfVersion1) })
+		if err != nil {
+			return nil, 0, explainDamage(err)
+		}
+		x.outdated = db
+	}
+	x.use(db)
+	return x, version, nil
+}
+
+// NeedsMigration reports whether the index can only be read until Migrate is called.
+func (x *SQLite) NeedsMigration() bool { return x.DB() == x.outdated }
+
+// Migrate brings the index up to date. The caller must hold the lock locks.Open.
+// mayMigrate is called first, unless another process has already migrated the
+// file, and can refuse.
+func (x *SQLite) Migrate(ctx context.Context, mayMigrate func() error) error {
+	if !x.NeedsMigration() {
+		return nil
+	}
+	db, version, err := database.Open(ctx, x.file, database.ToWriteDurably, nil)
+	if err != nil {
+		return explainDamage(err)
+	}
+	if version < database.LatestVersion(migrations) {
+		err = mayMigrate()
+	}
+	if err == nil {
+		err = database.Migrate(ctx, db, migrations)
+	}
+	if err != nil {
+		return errors.Join(explainDamage(err), db.Close())
+	}
+	x.use(db)
+	return nil
+}
+
+func explainDamage(err error) error {
+	if database.IsDamage(err) {
+		return fmt.Errorf("%s is damaged (%w); run sheaf index --rebuild, which makes it anew from the WARC files", filestore.IndexFile, err)
+	}
+	return err
+}

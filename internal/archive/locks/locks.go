@@ -1,0 +1,107 @@
+// Package locks keeps the processes that share an archive out of each other's way.
+// A lock is released when its holder dies.
+package locks
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// The names of the locks. Each run also holds one that is named by its token,
+// which ends the names of its WARC files.
+const (
+	// Open is held while the archive is set up, migrated or recovered.
+	Open = "open"
+	// Import is held for the length of an import.
+	Import = "import"
+	// CampaignPrefix begins the name of the lock that a running campaign holds.
+	CampaignPrefix = "campaign-"
+)
+
+const (
+	dirName      = "locks"
+	suffix       = ".lock"
+	pollInterval = 20 * time.Millisecond
+)
+
+// A Locker is a Folder, or a cluster's database.
+type Locker interface {
+	// Lock waits for a lock. Closing the result releases it.
+	Lock(ctx context.Context, name string) (io.Closer, error)
+	IsLocked(ctx context.Context, name string) (bool, error)
+}
+
+// A Folder has the lock files of a local archive.
+type Folder struct{ dir string }
+
+// In returns the locks of the archive in dir.
+func In(dir string) Folder { return Folder{filepath.Join(dir, dirName)} }
+
+// Create makes the folder, and the archive's, if need be.
+func (f Folder) Create() error { return os.MkdirAll(f.dir, 0o755) }
+
+// File returns a lock that has not been taken yet.
+func (f Folder) File(name string) *flock.Flock {
+	return flock.New(filepath.Join(f.dir, name+suffix), flock.SetPermissions(0o644))
+}
+
+// Lock implements Locker.
+func (f Folder) Lock(ctx context.Context, name string) (io.Closer, error) {
+	lock := f.File(name)
+	if _, err := lock.TryLockContext(ctx, pollInterval); err != nil {
+		return nil, err
+	}
+	return lock, nil
+}
+
+// IsLocked implements Locker. It holds a free lock for a moment, and creates no file.
+// A lock that cannot be examined counts as free.
+func (f Folder) IsLocked(_ context.Context, name string) (bool, error) {
+	lock := f.File(name)
+	defer lock.Close()
+	_, err := os.Stat(lock.Path())
+	isFree := true
+	if err == nil {
+		isFree, err = lock.TryRLock()
+	}
+	return !isFree && err == nil, nil
+}
+
+// Held returns the names of the locks that are held, by this process or another.
+func (f Folder) Held() ([]string, error) {
+	entries, err := os.ReadDir(f.dir)
+	if err != nil {
+		return nil, err
+	}
+	var held []string
+	for _, entry := range entries {
+		lock := flock.New(filepath.Join(f.dir, entry.Name()))
+		isFree, err := lock.TryLock()
+		if err := errors.Join(err, lock.Close()); err != nil {
+			return nil, err
+		}
+		if !isFree {
+			held = append(held, strings.TrimSuffix(entry.Name(), suffix))
+		}
+	}
+	return held, nil
+}
+
+// Retire releases a run's lock and removes its file.
+func Retire(lock *flock.Flock) error {
+	err := lock.Close()
+	if filepath.Base(lock.Path()) == Import+suffix {
+		return err // another process may be waiting for this very file
+	}
+	if removeErr := os.Remove(lock.Path()); !errors.Is(removeErr, os.ErrNotExist) {
+		err = errors.Join(err, removeErr)
+	}
+	return err
+}

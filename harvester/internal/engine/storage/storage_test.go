@@ -19,27 +19,30 @@ type journal struct{ lines []string }
 
 func (j *journal) note(text string) { j.lines = append(j.lines, text) }
 
-func (j *journal) Log(entry crawllog.Entry)            { j.note("log " + string(entry.Fate)) }
+func (j *journal) Add(entry crawllog.Entry)            { j.note("log " + string(entry.Fate)) }
 func (j *journal) Retract(string)                      { j.note("retract") }
 func (j *journal) Settled(fate crawllog.Fate, _ int64) { j.note("count " + string(fate)) }
 func (j *journal) Reconsidered()                       { j.note("uncount") }
 
-func (*journal) LatestCapture(context.Context, string) (*captures.LatestCapture, error) {
-	return nil, nil
+func (j *journal) HasCapture(context.Context, string) (bool, error) { return len(j.lines) > 0, nil }
+
+// records is the journal as the archive's captures.
+type records struct{ journal *journal }
+
+func (r records) Add(_ context.Context, c captures.Capture) (crawllog.Fate, error) {
+	c.Release()
+	r.journal.note("store")
+	return cmp.Or(c.Log.Fate, "by its digest"), nil
 }
 
-func (j *journal) LoggedCapture(context.Context, string) (bool, error) { return len(j.lines) > 0, nil }
-
-func (j *journal) Add(_ context.Context, c captures.Capture) (crawllog.Fate, error) {
-	c.Release()
-	j.note("store")
-	return cmp.Or(c.Log.Fate, "by its digest"), nil
+func (records) LatestCapture(context.Context, string) (*captures.LatestCapture, error) {
+	return nil, nil
 }
 
 func newStore(isResumed bool) (*storage.Store, *journal) {
 	j := &journal{}
 	log := &storage.Log{Writer: j, Counters: []storage.Counter{j}, IsResumed: isResumed}
-	return &storage.Store{Captures: j, Logged: j, Log: log}, j
+	return &storage.Store{Captures: records{j}, Logged: j, Log: log}, j
 }
 
 func TestAResponsesFateDependsOnTheCaptureBefore(t *testing.T) {

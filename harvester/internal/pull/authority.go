@@ -17,7 +17,11 @@ func folderOf(u *url.URL) string { return weburl.Origin(u) + weburl.Folder(u) }
 // origins returns the front page of each origin in the authority.
 func (a authority) origins() (roots []*url.URL) {
 	for _, folder := range a {
-		if u, err := url.Parse(folder); err == nil && !slices.ContainsFunc(roots, func(r *url.URL) bool { return weburl.Origin(r) == weburl.Origin(u) }) {
+		u, err := url.Parse(folder)
+		if err != nil {
+			continue
+		}
+		if !slices.ContainsFunc(roots, func(r *url.URL) bool { return weburl.Origin(r) == weburl.Origin(u) }) {
 			roots = append(roots, &url.URL{Scheme: u.Scheme, Host: u.Host, Path: "/"})
 		}
 	}

@@ -57,7 +57,7 @@ func (e *Endpoint) Folder() *url.URL {
 func Discover(ctx context.Context, f *fetch.Fetcher, seed *url.URL) (*Endpoint, error) {
 	direct := withoutArguments(seed)
 	if !strings.HasSuffix(seed.Path, "/") && !strings.HasPrefix(path.Ext(seed.Path), ".htm") {
-		if e, err := identifyEither(ctx, f, direct); !isSomethingElse(err) {
+		if e, err := identifyEither(ctx, f, direct); !isNotAnEndpoint(err) {
 			return e, err
 		}
 	}
@@ -68,15 +68,15 @@ func Discover(ctx context.Context, f *fetch.Fetcher, seed *url.URL) (*Endpoint, 
 	if linked != nil {
 		return Linked(ctx, f, page, linked)
 	}
-	// A site with no HTML at its front door has nowhere to put the link.
+	// A site with no front page has nowhere to put the link.
 	guesses := []*url.URL{direct, UsualPlace(page)}
 	if seed.Path == "/" {
 		slices.Reverse(guesses)
 	}
 	var reasons []string
 	for _, guess := range append(guesses, WellKnownPlace(page)) {
-		e, err := identify(ctx, f, guess, isSomethingElse)
-		if !isSomethingElse(err) {
+		e, err := identify(ctx, f, guess, isNotAnEndpoint)
+		if !isNotAnEndpoint(err) {
 			return e, err
 		}
 		reasons = append(reasons, err.Error())
@@ -100,7 +100,7 @@ func LooksLikeEndpoint(u *url.URL) bool {
 // Direct returns the endpoint that u itself is.
 func Direct(ctx context.Context, f *fetch.Fetcher, u *url.URL) (*Endpoint, error) {
 	e, err := identifyEither(ctx, f, withoutArguments(u))
-	if isSomethingElse(err) {
+	if isNotAnEndpoint(err) {
 		return nil, fmt.Errorf("%w: %w", ErrNoEndpoint, err)
 	}
 	return e, err
@@ -154,7 +154,8 @@ func (e *Endpoint) WasAnnounced() bool { return e.wasAnnounced }
 
 func (e *Endpoint) speakFor(page *url.URL) {
 	e.wasAnnounced = true
-	e.authority, e.site = append(e.authority, folderOf(page)), page
+	e.authority = append(e.authority, folderOf(page))
+	e.site = page
 }
 
 // withoutArguments lets users paste a request that they have tried in a browser.
@@ -171,23 +172,23 @@ func withoutArguments(u *url.URL) *url.URL {
 	return &bare
 }
 
-func isSomethingElse(err error) bool {
+func isNotAnEndpoint(err error) bool {
 	status, refused := errors.AsType[*oaipmh.StatusError](err)
 	return errors.Is(err, oaipmh.ErrNotOAI) || errors.Is(err, errNotSync) || refused && status.Status < http.StatusInternalServerError
 }
 
-// identifyEither is for a URL that the user has given, which may be called anything.
+// identifyEither is for a URL that the user has given, which may speak either protocol.
 func identifyEither(ctx context.Context, f *fetch.Fetcher, at *url.URL) (*Endpoint, error) {
-	e, err := identify(ctx, f, at, isSomethingElse)
+	e, err := identify(ctx, f, at, isNotAnEndpoint)
 	if errors.Is(err, oaipmh.ErrNotOAI) {
-		if source, syncErr := identifySync(ctx, f, at, isSomethingElse); !isSomethingElse(syncErr) {
+		if source, syncErr := identifySync(ctx, f, at, isNotAnEndpoint); !isNotAnEndpoint(syncErr) {
 			return source, syncErr
 		}
 	}
 	return e, err
 }
 
-// identify does not ask again after an error that isFinal.
+// identify does not retry after an error for which isFinal is true.
 func identify(ctx context.Context, f *fetch.Fetcher, at *url.URL, isFinal func(error) bool) (*Endpoint, error) {
 	if syncName.MatchString(at.Path) {
 		return identifySync(ctx, f, at, isFinal)
@@ -195,7 +196,8 @@ func identify(ctx context.Context, f *fetch.Fetcher, at *url.URL, isFinal func(e
 	tracker := &redirectTracker{fetcher: f}
 	e := &Endpoint{client: &oaipmh.Client{BaseURL: at.String(), HTTP: tracker, Patience: -1}}
 	err := f.Retry(ctx, e.URL(), func() (err error) {
-		if e.identity, err = e.client.Identify(ctx); err != nil && isFinal(err) {
+		e.identity, err = e.client.Identify(ctx)
+		if err != nil && isFinal(err) {
 			return fetch.Permanent(err)
 		}
 		return classify(err)
@@ -204,8 +206,10 @@ func identify(ctx context.Context, f *fetch.Fetcher, at *url.URL, isFinal func(e
 		return nil, err
 	}
 	e.header = tracker.header
-	e.client.HTTP = f // a list has no limit of time
-	e.authority, e.site, e.answeredBy = authority{folderOf(at), folderOf(tracker.answeredBy)}, tracker.answeredBy, tracker.answeredBy
+	e.client.HTTP = f // a list has no time limit
+	e.authority = authority{folderOf(at), folderOf(tracker.answeredBy)}
+	e.site = tracker.answeredBy
+	e.answeredBy = tracker.answeredBy
 	return e, nil
 }
 
@@ -219,7 +223,8 @@ type redirectTracker struct {
 func (t *redirectTracker) Do(req *http.Request) (*http.Response, error) {
 	resp, err := t.fetcher.DoInTime(req)
 	if err == nil {
-		t.answeredBy, t.header = resp.Request.URL, resp.Header
+		t.answeredBy = resp.Request.URL
+		t.header = resp.Header
 	}
 	return resp, err
 }
@@ -237,7 +242,8 @@ func readLink(ctx context.Context, f *fetch.Fetcher, seed *url.URL) (page, endpo
 			return fmt.Errorf("%s: %w", seed, err)
 		}
 		_, _ = io.CopyN(io.Discard, resp.Body, 256<<10) // only so that the connection can be used again
-		page, endpoint = resp.Request.URL, Announced(resp.Request.URL, resp.Header)
+		page = resp.Request.URL
+		endpoint = Announced(page, resp.Header)
 		return resp.Body.Close()
 	})
 	return page, endpoint, err

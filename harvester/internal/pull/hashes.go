@@ -27,13 +27,18 @@ func hashIn(hashes, algorithm string) []byte {
 // checkHashes checks the strongest of ResourceSync's hashes that is given.
 func checkHashes(hashes string, body io.Reader) error {
 	for _, algorithm := range []crypto.Hash{crypto.SHA256, crypto.SHA1, crypto.MD5} {
-		if want := hashIn(hashes, strings.ToLower(algorithm.String())); len(want) == algorithm.Size() {
-			hash := algorithm.New()
-			if _, err := io.Copy(hash, body); err != nil || bytes.Equal(hash.Sum(nil), want) {
-				return err
-			}
-			return fmt.Errorf("the bytes have %s %x, but the list says %x", algorithm, hash.Sum(nil), want)
+		want := hashIn(hashes, strings.ToLower(algorithm.String()))
+		if len(want) != algorithm.Size() {
+			continue
 		}
+		hash := algorithm.New()
+		if _, err := io.Copy(hash, body); err != nil {
+			return err
+		}
+		if got := hash.Sum(nil); !bytes.Equal(got, want) {
+			return fmt.Errorf("the bytes have %s %x, but the list says %x", algorithm, got, want)
+		}
+		return nil
 	}
 	return nil
 }

@@ -4,6 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 
 	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
@@ -11,67 +15,133 @@ import (
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 
-// list reads one list to its end and moves the mark. It reports whether it went
-// on from the token of an earlier harvest.
-func (p *Pull) list(ctx context.Context, s Selection) (resumed bool, err error) {
-	progress, err := p.Archive.Pulls.Progress(ctx, p.Endpoint.URL(), s.Set)
+// An oaiPuller reads the lists of an OAI-PMH repository, and saves its progress.
+type oaiPuller struct {
+	endpoint  *Endpoint
+	selection Selection
+	format    oaipmh.Format
+	basis     pulls.Basis
+
+	fetcher    *fetch.Fetcher
+	archive    *archivestore.Writer
+	gate       Gate
+	observer   Observer
+	store      *recordStore
+	receiver   *receiver
+	downloader *downloader
+
+	// lostBasis says that the server has lost its record of what it deleted.
+	lostBasis bool
+}
+
+func newOAIPuller(p *Pull, store *recordStore, downloader *downloader) *oaiPuller {
+	identity := p.Endpoint.identity
+	return &oaiPuller{
+		endpoint:   p.Endpoint,
+		selection:  p.Selection,
+		format:     p.format,
+		basis:      pulls.Basis{StateID: crate.FindStateID(identity.Descriptions), BaseURL: identity.BaseURL, Format: family(p.format)},
+		fetcher:    p.Fetcher,
+		archive:    p.Archive,
+		gate:       p.Gate,
+		observer:   p.Observer,
+		store:      store,
+		receiver:   newReceiver(p, store, downloader),
+		downloader: downloader,
+	}
+}
+
+func (o *oaiPuller) run(ctx context.Context) error {
+	resumed, err := o.list(ctx, o.selection)
+	if err != nil {
+		return err
+	}
+	// Records on the pages that were read before the interruption may have changed since.
+	if resumed && o.selection.From.IsZero() && o.selection.Until.IsZero() {
+		if _, err := o.list(ctx, Selection{Set: o.selection.Set}); err != nil {
+			return err
+		}
+	}
+	pending := retrier{endpoint: o.endpoint, archive: o.archive, gate: o.gate, store: o.store, request: o.getRecord, postponed: o.receiver.postponed}
+	return pending.run(ctx, o.selection.Set)
+}
+
+// list reads one list to its end and moves the mark. It reports whether it resumed
+// from the token of an earlier harvest.
+func (o *oaiPuller) list(ctx context.Context, s Selection) (resumed bool, err error) {
+	progress, err := o.archive.Pulls.Progress(ctx, o.endpoint.URL(), s.Set)
 	if err != nil {
 		return false, err
 	}
-	isRolledBack := crate.InGap(p.Endpoint.header, progress.Mark)
-	lostBasis := !progress.Mark.IsZero() && (progress.Basis != p.basis || isRolledBack)
-	p.lostBasis = p.lostBasis || lostBasis
-	plan := makePlan(s, p.format.Prefix, p.Endpoint.identity.Granularity, progress, lostBasis)
-	p.announce(plan)
-	if u := progress.Unfinished; u != nil && u.Basis == p.basis && u.Request == plan.String() {
-		resumed = u.Token != ""
-		p.Observer.Notice(fmt.Sprintf("resuming an interrupted harvest at record %d of its list; nothing is stored twice", u.Records+1))
-	} else {
-		progress.Unfinished = &pulls.UnfinishedList{Basis: p.basis, Request: plan.String(), FirstHarvest: p.Archive.RunID()}
+	isRolledBack := crate.InGap(o.endpoint.header, progress.Mark)
+	lostBasis := !progress.Mark.IsZero() && (progress.Basis != o.basis || isRolledBack)
+	o.lostBasis = o.lostBasis || lostBasis
+	plan := makePlan(s, o.format.Prefix, o.endpoint.identity.Granularity, progress, lostBasis)
+	o.announce(plan)
+
+	place := o.startingPlace(plan, progress.Unfinished)
+	progress.Unfinished = place
+	o.store.recheckBefore = 0
+	if plan.recheck {
+		o.store.recheckBefore = place.FirstHarvest
 	}
-	place := progress.Unfinished
-	if p.recheckBefore = 0; plan.recheck {
-		p.recheckBefore = place.FirstHarvest
-	}
-	saved := place.Token
-	err = p.pages(ctx, plan.query, progress)
+	savedToken := place.Token
+	resumed = savedToken != ""
+	err = o.readPages(ctx, plan.query, progress)
 	// Not every server says properly that a token has expired, and a saved one
 	// must not block all later harvests.
-	if errors.Is(err, oaipmh.BadResumptionToken) || resumed && place.Token == saved && isRefusal(err) {
-		p.Observer.Notice("the server no longer knows its resumption token, so the list starts again")
-		place.Token, place.Records, resumed = "", 0, false
-		err = p.pages(ctx, plan.query, progress)
+	if errors.Is(err, oaipmh.BadResumptionToken) || resumed && place.Token == savedToken && isRefusal(err) {
+		o.observer.Notice("the server no longer knows its resumption token, so the list starts again")
+		place.Token = ""
+		place.Records = 0
+		resumed = false
+		err = o.readPages(ctx, plan.query, progress)
 	}
 	if err != nil {
 		return resumed, err
 	}
-	withdrawals := p.Endpoint.header.Get(crate.WithdrawalsHeader)
+	return resumed, o.finishList(ctx, plan, progress)
+}
+
+// startingPlace returns the unfinished list if it is the planned one, or else a new one.
+func (o *oaiPuller) startingPlace(plan plan, unfinished *pulls.UnfinishedList) *pulls.UnfinishedList {
+	if unfinished == nil || unfinished.Basis != o.basis || unfinished.Request != plan.String() {
+		return &pulls.UnfinishedList{Basis: o.basis, Request: plan.String(), FirstHarvest: o.archive.RunID()}
+	}
+	o.observer.Notice(fmt.Sprintf("resuming an interrupted harvest at record %d of its list; nothing is stored twice", unfinished.Records+1))
+	return unfinished
+}
+
+// finishList handles the records that a list lacked, and moves the mark.
+func (o *oaiPuller) finishList(ctx context.Context, plan plan, progress pulls.Progress) error {
+	set := plan.query.Set
+	withdrawals := o.endpoint.header.Get(crate.WithdrawalsHeader)
 	switch {
 	case plan.whole():
-		// Absence alone proves nothing, so these are asked for by name.
-		p.Archive.Pulls.MarkUnseenPending(p.Endpoint.URL(), s.Set, place.FirstHarvest)
+		// Absence alone proves nothing, so these are requested by their identifiers.
+		o.archive.Pulls.MarkUnseenPending(o.endpoint.URL(), set, progress.Unfinished.FirstHarvest)
 		progress.Withdrawals = withdrawals
-	case withdrawals != progress.Withdrawals && !lostBasis && !progress.Mark.IsZero():
-		if err := p.findWithdrawn(ctx, s.Set); err != nil {
-			return resumed, err
+	case withdrawals != progress.Withdrawals && !plan.lostBasis && !progress.Mark.IsZero():
+		if err := o.findWithdrawn(ctx, set); err != nil {
+			return err
 		}
 		progress.Withdrawals = withdrawals
 	}
-	return resumed, p.Archive.Pulls.SaveProgress(ctx, p.Endpoint.URL(), s.Set, plan.progressAfter(progress, p.basis, place.Began))
+	return o.archive.Pulls.SaveProgress(ctx, o.endpoint.URL(), set, plan.progressAfter(progress, o.basis, progress.Unfinished.Began))
 }
 
-// findWithdrawn compares the records that are held with those that are still
-// listed. The archive keeps the others, but no longer takes them to be unchanged.
-func (p *Pull) findWithdrawn(ctx context.Context, set string) error {
-	list := p.Endpoint.client.ListIdentifiers(oaipmh.Query{Prefix: p.format.Prefix, Set: set})
-	err := p.retry(ctx, func() error {
+// findWithdrawn compares the stored records with those that are still
+// listed. The archive keeps the others, but no longer assumes that they are unchanged.
+func (o *oaiPuller) findWithdrawn(ctx context.Context, set string) error {
+	list := o.endpoint.client.ListIdentifiers(oaipmh.Query{Prefix: o.format.Prefix, Set: set})
+	err := retry(ctx, o.fetcher, o.endpoint, func() error {
 		return list.Each(ctx, func(r *oaipmh.Received) error {
-			p.Archive.Pulls.MarkListed(p.Endpoint.URL(), r.Identifier)
-			return p.Archive.Checkpoint(ctx)
+			o.archive.Pulls.MarkListed(o.endpoint.URL(), r.Identifier)
+			return o.archive.Checkpoint(ctx)
 		})
 	})
 	if err == nil {
-		p.Archive.Pulls.MarkUnseenWithdrawn(p.Endpoint.URL(), set)
+		o.archive.Pulls.MarkUnseenWithdrawn(o.endpoint.URL(), set)
 	}
 	return err
 }
@@ -82,44 +152,49 @@ func isRefusal(err error) bool {
 	return byProtocol || byStatus
 }
 
-func (p *Pull) announce(plan plan) {
+func (o *oaiPuller) announce(plan plan) {
 	if plan.lostBasis {
-		p.Observer.Notice("the server's state, address or format is not that of the last harvest, so its dates cannot be built on")
+		o.observer.Notice("the server's state, address or format is not that of the last harvest, so its dates cannot be built on")
 	}
-	text := "pulling " + p.Endpoint.URL() + " as " + plan.query.Prefix
-	for _, bound := range [][2]string{{"set", plan.query.Set}, {"from", plan.query.From.String()}, {"until", plan.query.Until.String()}} {
-		if bound[1] != "" {
-			text += ", " + bound[0] + " " + bound[1]
-		}
+	parts := []string{"pulling " + o.endpoint.URL() + " as " + plan.query.Prefix}
+	if plan.query.Set != "" {
+		parts = append(parts, "set "+plan.query.Set)
 	}
-	p.Observer.Notice(text)
+	if !plan.query.From.IsZero() {
+		parts = append(parts, "from "+plan.query.From.String())
+	}
+	if !plan.query.Until.IsZero() {
+		parts = append(parts, "until "+plan.query.Until.String())
+	}
+	o.observer.Notice(strings.Join(parts, ", "))
 }
 
-func (p *Pull) showProgress() { p.Observer.Advanced(p.listed-p.references.count, p.listSize) }
-
-// pages saves its place in progress.Unfinished before each page.
-func (p *Pull) pages(ctx context.Context, q oaipmh.Query, progress pulls.Progress) error {
-	place, list := progress.Unfinished, p.Endpoint.client.ListRecords(q)
+// readPages saves its place in progress.Unfinished before each page.
+func (o *oaiPuller) readPages(ctx context.Context, q oaipmh.Query, progress pulls.Progress) error {
+	place := progress.Unfinished
+	list := o.endpoint.client.ListRecords(q)
+	counter := o.downloader.counter
 	if place.Token != "" {
 		list.Resume(place.Token)
 	}
 	for !list.Done() {
-		if err := p.Archive.Pulls.SaveProgress(ctx, p.Endpoint.URL(), q.Set, progress); err != nil {
+		if err := o.archive.Pulls.SaveProgress(ctx, o.endpoint.URL(), q.Set, progress); err != nil {
 			return err
 		}
-		if p.Gate.Spent() {
+		if o.gate.Spent() {
 			return ErrSpent
 		}
 		var info oaipmh.PageInfo
-		err := p.retry(ctx, func() (err error) {
-			p.listed = place.Records
+		err := retry(ctx, o.fetcher, o.endpoint, func() (err error) {
+			counter.listed = place.Records
 			info, err = list.NextPage(ctx, func(r *oaipmh.Received) error {
-				p.listed, p.listSize = p.listed+1, list.Size()
-				defer p.showProgress()
-				return p.receive(ctx, r)
+				counter.listed++
+				counter.total = list.Size()
+				defer counter.report()
+				return o.receiver.receive(ctx, r)
 			})
-			// What came before a break is kept, and the next attempt must see it.
-			return errors.Join(err, fetch.Permanent(p.fetchReferences(ctx)), p.Archive.AwaitCommit(ctx))
+			// What came before an error is kept, and the next attempt must see it.
+			return errors.Join(err, fetch.Permanent(o.downloader.downloadQueued(ctx)), o.archive.AwaitCommit(ctx))
 		})
 		if err != nil {
 			return err
@@ -127,7 +202,50 @@ func (p *Pull) pages(ctx context.Context, q oaipmh.Query, progress pulls.Progres
 		if place.Token == "" {
 			place.Began = info.ResponseDate
 		}
-		place.Token, place.Records = info.Token, p.listed
+		place.Token = info.Token
+		place.Records = counter.listed
 	}
 	return nil
+}
+
+func (o *oaiPuller) getRecord(ctx context.Context, identifier string) error {
+	err := retry(ctx, o.fetcher, o.endpoint, func() error {
+		return o.endpoint.client.GetRecord(ctx, identifier, o.format.Prefix, func(r *oaipmh.Received) error { return o.receiver.receive(ctx, r) })
+	})
+	if errors.Is(err, oaipmh.IDDoesNotExist) {
+		return o.handleUnknown(ctx, identifier)
+	}
+	return errors.Join(err, o.downloader.downloadQueued(ctx))
+}
+
+// handleUnknown marks a record that the server does not know as withdrawn or as deleted.
+func (o *oaiPuller) handleUnknown(ctx context.Context, identifier string) error {
+	latest, err := o.store.latest(ctx, identifier)
+	if err != nil {
+		return err
+	}
+	if latest == nil || !o.isStillServed(ctx, latest.URL) {
+		return o.store.storeVanished(ctx, identifier)
+	}
+	o.archive.Pulls.MarkWithdrawn(o.endpoint.URL(), identifier)
+	return o.archive.Checkpoint(ctx)
+}
+
+// isStillServed tells a resource that a Sheaf endpoint has withdrawn from one that
+// is gone. Some sites answer any name, so after a restore the bytes must match too.
+func (o *oaiPuller) isStillServed(ctx context.Context, address string) bool {
+	target := o.endpoint.authority.admit(address)
+	if o.basis.StateID == "" || target == nil {
+		return false
+	}
+	got, err := o.fetcher.Fetch(ctx, target)
+	if err != nil {
+		return false
+	}
+	defer o.fetcher.Drop(target, got)
+	if got.Status != http.StatusOK || !o.lostBasis {
+		return got.Status == http.StatusOK
+	}
+	isSame, _ := o.archive.Captures.HasPayload(ctx, address, got.Payload.SHA256) // the next write meets the same error
+	return isSame
 }

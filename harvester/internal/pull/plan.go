@@ -22,11 +22,11 @@ func (s Selection) IsPartial() bool { return !s.From.IsZero() || !s.Until.IsZero
 // A plan is the list that a pull asks for, and what follows from finishing it.
 type plan struct {
 	query oaipmh.Query
-	// recheck stores a revisit even for a version that is held.
+	// recheck stores a revisit even for a version that the archive has.
 	recheck bool
 	// lostBasis says that the mark was made for another state of the server.
 	lostBasis bool
-	// mark is the one that still holds, or zero.
+	// mark is the one that is still valid, or zero.
 	mark time.Time
 	// leavesGap says that the list starts after the mark.
 	leavesGap bool

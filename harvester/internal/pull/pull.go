@@ -1,12 +1,15 @@
 // Package pull brings one OAI-PMH repository or ResourceSync source into an archive.
 //
-// It keeps one promise: every record that the server stamped before the saved
-// mark is either in the archive or listed there as owed. So the mark moves only
-// after a whole list, in the same commit as the list's last records.
+// It keeps one invariant: every record that the server stamped before the saved
+// mark is either in the archive or listed there as pending. So the mark moves only
+// after a complete list, in the same commit as the list's last records.
+//
+// A [Pull] runs an oaiPuller or a syncPuller, which reads the lists. A receiver
+// parses OAI-PMH records, a downloader fetches resources that come by reference,
+// a recordStore writes to the archive, and a retrier requests pending records.
 package pull
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +22,6 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
-	"github.com/sheaf-archive/sheaf/internal/archive/pulls"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
@@ -34,12 +36,12 @@ type Observer interface {
 	Settled(fate crawllog.Fate, size int64)
 }
 
-// ErrSpent means that a list was left at a page, since the Gate would take no more.
-var ErrSpent = errors.New("a limit has been reached; the next harvest goes on with the endpoint's list")
+// ErrSpent means that a list was stopped early, since the Gate has reached a limit.
+var ErrSpent = errors.New("a limit has been reached; the next harvest resumes the endpoint's list")
 
 // A Gate applies the harvest's scope, robots rules and limits to resources.
 type Gate interface {
-	// Prepare comes before any list, while the server is free to be asked.
+	// Prepare is called before any list, while no request to the server is open.
 	Prepare(ctx context.Context, sites []*url.URL) error
 	// Judge returns a resource's line for the log, which has a Fate only if it
 	// is to be left out. Header and body are nil until they have arrived.
@@ -58,7 +60,7 @@ type Gate interface {
 	Postponed() bool
 	// Stored counts a resource against the limits.
 	Stored(u *url.URL, size int64)
-	// Progressed is told of every record that is stored, with a resource or not.
+	// Progressed is called for every record that is stored, with a resource or not.
 	Progressed()
 }
 
@@ -73,33 +75,13 @@ type Pull struct {
 	// Fetched is the URL of the page that led here, which has its fate already.
 	Fetched string
 
+	// format is known once Run has chosen it.
 	format oaipmh.Format
-	basis  pulls.Basis
-	// A version that was last seen by a harvest before this one is stored
-	// again. It is 0 unless everything is being checked.
-	recheckBefore    int64
-	references       referenceQueue
-	buffer           *bufio.Reader // for one record after another
-	listed, listSize int
-	// lastChance is set while the owed records are asked for.
-	lastChance bool
-	leftOut    map[string]bool
-	// postponed has the reasons of the records that the server could not read.
-	postponed map[string]string
-	// lostBasis says that the server has lost its memory of what it deleted.
-	lostBasis bool
-	warned    bool // of records outside the authority
 }
 
 // Run returns an error if a list could not be read to its end. Single records
-// that fail go to the Observer and the log, and are asked for by later pulls.
+// that fail go to the Observer and the log, and later pulls request them again.
 func (p *Pull) Run(ctx context.Context) error {
-	p.leftOut, p.buffer = map[string]bool{}, bufio.NewReaderSize(nil, 32<<10)
-	p.postponed = map[string]string{}
-	defer p.references.reset()
-	if p.Endpoint.isSync() {
-		return p.synchronize(ctx)
-	}
 	if err := p.chooseFormat(ctx); err != nil {
 		return err
 	}
@@ -108,28 +90,33 @@ func (p *Pull) Run(ctx context.Context) error {
 			return err
 		}
 	}
-	p.basis = pulls.Basis{StateID: crate.FindStateID(p.Endpoint.identity.Descriptions), BaseURL: p.Endpoint.identity.BaseURL, Format: family(p.format)}
-	resumed, err := p.list(ctx, p.Selection)
-	// The pages that were read before the break may have aged since.
-	if s := p.Selection; err == nil && resumed && s.From.IsZero() && s.Until.IsZero() {
-		_, err = p.list(ctx, Selection{Set: s.Set})
+	store := newRecordStore(p)
+	downloader := newDownloader(p, store)
+	defer downloader.queue.reset()
+	if p.Endpoint.isSync() {
+		return newSyncPuller(p, store, downloader).run(ctx)
 	}
-	if err != nil {
-		return err
-	}
-	return p.collectOwed(ctx)
+	return newOAIPuller(p, store, downloader).run(ctx)
 }
 
 func (p *Pull) chooseFormat(ctx context.Context) error {
+	if p.Endpoint.isSync() {
+		if p.Selection.Set != "" {
+			return fmt.Errorf("%s is a ResourceSync source, which has no sets; leave out --set", p.Endpoint.URL())
+		}
+		p.format = oaipmh.Format{Prefix: formatSync}
+		return nil
+	}
 	var offered []oaipmh.Format
-	err := p.retry(ctx, func() (err error) {
+	err := retry(ctx, p.Fetcher, p.Endpoint, func() (err error) {
 		offered, err = p.Endpoint.client.Formats(ctx, "")
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	if p.format, err = chooseFormat(offered, p.Selection.ByReference); err != nil {
+	p.format, err = chooseFormat(offered, p.Selection.ByReference)
+	if err != nil {
 		return fmt.Errorf("%s: %w", p.Endpoint.URL(), err)
 	}
 	if !carriesResources(p.format) {
@@ -140,11 +127,12 @@ func (p *Pull) chooseFormat(ctx context.Context) error {
 	return nil
 }
 
-func (p *Pull) retry(ctx context.Context, attempt func() error) error {
-	return p.Fetcher.Retry(ctx, p.Endpoint.URL(), func() error { return classify(attempt()) })
+// retry repeats a request to an endpoint while it fails temporarily.
+func retry(ctx context.Context, f *fetch.Fetcher, e *Endpoint, attempt func() error) error {
+	return f.Retry(ctx, e.URL(), func() error { return classify(attempt()) })
 }
 
-// classify marks the errors that asking again would not mend.
+// classify marks the errors that asking again would not fix.
 func classify(err error) error {
 	_, answered := errors.AsType[oaipmh.Code](err)
 	status, refused := errors.AsType[*oaipmh.StatusError](err)
@@ -155,10 +143,14 @@ func classify(err error) error {
 	return err
 }
 
-// Holdings calls visit for each resource of the endpoint that the archive has in
+// Holdings calls use for each resource of the endpoint that the archive has in
 // its current version. After a Run that failed, only those that it brought count.
-func (p *Pull) Holdings(ctx context.Context, complete bool, visit func(*url.URL) error) error {
-	for after := ""; carriesResources(p.format); {
+func (p *Pull) Holdings(ctx context.Context, complete bool, use func(*url.URL) error) error {
+	if !carriesResources(p.format) {
+		return nil
+	}
+	after := ""
+	for {
 		items, err := p.Archive.Pulls.LiveItems(ctx, p.Endpoint.URL(), after)
 		if err != nil || len(items) == 0 {
 			return err
@@ -166,13 +158,14 @@ func (p *Pull) Holdings(ctx context.Context, complete bool, visit func(*url.URL)
 		for _, item := range items {
 			after = item.Identifier
 			u := p.Endpoint.authority.admit(item.URL)
-			if u == nil || item.URL == p.recordURL(item.Identifier) || !complete && item.SeenBy < p.Archive.HarvestID() {
+			isMetadataOnly := item.URL == p.Endpoint.client.RecordURL(item.Identifier, p.format.Prefix)
+			mayBeStale := !complete && item.SeenBy < p.Archive.HarvestID()
+			if u == nil || isMetadataOnly || mayBeStale {
 				continue
 			}
-			if err := visit(u); err != nil {
+			if err := use(u); err != nil {
 				return err
 			}
 		}
 	}
-	return nil
 }

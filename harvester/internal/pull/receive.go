@@ -1,6 +1,7 @@
 package pull
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -21,122 +22,177 @@ import (
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 
-// receive deals with one record while its reply is open. An error spoils the
-// reply; a fault of the record alone is noted and the reply goes on.
-func (p *Pull) receive(ctx context.Context, r *oaipmh.Received) error {
-	if r.Deleted {
-		return p.deletion(ctx, r.Header)
-	}
-	if carriesResources(p.format) && p.Endpoint.authority.admit(r.Identifier) != nil {
-		p.buffer.Reset(r.Metadata)
-		return p.receiveItem(ctx, r, p.buffer, nil)
-	}
-	// This may have to be kept whole, as it came.
-	raw := p.Fetcher.Spools.New()
-	defer raw.Close()
-	if _, err := io.Copy(p.Fetcher.Limited(raw), r.Metadata); err != nil {
-		return p.faulty(r, err)
-	}
-	if carriesResources(p.format) && raw.Size() > 0 {
-		return p.receiveItem(ctx, r, raw.Reader(), raw)
-	}
-	return p.keepMetadata(ctx, r, raw.Reader())
+// A receiver parses the records in OAI-PMH replies, and passes them on to be stored or downloaded.
+type receiver struct {
+	authority  authority
+	format     oaipmh.Format
+	fetcher    *fetch.Fetcher
+	observer   Observer
+	store      *recordStore
+	downloader *downloader
+
+	buffer *bufio.Reader // reused for each record
+	// postponed has the reasons of the records that the server could not read.
+	postponed map[string]string
+	// hasWarned is set after the notice about records outside the authority.
+	hasWarned bool
 }
 
-// faulty tells a fault of one record from one of the reply.
-func (p *Pull) faulty(r *oaipmh.Received, fault error) error {
-	if errors.Is(fault, crate.ErrBadBase64) {
-		return fmt.Errorf("in the record of %s: %w", r.Identifier, fault)
+func newReceiver(p *Pull, store *recordStore, downloader *downloader) *receiver {
+	return &receiver{
+		authority:  p.Endpoint.authority,
+		format:     p.format,
+		fetcher:    p.Fetcher,
+		observer:   p.Observer,
+		store:      store,
+		downloader: downloader,
+		buffer:     bufio.NewReaderSize(nil, 32<<10),
+		postponed:  map[string]string{},
+	}
+}
+
+// receive handles one record while its reply is open. An error ends the reply. A
+// problem with the record alone is logged, and is no error.
+func (rc *receiver) receive(ctx context.Context, r *oaipmh.Received) error {
+	if r.Deleted {
+		return rc.store.storeDeletion(ctx, r.Header)
+	}
+	if carriesResources(rc.format) && rc.authority.admit(r.Identifier) != nil {
+		rc.buffer.Reset(r.Metadata)
+		return rc.receiveItem(ctx, r, rc.buffer, nil)
+	}
+	// This may have to be stored unchanged.
+	raw := rc.fetcher.Spools.New()
+	defer raw.Close()
+	if _, err := io.Copy(rc.fetcher.Limited(raw), r.Metadata); err != nil {
+		return rc.skipBadRecord(r, err)
+	}
+	if carriesResources(rc.format) && raw.Size() > 0 {
+		return rc.receiveItem(ctx, r, raw.Reader(), raw)
+	}
+	return rc.store.storeMetadata(ctx, r, raw.Reader())
+}
+
+// skipBadRecord returns an error only if the whole reply is broken.
+func (rc *receiver) skipBadRecord(r *oaipmh.Received, reason error) error {
+	if errors.Is(reason, crate.ErrBadBase64) {
+		return fmt.Errorf("in the record of %s: %w", r.Identifier, reason)
 	}
 	if _, err := r.About(); err != nil {
 		return err
 	}
-	p.miss(r.Header, fault)
+	rc.store.miss(r.Header, reason)
 	return nil
 }
 
 // receiveItem reads a DIDL. raw, if not nil, has all of it.
-func (p *Pull) receiveItem(ctx context.Context, r *oaipmh.Received, didl io.Reader, raw *spool.Spool) error {
+func (rc *receiver) receiveItem(ctx context.Context, r *oaipmh.Received, didl io.Reader, raw *spool.Spool) error {
 	arrived := time.Now()
-	content, hash := p.Fetcher.Spools.New(), sha256.New()
+	content := rc.fetcher.Spools.New()
 	handedOver := false
 	defer func() {
 		if !handedOver {
 			content.Close()
 		}
 	}()
-	record, err := crate.Read(didl, p.Fetcher.Limited(io.MultiWriter(hash, content)))
+	hash := sha256.New()
+	record, err := crate.Read(didl, rc.fetcher.Limited(io.MultiWriter(hash, content)))
 	if err != nil && raw != nil && !errors.Is(err, crate.ErrBadBase64) {
-		return p.keepMetadata(ctx, r, raw.Reader()) // another program's DIDL, which is not ours to judge
-	} else if err != nil {
-		return p.faulty(r, err)
+		return rc.store.storeMetadata(ctx, r, raw.Reader()) // another program's DIDL need not be a CRATE
 	}
-	if postponed, err := p.notePostponed(r); postponed || err != nil {
+	if err != nil {
+		return rc.skipBadRecord(r, err)
+	}
+	if postponed, err := rc.notePostponed(r); postponed || err != nil {
 		return err
 	}
-	target := p.targetOf(r.Identifier, record)
+	target := rc.targetOf(r.Identifier, record)
 	switch {
 	case target == nil && raw != nil:
-		return p.keepMetadata(ctx, r, raw.Reader())
+		return rc.store.storeMetadata(ctx, r, raw.Reader())
 	case target == nil:
-		return p.keepMetadata(ctx, r, bytes.NewReader(record.ByReference(r.Identifier)))
+		return rc.store.storeMetadata(ctx, r, bytes.NewReader(record.ByReference(r.Identifier)))
 	}
-	var metadata bytes.Buffer
-	if err := writeRecord(&metadata, r, bytes.NewReader(record.ByReference(target.String()))); err != nil {
+	found, err := describedResource(r, record, target)
+	if err != nil {
 		return err
 	}
-	found := resource{Header: r.Header, URL: target, ContentType: contentTypeOf(record), Fixity: record.Fixity, Metadata: metadata.Bytes()}
 	if !record.Inline {
-		found.Fingerprint = fingerprint(found, record.Plugins)
-		if record.Volatile { // no fetch could match it
-			found.Fixity = nil
-		}
-		return p.references.add(p.Fetcher.Spools, found)
+		return rc.enqueue(found, record)
 	}
+
 	actual := crate.Fixity{Length: content.Size(), SHA256: [sha256.Size]byte(hash.Sum(nil))}
 	found.Fixity = cmp.Or(found.Fixity, &actual)
 	if err := found.Fixity.Check(actual); err != nil {
-		return p.faulty(r, err)
+		return rc.skipBadRecord(r, err)
 	}
 	found.Fingerprint = fingerprint(found, record.Plugins)
-	if held, err := p.isHeld(ctx, r.Header, found.Fingerprint, p.recheckBefore); held || err != nil {
+	if skipped, err := rc.store.skipIfStored(ctx, found); skipped || err != nil {
 		return err
 	}
 	handedOver = true
-	payload := &captures.Payload{ContentType: found.ContentType, Size: actual.Length, SHA256: actual.SHA256, Bytes: content}
-	header := http.Header{"Content-Type": {found.ContentType}}
-	if record.Headers != nil {
-		header["X-Robots-Tag"] = record.Headers.Fields.Values("X-Robots-Tag")
-	}
-	return p.storeResource(ctx, found, arrival{arrived, payload, header, content.Reader(), content.Close})
+	return rc.store.storeResource(ctx, found, arrival{
+		time:    arrived,
+		payload: &captures.Payload{ContentType: found.ContentType, Size: actual.Length, SHA256: actual.SHA256, Bytes: content},
+		header:  headerOf(record),
+		body:    content.Reader(),
+		release: content.Close,
+	})
 }
 
-// notePostponed owes a record whose resource the server could not read. It may yet come later in the list.
-func (p *Pull) notePostponed(r *oaipmh.Received) (bool, error) {
+func (rc *receiver) enqueue(found resource, record *crate.Record) error {
+	found.Fingerprint = fingerprint(found, record.Plugins)
+	if record.Volatile { // no fetch could match its digest
+		found.Fixity = nil
+	}
+	return rc.downloader.enqueue(found)
+}
+
+// notePostponed marks a record as pending if the server could not read its resource.
+// It may still come later in the list.
+func (rc *receiver) notePostponed(r *oaipmh.Received) (bool, error) {
 	about, err := r.About()
 	reason := crate.FindPostponed(about)
 	if reason == "" {
-		delete(p.postponed, r.Identifier)
+		delete(rc.postponed, r.Identifier)
 		return false, err
 	}
-	p.postponed[r.Identifier] = reason
-	p.Archive.Pulls.MarkPending(p.Endpoint.URL(), r.Identifier, r.Sets)
+	rc.postponed[r.Identifier] = reason
+	rc.store.markPending(r.Header)
 	return true, nil
 }
 
 // targetOf returns the URL under which a record's resource may be stored, or nil.
-func (p *Pull) targetOf(identifier string, record *crate.Record) (target *url.URL) {
+func (rc *receiver) targetOf(identifier string, record *crate.Record) (target *url.URL) {
 	if record.Inline {
-		target = p.Endpoint.authority.admit(identifier, record.Identifier)
+		target = rc.authority.admit(identifier, record.Identifier)
 	} else {
-		target = p.Endpoint.authority.admit(record.Ref)
+		target = rc.authority.admit(record.Ref)
 	}
-	if target == nil && (record.Inline || record.Ref != "") && !p.warned {
-		p.warned = true
-		p.Observer.Notice(fmt.Sprintf("%s lies outside the site of this endpoint, so it and any like it are kept as metadata only; "+
+	if target == nil && (record.Inline || record.Ref != "") && !rc.hasWarned {
+		rc.hasWarned = true
+		rc.observer.Notice(fmt.Sprintf("%s lies outside the site of this endpoint, so it and any like it are kept as metadata only; "+
 			"if the endpoint does speak for that site, harvest the site's own URL", cmp.Or(record.Ref, identifier)))
 	}
 	return target
+}
+
+// describedResource returns a resource that lacks its Fingerprint.
+func describedResource(r *oaipmh.Received, record *crate.Record, target *url.URL) (resource, error) {
+	var metadata bytes.Buffer
+	if err := writeRecord(&metadata, r, bytes.NewReader(record.ByReference(target.String()))); err != nil {
+		return resource{}, err
+	}
+	return resource{Header: r.Header, URL: target, ContentType: contentTypeOf(record), Fixity: record.Fixity, Metadata: metadata.Bytes()}, nil
+}
+
+// headerOf returns the fields that the Gate needs of a resource that came by value.
+func headerOf(record *crate.Record) http.Header {
+	header := http.Header{"Content-Type": {contentTypeOf(record)}}
+	if record.Headers != nil {
+		header["X-Robots-Tag"] = record.Headers.Fields.Values("X-Robots-Tag")
+	}
+	return header
 }
 
 func contentTypeOf(record *crate.Record) string {
@@ -146,7 +202,7 @@ func contentTypeOf(record *crate.Record) string {
 	return cmp.Or(record.Headers.Fields.Get("Content-Type"), record.MIMEType)
 }
 
-// fingerprint sums up what makes a version. It leaves out when plugins ran,
+// fingerprint identifies a version of a record. It leaves out when plugins ran,
 // and whether the bytes came by value.
 func fingerprint(r resource, results []crate.PluginResult) string {
 	hash := sha256.New()

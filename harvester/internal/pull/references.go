@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+
 	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/internal/archive/captures"
@@ -16,7 +18,7 @@ import (
 )
 
 // referenceQueue holds resources that came by reference until their reply has
-// ended: the server is asked for one thing at a time.
+// ended, since the server gets one request at a time.
 type referenceQueue struct {
 	waiting *spool.Spool
 	encoder *gob.Encoder
@@ -39,64 +41,112 @@ func (q *referenceQueue) reset() {
 	*q = referenceQueue{}
 }
 
-func (p *Pull) fetchReferences(ctx context.Context) error {
-	if p.references.waiting == nil {
-		return nil
-	}
-	defer p.references.reset()
-	for decoder := gob.NewDecoder(p.references.waiting.Reader()); ; {
-		var r resource
-		if err := decoder.Decode(&r); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if err := p.fetchReference(ctx, r); err != nil {
-			return err
-		}
-		p.references.count--
-		p.showProgress()
+// A counter tells the Observer how much of a list is done.
+type counter struct {
+	observer Observer
+	// queue holds the listed records that are not done yet.
+	queue         *referenceQueue
+	listed, total int
+}
+
+func (c *counter) report() { c.observer.Advanced(c.listed-c.queue.count, c.total) }
+
+// A downloader fetches the resources that records refer to.
+type downloader struct {
+	fetcher *fetch.Fetcher
+	archive *archivestore.Writer
+	gate    Gate
+	store   *recordStore
+	queue   *referenceQueue
+	counter *counter
+	// full is as in Selection.
+	full bool
+}
+
+func newDownloader(p *Pull, store *recordStore) *downloader {
+	queue := &referenceQueue{}
+	return &downloader{
+		fetcher: p.Fetcher,
+		archive: p.Archive,
+		gate:    p.Gate,
+		store:   store,
+		queue:   queue,
+		counter: &counter{observer: p.Observer, queue: queue},
+		full:    p.Selection.Full,
 	}
 }
 
-func (p *Pull) fetchReference(ctx context.Context, r resource) error {
-	if held, err := p.isHeld(ctx, r.Header, r.Fingerprint, p.recheckBefore); held || err != nil {
+func (d *downloader) enqueue(r resource) error { return d.queue.add(d.fetcher.Spools, r) }
+
+// downloadQueued empties the queue, even if it fails.
+func (d *downloader) downloadQueued(ctx context.Context) error {
+	if d.queue.waiting == nil {
+		return nil
+	}
+	defer d.queue.reset()
+	decoder := gob.NewDecoder(d.queue.waiting.Reader())
+	for {
+		var r resource
+		err := decoder.Decode(&r)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if err := d.download(ctx, r); err != nil {
+			return err
+		}
+		d.queue.count--
+		d.counter.report()
+	}
+}
+
+func (d *downloader) download(ctx context.Context, r resource) error {
+	if skipped, err := d.store.skipIfStored(ctx, r); skipped || err != nil {
 		return err
 	}
-	if p.Gate.Postponed() {
+	if d.gate.Postponed() {
 		return ErrSpent
 	}
-	if _, admitted := p.admit(r, nil, nil); !admitted {
-		return p.Archive.Checkpoint(ctx)
+	if _, admitted := d.store.admit(r, nil, nil); !admitted {
+		return d.archive.Checkpoint(ctx)
 	}
-	// The digest spares the server a request for bytes that are here already.
-	if r.Fixity != nil && r.ContentType != "" && !p.Selection.Full {
-		if held, err := p.Archive.Captures.HasPayload(ctx, r.URL.String(), r.Fixity.SHA256); err != nil {
-			return err
-		} else if held {
-			payload := &captures.Payload{ContentType: r.ContentType, Size: r.Fixity.Length, SHA256: r.Fixity.SHA256}
-			return p.storeResource(ctx, r, arrival{time: time.Now(), payload: payload, release: func() {}})
-		}
+	hasPayload, err := d.hasPayload(ctx, r)
+	if err != nil {
+		return err
 	}
-	got, err := p.fetchChecked(ctx, r)
+	if hasPayload {
+		payload := &captures.Payload{ContentType: r.ContentType, Size: r.Fixity.Length, SHA256: r.Fixity.SHA256}
+		return d.store.storeResource(ctx, r, arrival{time: time.Now(), payload: payload, release: func() {}})
+	}
+	got, err := d.fetchChecked(ctx, r)
 	if err != nil {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		p.miss(r.Header, err)
-		return p.Archive.Checkpoint(ctx)
+		d.store.miss(r.Header, err)
+		return d.archive.Checkpoint(ctx)
 	}
-	return p.storeResource(ctx, r, arrival{got.Time, &got.Payload, got.Header, got.Body(), got.Close})
+	return d.store.storeResource(ctx, r, arrivalOf(got))
+}
+
+// hasPayload reports whether the record's digest shows that the archive has the bytes, which saves a request.
+func (d *downloader) hasPayload(ctx context.Context, r resource) (bool, error) {
+	if r.Fixity == nil || r.ContentType == "" || d.full {
+		return false, nil
+	}
+	return d.archive.Captures.HasPayload(ctx, r.URL.String(), r.Fixity.SHA256)
 }
 
 // fetchChecked returns only what the record describes.
-func (p *Pull) fetchChecked(ctx context.Context, r resource) (*fetch.Recording, error) {
+func (d *downloader) fetchChecked(ctx context.Context, r resource) (*fetch.Recording, error) {
 	if r.Fixity != nil {
-		if err := p.Fetcher.CheckSize(r.Fixity.Length); err != nil {
+		if err := d.fetcher.CheckSize(r.Fixity.Length); err != nil {
 			return nil, err
 		}
 	}
-	got, err := p.Fetcher.Fetch(ctx, r.URL)
+	got, err := d.fetcher.Fetch(ctx, r.URL)
 	switch {
 	case err != nil:
 		return nil, err
@@ -108,7 +158,7 @@ func (p *Pull) fetchChecked(ctx context.Context, r resource) (*fetch.Recording, 
 		err = checkHashes(r.Hashes, got.Body())
 	}
 	if err != nil {
-		p.Fetcher.Drop(r.URL, got)
+		d.fetcher.Drop(r.URL, got)
 		return nil, err
 	}
 	return got, nil

@@ -12,6 +12,9 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/store/spool"
+
 	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/internal/archive/captures"
@@ -32,48 +35,100 @@ type resource struct {
 	Metadata    []byte
 }
 
-// isHeld reports whether a version needs no storing, and if so counts it.
-// Lists overlap by their boundary second, and pages are asked for again. A
-// version that no harvest has seen since the one with the ID since does not count.
-func (p *Pull) isHeld(ctx context.Context, h oaipmh.Header, fingerprint string, since int64) (bool, error) {
-	held, err := p.Archive.Pulls.StoredItem(ctx, p.Endpoint.URL(), h.Identifier)
-	if held == nil || held.Deleted || held.Fingerprint != fingerprint || held.SeenBy < since ||
-		!held.Datestamp.Equal(h.Datestamp.Truncate(time.Microsecond)) {
-		return false, err
-	}
-	p.Archive.Pulls.MarkSeen(p.Endpoint.URL(), h.Identifier)
-	recalled := held.SeenBy == p.Archive.RunID() || held.URL == p.Fetched
-	if !recalled {
-		if recalled, err = p.Gate.Recall(ctx, held.URL); err != nil {
-			return false, err
-		}
-	}
-	if !recalled {
-		p.Archive.Log.Add(crawllog.Entry{URL: held.URL, Fate: crawllog.FateUnchanged, Reason: "the endpoint gives the version that is held", Via: p.Endpoint.URL()})
-		p.Observer.Settled(crawllog.FateUnchanged, 0)
-	}
-	return true, p.Archive.Checkpoint(ctx)
+// A recordStore writes an endpoint's records to the archive, and gives each its fate.
+type recordStore struct {
+	endpoint *Endpoint
+	format   oaipmh.Format
+	archive  *archivestore.Writer
+	spools   *spool.Pool
+	gate     Gate
+	observer Observer
+	// fetched is as in Pull.
+	fetched string
+
+	// recheckBefore is the ID of a run. A version that was last seen before it is
+	// stored again. It is 0 unless everything is being checked.
+	recheckBefore int64
+	// isLastAttempt is set while pending records are retried.
+	isLastAttempt bool
+	// leftOut has the identifiers that this pull need not request again.
+	leftOut map[string]bool
 }
 
-func (p *Pull) store(ctx context.Context, h oaipmh.Header, fingerprint string, c captures.Capture) error {
-	c.Log.Via = p.Endpoint.URL()
-	c.Item = &pulls.Item{Endpoint: p.Endpoint.URL(), Identifier: h.Identifier, Datestamp: h.Datestamp, Sets: h.Sets, Deleted: h.Deleted, Fingerprint: fingerprint}
+func newRecordStore(p *Pull) *recordStore {
+	return &recordStore{
+		endpoint: p.Endpoint,
+		format:   p.format,
+		archive:  p.Archive,
+		spools:   p.Fetcher.Spools,
+		gate:     p.Gate,
+		observer: p.Observer,
+		fetched:  p.Fetched,
+		leftOut:  map[string]bool{},
+	}
+}
+
+// latest returns the latest version that the archive has of a record, or nil.
+func (s *recordStore) latest(ctx context.Context, identifier string) (*pulls.StoredItem, error) {
+	return s.archive.Pulls.StoredItem(ctx, s.endpoint.URL(), identifier)
+}
+
+// skipIfStored reports whether a resource's version needs no storing, and if so counts it
+// as unchanged. Lists overlap by their boundary second, and pages may be requested twice.
+func (s *recordStore) skipIfStored(ctx context.Context, r resource) (bool, error) {
+	return s.skipIfSeenSince(ctx, r.Header, r.Fingerprint, s.recheckBefore)
+}
+
+// skipIfSeenSince ignores a version that was last seen before the run with the given ID.
+func (s *recordStore) skipIfSeenSince(ctx context.Context, h oaipmh.Header, fingerprint string, run int64) (bool, error) {
+	latest, err := s.latest(ctx, h.Identifier)
+	if latest == nil || latest.Deleted || latest.SeenBy < run {
+		return false, err
+	}
+	if latest.Fingerprint != fingerprint || !latest.Datestamp.Equal(h.Datestamp.Truncate(time.Microsecond)) {
+		return false, err
+	}
+	s.archive.Pulls.MarkSeen(s.endpoint.URL(), h.Identifier)
+	if err := s.countUnchanged(ctx, latest); err != nil {
+		return false, err
+	}
+	return true, s.archive.Checkpoint(ctx)
+}
+
+// countUnchanged does nothing for a URL that has a fate in this harvest already.
+func (s *recordStore) countUnchanged(ctx context.Context, item *pulls.StoredItem) error {
+	if item.SeenBy == s.archive.RunID() || item.URL == s.fetched {
+		return nil
+	}
+	recalled, err := s.gate.Recall(ctx, item.URL)
+	if recalled || err != nil {
+		return err
+	}
+	s.archive.Log.Add(crawllog.Entry{URL: item.URL, Fate: crawllog.FateUnchanged, Reason: "the endpoint gives the version that is held", Via: s.endpoint.URL()})
+	s.observer.Settled(crawllog.FateUnchanged, 0)
+	return nil
+}
+
+func (s *recordStore) add(ctx context.Context, h oaipmh.Header, fingerprint string, c captures.Capture) error {
+	c.Log.Via = s.endpoint.URL()
+	c.Item = &pulls.Item{Endpoint: s.endpoint.URL(), Identifier: h.Identifier, Datestamp: h.Datestamp, Sets: h.Sets, Deleted: h.Deleted, Fingerprint: fingerprint}
 	var size int64
 	if payload := c.Payload; payload != nil && (payload.Bytes != nil || payload.Fetch != nil) {
 		size = payload.Size
 	}
-	if c.URL == p.Fetched {
-		c.Log.Fate, c.Log.Reason = crawllog.FateConsulted, "its endpoint describes it too"
+	if c.URL == s.fetched {
+		c.Log.Fate = crawllog.FateConsulted
+		c.Log.Reason = "its endpoint describes it too"
 	}
-	p.Gate.Progressed()
-	fate, err := p.Archive.Captures.Add(ctx, c)
+	s.gate.Progressed()
+	fate, err := s.archive.Captures.Add(ctx, c)
 	if err == nil && fate.IsFinal() {
-		p.Observer.Settled(fate, size)
+		s.observer.Settled(fate, size)
 	}
 	return err
 }
 
-// arrival is a resource's bytes. Its body is nil if they are held already.
+// arrival is a resource's bytes. Its body is nil if the archive has them already.
 type arrival struct {
 	time    time.Time
 	payload *captures.Payload
@@ -82,132 +137,148 @@ type arrival struct {
 	release func()
 }
 
-func (p *Pull) storeResource(ctx context.Context, r resource, a arrival) error {
-	verdict, admitted := p.admit(r, a.header, a.body)
+func arrivalOf(r *fetch.Recording) arrival {
+	return arrival{time: r.Time, payload: &r.Payload, header: r.Header, body: r.Body(), release: r.Close}
+}
+
+func (s *recordStore) storeResource(ctx context.Context, r resource, a arrival) error {
+	verdict, admitted := s.admit(r, a.header, a.body)
 	if !admitted {
 		a.release()
-		return p.Archive.Checkpoint(ctx)
+		return s.archive.Checkpoint(ctx)
 	}
-	if r.URL.String() != p.Fetched {
-		p.Gate.Stored(r.URL, a.payload.Size)
+	if r.URL.String() != s.fetched {
+		s.gate.Stored(r.URL, a.payload.Size)
 	}
-	return p.store(ctx, r.Header, r.Fingerprint, captures.Capture{
+	return s.add(ctx, r.Header, r.Fingerprint, captures.Capture{
 		URL: r.URL.String(), Time: a.time, Log: verdict, Payload: a.payload, Metadata: bytes.NewReader(r.Metadata), Release: a.release,
 	})
 }
 
-// admit owes what it leaves out, since a later harvest may have other rules.
-func (p *Pull) admit(r resource, header http.Header, body io.Reader) (verdict crawllog.Entry, admitted bool) {
-	if verdict = p.Gate.Judge(r.URL, header, body); verdict.Fate == "" {
+// admit marks what it leaves out as pending, since a later harvest may have other rules.
+func (s *recordStore) admit(r resource, header http.Header, body io.Reader) (verdict crawllog.Entry, admitted bool) {
+	verdict = s.gate.Judge(r.URL, header, body)
+	if verdict.Fate == "" {
 		return verdict, true
 	}
-	p.Archive.Pulls.MarkPending(p.Endpoint.URL(), r.Header.Identifier, r.Header.Sets)
-	p.Gate.LeaveOut(verdict)
-	if !p.stillRefused(r.Header.Identifier) {
-		p.leftOut[r.Header.Identifier] = true
+	s.markPending(r.Header)
+	s.gate.LeaveOut(verdict)
+	// A rejection by URL can be repeated for free, so it need not be remembered.
+	if !s.rejectByURL(r.Header.Identifier) {
+		s.leftOut[r.Header.Identifier] = true
 	}
 	return verdict, false
 }
 
-// keepMetadata stores a record under its GetRecord URL.
-func (p *Pull) keepMetadata(ctx context.Context, r *oaipmh.Received, metadata io.WriterTo) error {
-	record, hash := p.Fetcher.Spools.New(), sha256.New()
-	err := writeRecord(io.MultiWriter(record, hash), r, metadata)
-	fingerprint, held := hex.EncodeToString(hash.Sum(nil)[:16]), false
-	if err == nil {
-		// With no resource there is nothing to revisit, even in a full pull.
-		held, err = p.isHeld(ctx, r.Header, fingerprint, 0)
+// rejectByURL leaves a record out if its identifier is a URL that the Gate rejects.
+func (s *recordStore) rejectByURL(identifier string) (rejected bool) {
+	target := s.endpoint.authority.admit(identifier)
+	if target == nil || !carriesResources(s.format) {
+		return false
 	}
-	if held || err != nil {
+	verdict := s.gate.Judge(target, nil, nil)
+	if verdict.Fate == "" {
+		return false
+	}
+	s.gate.LeaveOut(verdict)
+	return true
+}
+
+func (s *recordStore) markPending(h oaipmh.Header) {
+	s.archive.Pulls.MarkPending(s.endpoint.URL(), h.Identifier, h.Sets)
+}
+
+// storeMetadata stores a record under its GetRecord URL.
+func (s *recordStore) storeMetadata(ctx context.Context, r *oaipmh.Received, metadata io.WriterTo) error {
+	record := s.spools.New()
+	hash := sha256.New()
+	if err := writeRecord(io.MultiWriter(record, hash), r, metadata); err != nil {
 		record.Close()
 		return err
 	}
-	return p.store(ctx, r.Header, fingerprint, captures.Capture{URL: p.recordURL(r.Identifier), Time: time.Now(), Metadata: record, Release: record.Close})
+	fingerprint := hex.EncodeToString(hash.Sum(nil)[:16])
+	// With no resource there is nothing to revisit, even in a full pull.
+	if skipped, err := s.skipIfSeenSince(ctx, r.Header, fingerprint, 0); skipped || err != nil {
+		record.Close()
+		return err
+	}
+	return s.add(ctx, r.Header, fingerprint, captures.Capture{URL: s.recordURL(r.Identifier), Time: time.Now(), Metadata: record, Release: record.Close})
 }
 
-func (p *Pull) recordURL(identifier string) string {
-	return p.Endpoint.client.RecordURL(identifier, p.format.Prefix)
+func (s *recordStore) recordURL(identifier string) string {
+	return s.endpoint.client.RecordURL(identifier, s.format.Prefix)
 }
 
-// deletion stores a deleted header, once, under the URL of what it deletes.
-func (p *Pull) deletion(ctx context.Context, h oaipmh.Header) error {
-	held, err := p.Archive.Pulls.StoredItem(ctx, p.Endpoint.URL(), h.Identifier)
+// storeDeletion stores a deleted header, once, under the URL of what it deletes.
+func (s *recordStore) storeDeletion(ctx context.Context, h oaipmh.Header) error {
+	latest, err := s.latest(ctx, h.Identifier)
 	if err != nil {
 		return err
 	}
-	address := p.recordURL(h.Identifier)
-	switch target := p.Endpoint.authority.admit(h.Identifier); {
-	case held != nil && held.Deleted:
-		p.Archive.Pulls.MarkSeen(p.Endpoint.URL(), h.Identifier)
-		return p.Archive.Checkpoint(ctx)
-	case held != nil:
-		address = held.URL
-	case target != nil && carriesResources(p.format):
-		address = target.String()
+	if latest != nil && latest.Deleted {
+		s.archive.Pulls.MarkSeen(s.endpoint.URL(), h.Identifier)
+		return s.archive.Checkpoint(ctx)
+	}
+	record, err := s.deletionRecord(h)
+	if err != nil {
+		return err
+	}
+	return s.add(ctx, h, "", captures.Capture{URL: s.deletedURL(h.Identifier, latest), Time: time.Now(), Metadata: bytes.NewReader(record)})
+}
+
+func (s *recordStore) deletedURL(identifier string, latest *pulls.StoredItem) string {
+	if latest != nil {
+		return latest.URL
+	}
+	if target := s.endpoint.authority.admit(identifier); target != nil && carriesResources(s.format) {
+		return target.String()
+	}
+	return s.recordURL(identifier)
+}
+
+func (s *recordStore) deletionRecord(h oaipmh.Header) ([]byte, error) {
+	if s.endpoint.isSync() {
+		entry := sitemap.Entry{URL: h.Identifier, Meta: &sitemap.Meta{Change: sitemap.Deleted, ChangedAt: h.Datestamp}}
+		return listOfOne(sitemap.ChangeList, entry), nil
 	}
 	var record bytes.Buffer
-	if p.Endpoint.isSync() {
-		record.Write(listOfOne(sitemap.ChangeList, sitemap.Entry{URL: h.Identifier, Meta: &sitemap.Meta{Change: sitemap.Deleted, ChangedAt: h.Datestamp}}))
-	} else if err := (oaipmh.Record{Header: h}).WriteXML(&record); err != nil {
+	err := oaipmh.Record{Header: h}.WriteXML(&record)
+	return record.Bytes(), err
+}
+
+// storeVanished handles a record that the server does not know at all.
+func (s *recordStore) storeVanished(ctx context.Context, identifier string) error {
+	latest, err := s.latest(ctx, identifier)
+	if err != nil {
 		return err
 	}
-	return p.store(ctx, h, "", captures.Capture{URL: address, Time: time.Now(), Metadata: bytes.NewReader(record.Bytes())})
+	if latest != nil {
+		return s.storeDeletion(ctx, oaipmh.Header{Identifier: identifier, Datestamp: time.Now().Truncate(time.Second), Deleted: true})
+	}
+	s.archive.Pulls.MarkSeen(s.endpoint.URL(), identifier)
+	s.fail(identifier, errors.New("it vanished from the repository before it could be stored"))
+	return nil
 }
 
-// vanished deals with a record that the server does not know at all.
-func (p *Pull) vanished(ctx context.Context, identifier string) error {
-	held, err := p.Archive.Pulls.StoredItem(ctx, p.Endpoint.URL(), identifier)
-	if held != nil && p.isStillServed(ctx, held.URL) {
-		p.Archive.Pulls.MarkWithdrawn(p.Endpoint.URL(), identifier)
-		return p.Archive.Checkpoint(ctx)
-	}
-	if held != nil {
-		return p.deletion(ctx, oaipmh.Header{Identifier: identifier, Datestamp: time.Now().Truncate(time.Second), Deleted: true})
-	}
-	if err == nil {
-		p.Archive.Pulls.MarkSeen(p.Endpoint.URL(), identifier)
-		p.fail(identifier, errors.New("it vanished from the repository before it could be stored"))
-	}
-	return err
-}
-
-// isStillServed tells a resource that a Sheaf endpoint has withdrawn from one that
-// is gone. Some sites answer any name, so after a restore the bytes must match too.
-func (p *Pull) isStillServed(ctx context.Context, address string) bool {
-	target := p.Endpoint.authority.admit(address)
-	if p.basis.StateID == "" || target == nil {
-		return false
-	}
-	got, err := p.Fetcher.Fetch(ctx, target)
-	if err != nil {
-		return false
-	}
-	defer p.Fetcher.Drop(target, got)
-	if got.Status != http.StatusOK || !p.lostBasis {
-		return got.Status == http.StatusOK
-	}
-	isSame, _ := p.Archive.Captures.HasPayload(ctx, address, got.Payload.SHA256) // the next write meets the same error
-	return isSame
-}
-
-// miss notes a record that could not be stored. It is asked for again by name
+// miss notes a record that could not be stored. It is requested by its identifier
 // at the end of the pull, and only that attempt counts as a failure.
-func (p *Pull) miss(h oaipmh.Header, reason error) {
-	p.Archive.Pulls.MarkPending(p.Endpoint.URL(), h.Identifier, h.Sets)
+func (s *recordStore) miss(h oaipmh.Header, reason error) {
+	s.markPending(h)
 	switch {
-	case p.leftOut[h.Identifier]:
+	case s.leftOut[h.Identifier]:
+		// It has been logged.
 	case fetch.CauseOf(reason) != "":
-		p.leftOut[h.Identifier] = true
-		p.Gate.LeaveOut(crawllog.Entry{URL: h.Identifier, Fate: crawllog.FateLeftOut, Cause: fetch.CauseOf(reason), Reason: reason.Error()})
-		p.Observer.Notice(fmt.Sprintf("left out: %s: %v", h.Identifier, reason))
-	case p.lastChance:
-		p.fail(h.Identifier, reason)
+		s.leftOut[h.Identifier] = true
+		s.gate.LeaveOut(crawllog.Entry{URL: h.Identifier, Fate: crawllog.FateLeftOut, Cause: fetch.CauseOf(reason), Reason: reason.Error()})
+		s.observer.Notice(fmt.Sprintf("left out: %s: %v", h.Identifier, reason))
+	case s.isLastAttempt:
+		s.fail(h.Identifier, reason)
 	default:
-		p.Archive.Log.Add(crawllog.Entry{URL: h.Identifier, Fate: crawllog.FateRetried, Reason: reason.Error(), Via: p.Endpoint.URL()})
+		s.archive.Log.Add(crawllog.Entry{URL: h.Identifier, Fate: crawllog.FateRetried, Reason: reason.Error(), Via: s.endpoint.URL()})
 	}
 }
 
-func (p *Pull) fail(identifier string, reason error) {
-	p.Gate.Fail(crawllog.Entry{URL: identifier, Fate: crawllog.FateFailed, Reason: reason.Error()})
-	p.Observer.Notice(fmt.Sprintf("%s: %s: %v", crawllog.FateFailed, identifier, reason))
+func (s *recordStore) fail(identifier string, reason error) {
+	s.gate.Fail(crawllog.Entry{URL: identifier, Fate: crawllog.FateFailed, Reason: reason.Error()})
+	s.observer.Notice(fmt.Sprintf("%s: %s: %v", crawllog.FateFailed, identifier, reason))
 }

@@ -100,12 +100,14 @@ func collectionsOf(ctx context.Context, f *fetch.Fetcher, at *url.URL, document 
 }
 
 func appendCollection(all []collection, at *url.URL, document *sitemap.Document) []collection {
-	c, lists := collection{name: at.String()}, document.Entries
+	c := collection{name: at.String()}
+	lists := document.Entries
 	if document.Meta.Capability != sitemap.CapabilityList {
 		lists = []sitemap.Entry{{URL: at.String(), Meta: &document.Meta}}
 	}
 	for _, list := range lists {
-		switch u, _ := weburl.Resolve(at, list.URL); list.MetaOrEmpty().Capability {
+		u, _ := weburl.Resolve(at, list.URL) // nil leaves the list out
+		switch list.MetaOrEmpty().Capability {
 		case sitemap.ResourceList:
 			c.resources = u
 		case sitemap.ChangeList:

@@ -19,7 +19,7 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester/cluster"
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/control"
-	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
+	"github.com/sheaf-archive/sheaf/internal/archive/operator"
 	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 )
 
@@ -37,7 +37,7 @@ func campaignCommand() *cobra.Command {
 }
 
 // overrides are the flags of a harvest, as they were typed.
-type overrides []crawllog.Setting
+type overrides []campaign.Override
 
 type override struct {
 	pflag.Value
@@ -46,7 +46,7 @@ type override struct {
 }
 
 func (o override) Set(text string) error {
-	*o.all = append(*o.all, crawllog.Setting{Name: o.name, Value: text})
+	*o.all = append(*o.all, campaign.Override{Name: o.name, Value: text})
 	return o.Value.Set(text)
 }
 
@@ -221,7 +221,7 @@ func campaignStatusCommand() *cobra.Command {
 				all, err := archivestore.Of(h.Archive).Campaigns.All(ctx)
 				if err == nil && (len(names) > 0 || len(all) == 0) {
 					var named control.Campaign
-					named, err = campaign.Find(all, strings.Join(names, ""))
+					named, err = operator.FindCampaign(all, strings.Join(names, ""))
 					all = []control.Campaign{named}
 				}
 				for i := 0; i < len(all) && err == nil; i++ {

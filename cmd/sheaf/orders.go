@@ -12,9 +12,9 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/console"
-	"github.com/sheaf-archive/sheaf/harvester/campaign"
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/control"
+	"github.com/sheaf-archive/sheaf/internal/archive/operator"
 	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 	"github.com/sheaf-archive/sheaf/internal/web/seeds"
 )
@@ -63,7 +63,7 @@ func orderCommand(use, short, example string, args cobra.PositionalArgs, makeOrd
 				return err
 			}
 			err = at.use(archive.OpenExisting, func(ctx context.Context, h holding) error { return give(ctx, h.Archive, orders, reason) })
-			if errors.Is(err, campaign.ErrBadOrder) {
+			if errors.Is(err, operator.ErrBadOrder) {
 				return errors.Unwrap(err) // it is one of usage
 			}
 			return err
@@ -82,7 +82,7 @@ func give(ctx context.Context, a *archive.Archive, orders []control.Order, reaso
 	for i := range orders {
 		orders[i].Reason, orders[i].Author = reason, author
 	}
-	given, err := campaign.Give(ctx, archivestore.Of(a), orders...)
+	given, err := operator.Give(ctx, archivestore.Of(a), orders...)
 	if err != nil {
 		return err
 	} else if first := given[0]; len(given) > 1 {

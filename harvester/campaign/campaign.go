@@ -1,8 +1,8 @@
 // Package campaign runs the harvests that a YAML file describes: snapshots of a
 // national web, chosen sites on schedules of their own, and events.
 //
-// A campaign is a series of rounds, each one harvest. Its place is kept in the
-// archive under its name, so the same file goes on after a kill, even if edited.
+// A campaign is a series of rounds, each one harvest. Its status is kept in the
+// archive under its name, so the same file resumes after a kill, even if edited.
 // Run campaigns together that may meet on a server: only then do they share a pace.
 package campaign
 
@@ -18,20 +18,19 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester"
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/control"
-	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
-// Strategy is one of the ways in which national libraries harvest.
-type Strategy string
+// A strategy is one of the ways in which national libraries harvest.
+type strategy string
 
 // The strategies.
 const (
-	// Snapshot takes every domain, in steps.
-	Snapshot Strategy = "snapshot"
-	// Selective takes chosen sites, each as often and as deep as it needs.
-	Selective Strategy = "selective"
-	// Event takes a growing list of seeds, from a start to an end.
-	Event Strategy = "event"
+	// A snapshot takes every domain, in steps.
+	snapshot strategy = "snapshot"
+	// A selective campaign takes chosen sites, each as often and as deep as it needs.
+	selective strategy = "selective"
+	// An event takes a growing list of seeds, from a start to an end.
+	event strategy = "event"
 )
 
 // A patch crawl takes files this many times as large and as slow, unless told otherwise.
@@ -39,24 +38,24 @@ const patchFactor = 10
 
 // A Campaign is a file that has been checked. Load makes one.
 type Campaign struct {
-	// Name ends in -dry-run or -patch for those, which have a place of their own.
-	Name     string
-	Strategy Strategy
+	// Name ends in -dry-run or -patch for those, which have a status of their own.
+	Name string
 	// Archive is the folder to harvest into. Run needs it.
 	Archive string
 	// Cluster, if not nil, has the archive and does the harvesting instead.
 	Cluster Cluster
-	// JSON is the file's wish for summaries in that form.
+	// JSON says that the file asks for summaries as JSON.
 	JSON bool
 
 	file       string
+	strategy   strategy
 	start, end time.Time
 	// maxTime is for one call of Run.
 	maxTime                      time.Duration
 	organisation, email, purpose string
 	// parts has the common seeds first, and then each site with settings of its own.
 	parts     []*part
-	overrides []crawllog.Setting
+	overrides []Override
 }
 
 // A Cluster harvests on many machines. Package cluster has one.
@@ -83,22 +82,13 @@ func (c *Campaign) harvest(ctx context.Context, options harvester.Options) (harv
 	return harvester.Run(ctx, options)
 }
 
-// A part has rounds of its own.
-type part struct {
-	options  harvester.Options
-	round    harvester.Round
-	schedule *schedule // nil for one round
-	// timeLimit is for each round, from when it began.
-	timeLimit time.Duration
-}
-
-func (p *part) hasSeeds() bool { return len(p.round.Seeds) > 0 || p.options.Patch != 0 }
-
-// once makes c a single round of each part, apart from the campaign's own.
+// once turns c into a separate campaign with a single round of each part.
 func (c *Campaign) once(suffix string) {
-	c.Name, c.start, c.end = c.Name+suffix, time.Time{}, time.Time{}
+	c.Name += suffix
+	c.start, c.end = time.Time{}, time.Time{}
 	for _, p := range c.parts {
-		p.schedule, p.round.Campaign = nil, c.Name
+		p.schedule = nil
+		p.round.Campaign = c.Name
 	}
 }
 
@@ -110,7 +100,7 @@ func (c *Campaign) Patch(ctx context.Context, harvest int64) error {
 		return err
 	}
 	defer a.Close()
-	past, err := recall(ctx, a, c.Name)
+	past, err := savedStatus(ctx, a, c.Name)
 	if err != nil {
 		return err
 	}
@@ -128,7 +118,8 @@ func (c *Campaign) Patch(ctx context.Context, harvest int64) error {
 }
 
 func (c *Campaign) patchPart(p *part, harvest int64) {
-	p.options.Patch, p.round.Seeds = harvest, nil
+	p.options.Patch = harvest
+	p.round.Seeds = nil
 	if !c.isOverridden("max-file-size") {
 		p.options.MaxFileSize *= patchFactor
 	}
@@ -138,11 +129,11 @@ func (c *Campaign) patchPart(p *part, harvest int64) {
 }
 
 func (c *Campaign) isOverridden(key string) bool {
-	return slices.ContainsFunc(c.overrides, func(s crawllog.Setting) bool { return s.Name == key })
+	return slices.ContainsFunc(c.overrides, func(s Override) bool { return s.Name == key })
 }
 
-// recall returns the zero value for a campaign that has never run.
-func recall(ctx context.Context, a *archivestore.Archive, name string) (control.Campaign, error) {
+// savedStatus returns the zero value for a campaign that has never run.
+func savedStatus(ctx context.Context, a *archivestore.Archive, name string) (control.Campaign, error) {
 	all, err := a.Campaigns.All(ctx)
 	if i := slices.IndexFunc(all, func(c control.Campaign) bool { return c.Name == name }); i >= 0 {
 		return all[i], nil

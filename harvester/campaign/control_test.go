@@ -11,10 +11,10 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive/report"
 	"github.com/sheaf-archive/sheaf/harvester"
-	"github.com/sheaf-archive/sheaf/harvester/campaign"
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/control"
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
+	"github.com/sheaf-archive/sheaf/internal/archive/operator"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 	"github.com/sheaf-archive/sheaf/loadtest/simweb"
@@ -56,7 +56,7 @@ func (n *nation) status(name string) control.Campaign {
 	defer a.Close()
 	all, err := a.Campaigns.All(n.t.Context())
 	testkit.Must(n.t, err)
-	c, err := campaign.Find(all, name)
+	c, err := operator.FindCampaign(all, name)
 	testkit.Must(n.t, err)
 	return c
 }
@@ -290,7 +290,7 @@ func TestBadOrdersAreRefused(t *testing.T) {
 		"there is no order":          {Kind: control.OrderUndo, Value: "77"},
 		"only trap, slow, block and": {Kind: control.OrderUndo, Value: fmt.Sprint(pause.ID)},
 	} {
-		if _, err := campaign.Give(t.Context(), n.open(), o); !errors.Is(err, campaign.ErrBadOrder) || !strings.Contains(err.Error(), want) {
+		if _, err := operator.Give(t.Context(), n.open(), o); !errors.Is(err, operator.ErrBadOrder) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: got %v, want %q", o, err, want)
 		}
 	}

@@ -12,10 +12,10 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/web/seeds"
 )
 
-// Check reads all lists of seeds, tells skipped of each bad line, and returns in
+// Check reads all lists of seeds, calls skipped for each bad line, and returns in
 // lines of text what the campaign would do. It is an error if a list has no usable seed.
 func (c *Campaign) Check(skipped func(text string)) ([]string, error) {
-	lines := []string{fmt.Sprintf("%s: %s, into the collection %s", c.Name, c.Strategy, c.parts[0].options.Collection)}
+	lines := []string{fmt.Sprintf("%s: %s, into the collection %s", c.Name, c.strategy, c.parts[0].options.Collection)}
 	if period := c.period(); period != "" {
 		lines = append(lines, "  "+period)
 	}
@@ -42,14 +42,16 @@ func (p *part) countSeeds(skipped func(string)) (total int, _ error) {
 		for line, err := range seeds.ReadFile(source.File) {
 			if err != nil {
 				return 0, err
-			} else if line.Fault == nil {
+			}
+			if line.Fault == nil {
 				usable++
 				continue
 			}
 			bad++
 			skipped(fmt.Sprintf("%s:%d: %v", source.File, line.Number, line.Fault))
 		}
-		if total += usable; usable == 0 && bad > 0 {
+		total += usable
+		if usable == 0 && bad > 0 {
 			return 0, fmt.Errorf("%s has no usable seed; give a URL or a host name on each line, in one column, or as a DNS zone", source.File)
 		}
 	}
@@ -58,7 +60,11 @@ func (p *part) countSeeds(skipped func(string)) (total int, _ error) {
 
 func (p *part) describe(seeds int) []string {
 	o := p.options
-	facts := []string{fmt.Sprint(seeds, map[bool]string{true: " seed", false: " seeds"}[seeds == 1]), cmp.Or(p.schedule.String(), "once"), p.depth()}
+	count := fmt.Sprint(seeds, " seeds")
+	if seeds == 1 {
+		count = "1 seed"
+	}
+	facts := []string{count, cmp.Or(p.schedule.String(), "once"), p.depth()}
 	facts = append(facts, "scope "+cmp.Or(strings.Join(o.Scope, ", "), "host"), "robots "+o.Robots, "delay "+duration.Format(o.Delay))
 	if limits := p.limits(); limits != "" {
 		facts = append(facts, "each domain "+limits)

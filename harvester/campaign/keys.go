@@ -38,11 +38,11 @@ func into[T any](field *T, parse func(string) (T, error)) func(setting) error {
 
 func asText(text string) (string, error) { return text, nil }
 
-// keys are those that hold for the whole campaign.
+// keys are those that apply to the whole campaign.
 func (c *Campaign) keys() setters {
 	return setters{
 		"name":     into(&c.Name, func(name string) (string, error) { return name, captures.CheckCollection(name) }),
-		"strategy": into(&c.Strategy, parseStrategy),
+		"strategy": into(&c.strategy, parseStrategy),
 		"start":    into(&c.start, func(text string) (time.Time, error) { return parseMoment(text, false) }),
 		"end":      into(&c.end, func(text string) (time.Time, error) { return parseMoment(text, true) }),
 		"max-time": into(&c.maxTime, parseLength),
@@ -62,7 +62,7 @@ func (c *Campaign) keys() setters {
 	}
 }
 
-// pathIn takes a path in the file from the file's folder.
+// pathIn resolves a path in the campaign file against that file's folder.
 func (c *Campaign) pathIn(s setting, path string) string {
 	if s.line == 0 || filepath.IsAbs(path) || strings.HasPrefix(path, "s3://") {
 		return path
@@ -72,18 +72,19 @@ func (c *Campaign) pathIn(s setting, path string) string {
 
 // A builder makes one part.
 type builder struct {
-	*Campaign
-	*part
-	flags *pflag.FlagSet
+	campaign *Campaign
+	part     *part
+	flags    *pflag.FlagSet
 	// sites are the items of seeds that have settings of their own.
 	sites []*yaml.Node
 }
 
 func (c *Campaign) newBuilder() *builder {
-	b := &builder{Campaign: c, part: &part{}, flags: pflag.NewFlagSet("", pflag.ContinueOnError)}
-	b.options.AddFlags(b.flags)
-	if b.options.MinFreeSpace = defaultMinFreeSpace; c.Strategy == Snapshot {
-		b.options.HostsAtOnce = defaultSnapshotHosts
+	b := &builder{campaign: c, part: &part{}, flags: pflag.NewFlagSet("", pflag.ContinueOnError)}
+	b.part.options.AddFlags(b.flags)
+	b.part.options.MinFreeSpace = defaultMinFreeSpace
+	if c.strategy == snapshot {
+		b.part.options.HostsAtOnce = defaultSnapshotHosts
 	}
 	return b
 }
@@ -95,19 +96,19 @@ func (b *builder) keys() setters {
 		"high-priority": func(s setting) error { return b.addSeeds(s, harvester.HighPriority) },
 		"low-priority":  func(s setting) error { return b.addSeeds(s, harvester.LowPriority) },
 		"exclude-sites": b.exclude,
-		"schedule":      into(&b.schedule, parseSchedule),
-		"time-limit":    into(&b.timeLimit, parseLength),
-		"depth":         into(b.options.MaxHops, parseDepth),
+		"schedule":      into(&b.part.schedule, parseSchedule),
+		"time-limit":    into(&b.part.timeLimit, parseLength),
+		"depth":         into(b.part.options.MaxHops, parseDepth),
 		"steps":         b.setSteps,
 		"limits":        b.setLimits,
-		"country":       into(&b.round.Country, parseCountry),
+		"country":       into(&b.part.round.Country, parseCountry),
 		"geoip": func(s setting) error {
-			return into(&b.round.GeoIP, func(file string) (string, error) {
-				countries, err := geoip.Open(b.pathIn(s, file))
+			return into(&b.part.round.GeoIP, func(file string) (string, error) {
+				countries, err := geoip.Open(b.campaign.pathIn(s, file))
 				if err != nil {
 					return "", err
 				}
-				return b.pathIn(s, file), countries.Close()
+				return b.campaign.pathIn(s, file), countries.Close()
 			})(s)
 		},
 	}
@@ -124,15 +125,15 @@ func (b *builder) apply(s setting) error {
 	if set, found := b.keys()[s.key]; found {
 		return set(s)
 	}
-	if _, found := b.Campaign.keys()[s.key]; found {
-		return fault{s.line, fmt.Errorf("%s holds for the whole campaign; move it to the top level", s.key)}
+	if _, found := b.campaign.keys()[s.key]; found {
+		return lineError{s.line, fmt.Errorf("%s holds for the whole campaign; move it to the top level", s.key)}
 	}
 	if s.key == "patch" {
-		return fault{s.line, errors.New("a campaign is patched with: sheaf campaign patch FILE")}
+		return lineError{s.line, errors.New("a campaign is patched with: sheaf campaign patch FILE")}
 	}
 	option, found := config.LookupFlag(s.key)
 	if !found {
-		return fault{s.line, fmt.Errorf("there is no key %q; %s", s.key, b.suggestKey(s.key))}
+		return lineError{s.line, fmt.Errorf("there is no key %q; %s", s.key, b.suggestKey(s.key))}
 	}
 	set := func(text string) error { return b.setOption(s, option, text) }
 	if option.IsList() {
@@ -149,7 +150,7 @@ func (b *builder) suggestKey(key string) string {
 	if known := meant[key]; known != "" {
 		return fmt.Sprintf("did you mean %q?", known)
 	}
-	known := slices.AppendSeq(slices.Collect(maps.Keys(b.keys())), maps.Keys(b.Campaign.keys()))
+	known := slices.AppendSeq(slices.Collect(maps.Keys(b.keys())), maps.Keys(b.campaign.keys()))
 	b.flags.VisitAll(func(f *pflag.Flag) { known = append(known, f.Name) })
 	slices.Sort(known)
 	return suggest.Among(key, slices.Compact(known))
@@ -161,11 +162,11 @@ func (b *builder) setOption(s setting, option config.Option, text string) error 
 	if err != nil {
 		return err
 	}
-	alone := b.newBuilder()
+	alone := b.campaign.newBuilder()
 	if err := alone.flags.Lookup(option.Name).Value.Set(text); err != nil {
 		return err
 	}
-	if err := validate(alone.options, alone.round); err != nil {
+	if err := validate(alone.part.options, alone.part.round); err != nil {
 		return err
 	}
 	return b.flags.Lookup(option.Name).Value.Set(text)
@@ -174,7 +175,7 @@ func (b *builder) setOption(s setting, option config.Option, text string) error 
 // asFlagValue rewrites a value from a campaign file as it would be typed on the command line.
 func (b *builder) asFlagValue(s setting, option config.Option, text string) (string, error) {
 	if prefix, path, found := option.CutFile(text); found {
-		return prefix + b.pathIn(s, path), nil
+		return prefix + b.campaign.pathIn(s, path), nil
 	}
 	switch option.Kind {
 	case config.Switch:
@@ -187,15 +188,16 @@ func (b *builder) asFlagValue(s setting, option config.Option, text string) (str
 	return text, nil
 }
 
-func parseStrategy(text string) (Strategy, error) {
-	known := []string{string(Snapshot), string(Selective), string(Event)}
-	if text = strings.ToLower(text); !slices.Contains(known, text) {
+func parseStrategy(text string) (strategy, error) {
+	known := []string{string(snapshot), string(selective), string(event)}
+	text = strings.ToLower(text)
+	if !slices.Contains(known, text) {
 		return "", fmt.Errorf("%q is not a strategy; %s", text, suggest.Among(text, known))
 	}
-	return Strategy(text), nil
+	return strategy(text), nil
 }
 
-// parseMoment takes a day that is an end for all of that day, in UTC.
+// parseMoment reads a day or a time, in UTC. As an end, a day includes all of that day.
 func parseMoment(text string, isEnd bool) (time.Time, error) {
 	date, err := oaipmh.ParseDate(text)
 	if isEnd && date.Granularity() == oaipmh.Days {
@@ -238,7 +240,8 @@ func parseDepth(text string) (int, error) {
 
 func parseCountry(text string) (string, error) {
 	region, err := language.ParseRegion(text)
-	if region = region.Canonicalize(); err != nil || !region.IsCountry() {
+	region = region.Canonicalize()
+	if err != nil || !region.IsCountry() {
 		return "", fmt.Errorf("%q is not a country's code; write it like NZ or DK", text)
 	}
 	return region.String(), nil

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/sheaf-archive/sheaf/harvester"
-	"github.com/sheaf-archive/sheaf/harvester/internal/orders"
 	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
@@ -30,47 +29,51 @@ func parseCount(text string) (int64, error) {
 func parseLimit(text string) (harvester.Limit, error) {
 	if strings.EqualFold(text, "unlimited") {
 		return harvester.Limit{}, nil
-	} else if count, err := parseCount(objectsUnit.ReplaceAllString(text, "")); err == nil && count > 0 {
+	}
+	if count, err := parseCount(objectsUnit.ReplaceAllString(text, "")); err == nil && count > 0 {
 		return harvester.Limit{URLs: count}, nil
-	} else if size, err := bytesize.Parse(text); err == nil && strings.HasSuffix(strings.ToUpper(text), "B") {
+	}
+	if size, err := bytesize.Parse(text); err == nil && strings.HasSuffix(strings.ToUpper(text), "B") {
 		return harvester.Limit{Bytes: size}, nil
 	}
 	return harvester.Limit{}, fmt.Errorf("%q is not a limit; write a size like 10MB, a number of objects like 5000, or unlimited", text)
 }
 
 func (b *builder) setSteps(s setting) error {
-	b.round.Steps = nil
+	b.part.round.Steps = nil
 	return s.each(func(text string) error {
 		limit, err := parseLimit(text)
 		if err != nil {
 			return err
 		}
-		for _, earlier := range b.round.Steps {
+		for _, earlier := range b.part.round.Steps {
 			if earlier == (harvester.Limit{}) || limit.URLs > 0 && limit.URLs <= earlier.URLs || limit.Bytes > 0 && limit.Bytes <= earlier.Bytes {
 				return fmt.Errorf("%s comes after %s; each step is the total for a domain, so they must rise", limit, earlier)
 			}
 		}
-		b.round.Steps = append(b.round.Steps, limit)
+		b.part.round.Steps = append(b.part.round.Steps, limit)
 		return nil
 	})
 }
 
 func (b *builder) setLimits(s setting) error {
 	limits, err := settingsIn(s.value, "govt.nz: 50000", strings.ToLower)
-	if b.round.Limits == nil {
-		b.round.Limits = map[string]harvester.Limit{}
+	if b.part.round.Limits == nil {
+		b.part.round.Limits = map[string]harvester.Limit{}
 	}
 	for _, l := range limits {
 		err = errors.Join(err, l.one(func(text string) error {
-			suffix, err := orders.SiteOf(l.key)
 			if l.key == "*" || l.key == "default" {
 				return errors.New("the limit for all other domains goes under steps, as in steps: [10000]")
-			} else if err != nil {
+			}
+			suffix, err := weburl.ParseSite(l.key)
+			if err != nil {
 				return err
-			} else if domain := weburl.Domain(suffix); domain != suffix {
+			}
+			if domain := weburl.Domain(suffix); domain != suffix {
 				return fmt.Errorf("a limit counts a whole domain; write %s", domain)
 			}
-			b.round.Limits[suffix], err = parseLimit(text)
+			b.part.round.Limits[suffix], err = parseLimit(text)
 			return err
 		}))
 	}

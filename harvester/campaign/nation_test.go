@@ -17,7 +17,7 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester/campaign"
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/control"
-	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
+	"github.com/sheaf-archive/sheaf/internal/archive/operator"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 	"github.com/sheaf-archive/sheaf/loadtest/simweb"
 )
@@ -76,10 +76,10 @@ func (n *nation) load(text string, flags ...string) *campaign.Campaign {
 // loadWith needs no simulated web: its flags say where to connect.
 func (n *nation) loadWith(text string, flags ...string) *campaign.Campaign {
 	n.t.Helper()
-	var overrides []crawllog.Setting
+	var overrides []campaign.Override
 	for _, flag := range append([]string{"archive=" + n.archive, "allow-private=true", "delay=" + delay.String(), "min-free-space=1MB"}, flags...) {
 		name, value, _ := strings.Cut(flag, "=")
-		overrides = append(overrides, crawllog.Setting{Name: name, Value: value})
+		overrides = append(overrides, campaign.Override{Name: name, Value: value})
 	}
 	c, err := campaign.Load(filepath.Join(testkit.Files{"campaign.yaml": text}.Write(n.t, n.dir), "campaign.yaml"), overrides...)
 	testkit.Must(n.t, err)
@@ -160,7 +160,7 @@ func (n *nation) open() *archivestore.Archive {
 func (n *nation) order(o control.Order) control.Order {
 	n.t.Helper()
 	o.Reason = "a test"
-	given, err := campaign.Give(n.t.Context(), n.open(), o)
+	given, err := operator.Give(n.t.Context(), n.open(), o)
 	testkit.Must(n.t, err)
 	return given[0]
 }

@@ -19,7 +19,7 @@ var noticeTemplate string
 
 type notice struct {
 	Name, Organisation, Email, Purpose string
-	Strategy                           Strategy
+	Strategy                           strategy
 	UserAgent, Token                   string
 	Robots                             admission.Policy
 	Period, Schedule, TimeLimit        string
@@ -37,7 +37,7 @@ func (c *Campaign) WriteNotice(w io.Writer) error {
 	}
 	common := c.parts[0]
 	n := notice{
-		Name: c.Name, Organisation: c.organisation, Email: c.email, Purpose: c.purpose, Strategy: c.Strategy,
+		Name: c.Name, Organisation: c.organisation, Email: c.email, Purpose: c.purpose, Strategy: c.strategy,
 		UserAgent: agent.UserAgent(common.options.Contact), Token: agent.Token, Robots: admission.Policy(strings.ToLower(common.options.Robots)),
 		Period: c.period(), Limits: common.limits(),
 	}
@@ -46,9 +46,11 @@ func (c *Campaign) WriteNotice(w io.Writer) error {
 	}
 	delay := common.options.Delay
 	for _, p := range c.parts {
-		delay, n.Connections = min(delay, p.options.Delay), max(n.Connections, p.options.Connections, 1)
+		delay = min(delay, p.options.Delay)
+		n.Connections = max(n.Connections, p.options.Connections, 1)
 	}
-	n.Delay, n.TimeLimit = unlessZero(delay), unlessZero(common.timeLimit)
+	n.Delay = unlessZero(delay)
+	n.TimeLimit = unlessZero(common.timeLimit)
 	if size := common.options.MaxFileSize; size > 0 {
 		n.MaxFileSize = bytesize.Format(size)
 	}

@@ -4,178 +4,172 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/harvester"
 	"github.com/sheaf-archive/sheaf/internal/archive/control"
 	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
-	"github.com/sheaf-archive/sheaf/internal/cli/duration"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 
-// A move is what a part does next.
-type move int
+// An action is what a part does next.
+type action int
 
 const (
-	stay move = iota
-	retire
+	idle action = iota
+	finish
 	resumeRound
 	newRound
-	// addedRound takes the seeds that were added since the last, long before the next is due.
+	// addedRound harvests only the seeds that were added since the last round, before the next is due.
 	addedRound
 )
 
-// takeUp settles when a part's next round is due. It is zero for never.
-func (r *runner) takeUp(p *part, round control.Round) control.Round {
-	from := slices.MaxFunc([]time.Time{time.Now(), r.start}, time.Time.Compare)
-	round.Running, round.Unfinished = false, round.Unfinished && !p.options.Restart
-	switch {
-	case p.schedule == nil && round.Unfinished:
-		if round.Next = (time.Time{}); p.isOverTime(round) {
-			r.notice("its time limit of %s has passed; raise time-limit to go on, or begin again with --restart", duration.Format(p.timeLimit))
-		}
-	case p.schedule == nil || p.options.Restart:
-		round.Next = from
-	case round.Schedule == p.schedule.text && round.Next.After(r.start) && round.Number > 0:
-	case round.Number > 0 && round.Began.After(r.start):
-		round.Next = p.schedule.after(round.Began)
-	case round.Schedule != p.schedule.text || p.schedule.clock == nil || round.Next.Before(r.start) || round.Next.After(from):
-		round.Next = p.schedule.first(from)
-	}
-	round.Schedule = p.schedule.String()
-	return round
+// A series runs the rounds of one part, one after another, so they cannot overlap.
+type series struct {
+	runner *runner
+	part   *part
+	// index is that of the part. The first has the common seeds, and gets the added ones.
+	index int
 }
 
-func (p *part) isOverTime(round control.Round) bool {
-	return p.timeLimit > 0 && time.Since(round.Began) >= p.timeLimit
-}
+func (s *series) isFirst() bool { return s.index == 0 }
 
-// follow runs a part's rounds one after another, so they cannot overlap.
-func (r *runner) follow(ctx context.Context, i int, stop context.CancelCauseFunc) (failure error) {
-	defer r.change(i, func(round *control.Round) {
-		if i > 0 {
-			r.sitesLeft--
-		}
-		if ctx.Err() == nil {
-			round.Next = time.Time{}
-		}
-	})
-	for announced := false; ctx.Err() == nil; {
-		m, next := r.nextMove(i)
-		if m == retire {
+func (s *series) update(change func(*control.Round)) { s.runner.status.update(s.index, change) }
+
+// run returns when the part has no more rounds, or ctx ends. It calls stop with an error that must end the campaign.
+func (s *series) run(ctx context.Context, stop context.CancelCauseFunc) (failure error) {
+	defer s.end(ctx)
+	announced := false
+	for ctx.Err() == nil {
+		next, due := s.nextAction()
+		if next == finish {
 			return failure
 		}
-		if m == stay {
-			if time.Until(next) > time.Minute && i == 0 && !announced && (r.end.IsZero() || next.Before(r.end)) {
-				r.notice("the next round is at %s", next.Local().Format("2006-01-02 15:04 MST"))
-				announced = true
-			}
-			_ = wait.For(ctx, heartbeat) // seen above
+		if next == idle {
+			announced = announced || s.announce(due)
+			_ = wait.For(ctx, heartbeat) // the loop checks ctx
 			continue
 		}
-		isFatal, err := r.play(ctx, i, m)
-		if announced = false; isFatal {
+		announced = false
+		isFatal, err := s.runWhenFree(ctx, next)
+		if isFatal {
 			stop(err)
 			return err
-		} else if err != nil && r.parts[i].schedule == nil {
+		}
+		if err == nil {
+			continue
+		}
+		if s.part.schedule == nil {
 			failure = err
-		} else if err != nil {
-			r.notice("%v", err)
+		} else {
+			s.runner.notice("%v", err)
 		}
 	}
 	return failure
 }
 
-func (r *runner) change(i int, apply func(*control.Round)) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	apply(&r.status.Rounds[i])
-	r.unsaved = true
+func (s *series) end(ctx context.Context) {
+	if ctx.Err() == nil {
+		s.update(func(round *control.Round) { round.Next = time.Time{} })
+	}
+	s.runner.status.endPart(s.index)
 }
 
-func (r *runner) nextMove(i int) (_ move, next time.Time) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	p, round, now := r.parts[i], r.status.Rounds[i], time.Now()
-	takesAdded := i == 0 && p.options.Patch == 0
-	if !p.hasSeeds() && (!takesAdded || r.lastSeed == 0) {
-		round.Next = time.Time{}
+// announce tells the user when the next round is due, if that is worth telling.
+func (s *series) announce(due time.Time) (announced bool) {
+	end := s.runner.campaign.end
+	if !s.isFirst() || time.Until(due) <= time.Minute || !end.IsZero() && !due.Before(end) {
+		return false
 	}
+	s.runner.notice("the next round is at %s", due.Local().Format("2006-01-02 15:04 MST"))
+	return true
+}
+
+// nextAction also returns when the next round is due, which is zero for never.
+func (s *series) nextAction() (_ action, due time.Time) {
+	c := s.runner.campaign
+	p := s.part
+	status := s.runner.status.of(s.index)
+	round := status.round
+	takesAdded := s.isFirst() && p.options.Patch == 0
+	if p.hasSeeds() || takesAdded && status.lastSeed != 0 {
+		due = round.Next
+	}
+	now := time.Now()
 	switch {
-	case !r.end.IsZero() && !now.Before(r.end):
-		if i == 0 {
-			r.notice("it ended at %s", r.end.UTC().Format("2006-01-02 15:04 MST"))
+	case !c.end.IsZero() && !now.Before(c.end):
+		if s.isFirst() {
+			s.runner.notice("it ended at %s", c.end.UTC().Format("2006-01-02 15:04 MST"))
 		}
-		return retire, next
-	case r.paused || now.Before(r.start):
-		return stay, round.Next
+		return finish, due
+	case status.paused || now.Before(c.start):
+		return idle, due
 	case round.Unfinished && !p.isOverTime(round):
-		return resumeRound, next
-	case !round.Next.IsZero() && !now.Before(round.Next):
-		return newRound, next
-	case takesAdded && r.lastSeed > round.SeedsThrough && (!round.Unfinished || p.schedule != nil):
-		return addedRound, next
-	case p.schedule != nil && (p.hasSeeds() || r.Strategy == Event) || takesAdded && r.sitesLeft > 0:
-		return stay, round.Next
+		return resumeRound, due
+	case !due.IsZero() && !now.Before(due):
+		return newRound, due
+	case takesAdded && status.lastSeed > round.SeedsThrough && (!round.Unfinished || p.schedule != nil):
+		return addedRound, due
+	case p.schedule != nil && (p.hasSeeds() || c.strategy == event) || takesAdded && status.sitesLeft > 0:
+		return idle, due
 	}
-	return retire, next
+	return finish, due
 }
 
-// play runs one round. An error is fatal if the round has something to go on with.
-func (r *runner) play(ctx context.Context, i int, m move) (isFatal bool, err error) {
-	if i > 0 {
-		select {
-		case r.places <- struct{}{}:
-			defer func() { <-r.places }()
-		case <-ctx.Done():
-			return false, nil
-		}
-		if m, _ = r.nextMove(i); m == stay || m == retire {
-			return false, nil
-		}
+// runWhenFree makes a site wait while sitesAtOnce others have a round.
+func (s *series) runWhenFree(ctx context.Context, next action) (isFatal bool, _ error) {
+	if s.isFirst() {
+		return s.runRound(ctx, next)
 	}
-	var began control.Round
-	var lastSeed int64
-	r.change(i, func(round *control.Round) {
-		r.parts[i].begin(round, m)
-		began, lastSeed = *round, r.lastSeed
-	})
-	if err := r.save(ctx); err != nil {
+	if s.runner.sites.Acquire(ctx, 1) != nil {
+		return false, nil // ctx has ended, and no round was interrupted
+	}
+	defer s.runner.sites.Release(1)
+	next, _ = s.nextAction() // it may have changed during the wait
+	if next == idle || next == finish {
+		return false, nil
+	}
+	return s.runRound(ctx, next)
+}
+
+// runRound runs one round. An error is fatal if it leaves the round unfinished, or comes from storage.
+func (s *series) runRound(ctx context.Context, next action) (isFatal bool, err error) {
+	status := s.runner.status
+	s.update(func(round *control.Round) { s.part.begin(round, next) })
+	began := status.of(s.index)
+	if err := status.save(ctx); err != nil {
 		return true, err
 	}
-	summary, err := r.harvest(ctx, r.optionsFor(i, began, m))
-	neverBegan := summary.Harvest == 0 && (m == resumeRound || ctx.Err() != nil || errors.Is(err, harvester.ErrDiskLow))
+	summary, err := s.runner.campaign.harvest(ctx, s.options(began.round, next))
+	// SQLite's error for an archive whose opening was interrupted does not wrap that of ctx.
+	if err != nil && summary.Harvest == 0 && ctx.Err() != nil && !errors.Is(err, ctx.Err()) {
+		err = fmt.Errorf("%w: %w", ctx.Err(), err)
+	}
+	neverBegan := summary.Harvest == 0 && (next == resumeRound || ctx.Err() != nil || errors.Is(err, harvester.ErrDiskLow))
 	unfinished := summary.Unfinished || neverBegan
-	r.change(i, func(round *control.Round) {
-		round.Running, round.Unfinished, round.Ended, round.Outcome = false, unfinished, time.Now(), outcomeOf(ctx, unfinished, err)
-		round.URLRate, round.ByteRate, round.Visiting = 0, 0, 0
+	s.update(func(round *control.Round) {
+		round.Running = false
+		round.Unfinished = unfinished
+		round.Ended = time.Now()
+		round.Outcome = outcomeOf(ctx, unfinished, err)
+		round.URLRate = 0
+		round.ByteRate = 0
+		round.Visiting = 0
 		if !unfinished {
-			round.SeedsThrough = max(round.SeedsThrough, lastSeed)
+			round.SeedsThrough = max(round.SeedsThrough, began.lastSeed)
 		}
 	})
 	if summary.Harvest != 0 {
-		tell(r.company, r.observer.Ended, Result{r.Name, began.Site, began.Number, summary})
+		s.runner.events.ended(Result{s.runner.campaign.Name, began.round.Site, began.round.Number, summary})
 	}
-	if err != nil && began.Site != "" {
-		err = fmt.Errorf("%s: %w", began.Site, err)
+	saveErr := status.save(ctx)
+	if err == nil {
+		return saveErr != nil, saveErr
 	}
-	if saveErr := r.save(ctx); saveErr != nil && err == nil {
-		return true, saveErr
+	if began.round.Site != "" {
+		err = fmt.Errorf("%s: %w", began.round.Site, err)
 	}
-	return err != nil && (unfinished || errors.Is(err, filestore.ErrStorage)), err
-}
-
-func (p *part) begin(round *control.Round, m move) {
-	if round.Running, round.Unfinished, round.Ended, round.Outcome = true, true, (time.Time{}), ""; m == resumeRound {
-		return
-	}
-	round.Began, round.AddedAfter, round.Activity = time.Now(), new(round.SeedsThrough), control.Activity{SeedsThrough: round.SeedsThrough}
-	if m == newRound {
-		if round.Number, round.AddedAfter, round.Next = round.Number+1, nil, (time.Time{}); p.schedule != nil {
-			round.Next = p.schedule.after(round.Began)
-		}
-	}
+	return unfinished || errors.Is(err, filestore.ErrStorage), err
 }
 
 func outcomeOf(ctx context.Context, unfinished bool, err error) string {
@@ -190,33 +184,38 @@ func outcomeOf(ctx context.Context, unfinished bool, err error) string {
 	return "done"
 }
 
-func (r *runner) optionsFor(i int, state control.Round, m move) harvester.Options {
-	p := r.parts[i]
-	o, round := p.options, p.round
-	o.Archive, o.Round, o.Restart, round.Pace = r.Archive, &round, m != resumeRound, &r.pace
-	if round.AddedAfter = state.AddedAfter; state.AddedAfter != nil {
+// options returns those of the harvest for a round.
+func (s *series) options(state control.Round, next action) harvester.Options {
+	round := s.part.round
+	round.Pace = s.runner.pace
+	round.Watch = s.watch
+	round.AddedAfter = state.AddedAfter
+	if state.AddedAfter != nil {
 		round.Seeds = nil
-	} else if i == 0 && o.Patch == 0 {
+	} else if s.isFirst() && s.part.options.Patch == 0 {
 		round.AddedAfter = new(int64)
 	}
-	deadline := r.end
-	if byLimit := state.Began.Add(p.timeLimit); p.timeLimit > 0 && (deadline.IsZero() || byLimit.Before(deadline)) {
-		deadline = byLimit
-	}
-	if !deadline.IsZero() {
+
+	o := s.part.options
+	o.Round = &round
+	o.Archive = s.runner.campaign.Archive
+	o.Restart = next != resumeRound
+	if deadline := s.part.deadline(state.Began, s.runner.campaign.end); !deadline.IsZero() {
 		o.MaxTime = max(time.Until(deadline), time.Nanosecond)
 	}
-	o.Notice = func(text string) { r.notice("%s", text) }
-	if i == 0 {
-		o.Progress = func(p harvester.Progress) { tell(r.company, r.observer.Progress, p) }
-	}
-	round.Watch = func(a control.Activity) {
-		r.change(i, func(round *control.Round) {
-			a.SeedsThrough = max(a.SeedsThrough, round.SeedsThrough)
-			if round.Activity = a; round.AddedAfter == nil {
-				round.LastWhole = a.Harvest
-			}
-		})
+	o.Notice = func(text string) { s.runner.notice("%s", text) }
+	if s.isFirst() {
+		o.Progress = s.runner.events.progress
 	}
 	return o
+}
+
+func (s *series) watch(activity control.Activity) {
+	s.update(func(round *control.Round) {
+		activity.SeedsThrough = max(activity.SeedsThrough, round.SeedsThrough)
+		round.Activity = activity
+		if round.AddedAfter == nil {
+			round.LastWhole = activity.Harvest
+		}
+	})
 }

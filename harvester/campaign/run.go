@@ -10,28 +10,30 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/sheaf-archive/sheaf/harvester"
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/control"
 	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
+	"github.com/sheaf-archive/sheaf/internal/cli/duration"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 
 const (
-	// How often orders are read, the status is saved, and schedules are looked at.
+	// How often orders are read, the status is saved, and schedules are checked.
 	heartbeat = 250 * time.Millisecond
 	// How many sites of one campaign have a round at a time. Each takes some megabytes.
 	sitesAtOnce = 32
 )
 
-// The ways to stop that are no failure.
+// These stop a campaign, but are not failures.
 var (
 	errOrderedToStop = errors.New("stopped by an order")
 	errMaxTime       = errors.New("stopped by max-time")
 )
 
-// Observer hears of running campaigns, one call at a time. Any field may be nil.
+// An Observer is told about running campaigns, one call at a time. Any field may be nil.
 type Observer struct {
 	// Notice may quote a server, so it may hold any character.
 	Notice   func(text string)
@@ -47,28 +49,32 @@ type Result struct {
 	harvester.Summary
 }
 
-// A company is the campaigns of one Run.
-type company struct {
-	pace     harvester.Pace
+// A notifier calls an Observer, one call at a time.
+type notifier struct {
+	mu       sync.Mutex
 	observer Observer
-	telling  sync.Mutex
 }
 
-func tell[T any](c *company, listener func(T), news T) {
-	c.telling.Lock()
-	defer c.telling.Unlock()
-	if listener != nil {
-		listener(news)
+func notify[T any](n *notifier, callback func(T), event T) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if callback != nil {
+		callback(event)
 	}
 }
+
+func (n *notifier) notice(text string)            { notify(n, n.observer.Notice, text) }
+func (n *notifier) progress(p harvester.Progress) { notify(n, n.observer.Progress, p) }
+func (n *notifier) ended(result Result)           { notify(n, n.observer.Ended, result) }
 
 // Run runs campaigns side by side, at one pace, until each has had its last
 // round or is stopped. With a schedule and no end, that is when ctx ends.
 //
 // It is an error if a round was interrupted, if storage fails, or if a round
-// without a schedule reached no seed. The other campaigns go on meanwhile.
+// without a schedule reached no seed. The other campaigns keep running.
 func Run(ctx context.Context, observer Observer, campaigns ...*Campaign) error {
-	all := &company{observer: observer}
+	events := &notifier{observer: observer}
+	pace := &harvester.Pace{}
 	var runners []*runner
 	for i, c := range campaigns {
 		if earlier := slices.IndexFunc(campaigns[:i], func(other *Campaign) bool { return other.Name == c.Name }); earlier >= 0 {
@@ -84,14 +90,14 @@ func Run(ctx context.Context, observer Observer, campaigns ...*Campaign) error {
 			return fmt.Errorf("%s: %w; sheaf campaign status shows it", c.Name, err)
 		}
 		defer claim.Close()
-		runners = append(runners, &runner{Campaign: c, company: all, store: store, places: make(chan struct{}, sitesAtOnce)})
+		runners = append(runners, &runner{campaign: c, store: store, events: events, pace: pace, sites: semaphore.NewWeighted(sitesAtOnce)})
 	}
 	errs := make([]error, len(runners))
 	var running sync.WaitGroup
 	for i, r := range runners {
 		running.Go(func() {
 			if err := r.run(ctx, campaigns); err != nil {
-				errs[i] = fmt.Errorf("%s: %w", r.Name, err)
+				errs[i] = fmt.Errorf("%s: %w", r.campaign.Name, err)
 			}
 		})
 	}
@@ -99,159 +105,141 @@ func Run(ctx context.Context, observer Observer, campaigns ...*Campaign) error {
 	return errors.Join(errs...)
 }
 
-// A runner is one campaign while it runs.
+// A runner starts and stops the parts of one campaign.
 type runner struct {
-	*Campaign
-	*company
-	store  *archivestore.Archive
-	places chan struct{}
-	// ordersThrough is the ID of the last order that was read.
-	ordersThrough int64
-	saving        sync.Mutex
+	campaign *Campaign
+	store    *archivestore.Archive
+	events   *notifier
+	pace     *harvester.Pace
+	// sites limits the rounds of the parts after the first.
+	sites *semaphore.Weighted
 
-	mu sync.Mutex
-	// status has a round for each part.
-	status          control.Campaign
-	unsaved, paused bool
-	// lastSeed is the ID of the last order that added one.
-	lastSeed int64
-	// sitesLeft counts the parts but the first that have rounds to come.
-	sitesLeft int
+	status *status
+	// lastOrder is the ID of the last order that was read.
+	lastOrder int64
 }
 
 func (r *runner) notice(format string, args ...any) {
-	tell(r.company, r.observer.Notice, r.Name+": "+fmt.Sprintf(format, args...))
+	r.events.notice(r.campaign.Name + ": " + fmt.Sprintf(format, args...))
 }
 
-func (r *runner) run(ctx context.Context, beside []*Campaign) error {
-	if err := r.recall(ctx, beside); err != nil {
+func (r *runner) run(ctx context.Context, together []*Campaign) error {
+	if err := r.restore(ctx, together); err != nil {
 		return err
 	}
 	working, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	if r.maxTime > 0 {
-		defer time.AfterFunc(r.maxTime, func() { stop(errMaxTime) }).Stop()
+	if r.campaign.maxTime > 0 {
+		timer := time.AfterFunc(r.campaign.maxTime, func() { stop(errMaxTime) })
+		defer timer.Stop()
 	}
-	var beating sync.WaitGroup
-	beating.Go(func() {
-		for wait.For(working, heartbeat) == nil {
-			if err := r.followOrders(working, false); err != nil {
-				stop(err)
-				return
-			}
-			if err := r.save(working); err != nil {
-				stop(err)
-				return
-			}
-		}
-	})
+	var polling sync.WaitGroup
+	polling.Go(func() { stop(r.poll(working)) })
 	var parts errgroup.Group
-	for i := range r.parts {
-		parts.Go(func() error { return r.follow(working, i, stop) })
+	for i, p := range r.campaign.parts {
+		rounds := &series{runner: r, part: p, index: i}
+		parts.Go(func() error { return rounds.run(working, stop) })
 	}
 	err := parts.Wait()
 	cause := context.Cause(working)
 	stop(nil)
-	beating.Wait()
+	polling.Wait()
 	return r.conclude(ctx, cause, err)
 }
 
-// recall takes up where the campaign was left.
-func (r *runner) recall(ctx context.Context, beside []*Campaign) error {
+// poll reads orders and saves the status, until ctx ends or the campaign must stop.
+func (r *runner) poll(ctx context.Context) error {
+	for wait.For(ctx, heartbeat) == nil {
+		if err := r.readOrders(ctx, false); err != nil {
+			return err
+		}
+		if err := r.status.save(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// restore loads the status that the campaign's last run has saved.
+func (r *runner) restore(ctx context.Context, together []*Campaign) error {
 	all, err := r.store.Campaigns.All(ctx)
 	if err != nil {
 		return err
 	}
 	var past control.Campaign
 	for _, c := range all {
-		if c.Name == r.Name {
+		if c.Name == r.campaign.Name {
 			past = c
-		} else if r.Cluster == nil && c.State.IsLive() && !slices.ContainsFunc(beside, func(other *Campaign) bool { return other.Name == c.Name }) {
+			continue
+		}
+		isInThisProcess := slices.ContainsFunc(together, func(other *Campaign) bool { return other.Name == c.Name })
+		if r.campaign.Cluster == nil && c.State.IsLive() && !isInThisProcess {
 			r.notice("%s is running in another process, at a pace of its own; if they share servers, give both files to one command", c.Name)
 		}
 	}
-	r.status, r.sitesLeft, r.unsaved = control.Campaign{Name: r.Name, Strategy: string(r.Strategy)}, len(r.parts)-1, true
-	for _, p := range r.parts {
-		r.status.Rounds = append(r.status.Rounds, r.takeUp(p, roundOf(past, p.round.Site)))
+	current := control.Campaign{Name: r.campaign.Name, Strategy: string(r.campaign.strategy)}
+	for _, p := range r.campaign.parts {
+		round := p.reschedule(roundOf(past, p.round.Site), r.campaign.start)
+		if p.schedule == nil && round.Unfinished && p.isOverTime(round) {
+			r.notice("its time limit of %s has passed; raise time-limit to resume, or begin again with --restart", duration.Format(p.timeLimit))
+		}
+		current.Rounds = append(current.Rounds, round)
 	}
-	if err := r.followOrders(ctx, true); err != nil {
+	r.status = newStatus(r.store, current)
+	if err := r.readOrders(ctx, true); err != nil {
 		return err
-	} else if r.paused {
-		r.notice("it is paused; sheaf campaign resume goes on")
 	}
-	return r.save(ctx)
+	if r.status.of(0).paused {
+		r.notice("it is paused; run sheaf campaign resume to continue")
+	}
+	return r.status.save(ctx)
 }
 
-// followOrders returns errOrderedToStop for such an order, unless it is of the past.
-// The rounds follow the others by themselves.
-func (r *runner) followOrders(ctx context.Context, past bool) (stopped error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for o, err := range r.store.Orders.After(context.WithoutCancel(ctx), r.ordersThrough) {
+// readOrders applies the new orders that concern the campaign as a whole. Each
+// round's harvest applies the others. It returns errOrderedToStop for a stop order.
+// Orders from before this run are applied silently, and do not stop it.
+func (r *runner) readOrders(ctx context.Context, fromBefore bool) (stopped error) {
+	for o, err := range r.store.Orders.After(context.WithoutCancel(ctx), r.lastOrder) {
 		if err != nil {
 			return err
-		} else if r.ordersThrough = o.ID; o.Campaign != r.Name && o.Campaign != "" {
+		}
+		r.lastOrder = o.ID
+		if o.Campaign != r.campaign.Name && o.Campaign != "" {
 			continue
 		}
-		switch o.Kind {
-		case control.OrderPause, control.OrderResume:
-			r.paused, r.unsaved = o.Kind == control.OrderPause, true
-		case control.OrderSeed:
-			r.lastSeed = o.ID
+		r.status.apply(o)
+		if fromBefore || o.Kind == control.OrderSeed {
 			continue
-		case control.OrderStop:
-			if !past {
-				stopped = errOrderedToStop
-			}
-		default:
 		}
-		if !past {
-			r.notice("order %d: %s", o.ID, o)
+		if o.Kind == control.OrderStop {
+			stopped = errOrderedToStop
 		}
+		r.notice("order %d: %s", o.ID, o)
 	}
 	return stopped
 }
 
-func (r *runner) save(ctx context.Context) error {
-	r.saving.Lock()
-	defer r.saving.Unlock()
-	r.mu.Lock()
-	status, unsaved, paused := r.status, r.unsaved, r.paused
-	status.Rounds, status.Updated, r.unsaved = slices.Clone(status.Rounds), time.Now(), false
-	r.mu.Unlock()
-	switch {
-	case !unsaved:
-		return nil
-	case status.State != "":
-	case paused:
-		status.State = control.CampaignPaused
-	case slices.ContainsFunc(status.Rounds, func(round control.Round) bool { return round.Running }):
-		status.State = control.CampaignRunning
-	default:
-		status.State = control.CampaignWaiting
-	}
-	return r.store.Campaigns.Save(context.WithoutCancel(ctx), status)
-}
-
-// conclude takes what stopped the campaign, if anything did, and the first error of a part.
+// conclude saves how the campaign ended. cause is what stopped it, if anything did,
+// and err is the first error of a part.
 func (r *runner) conclude(ctx context.Context, cause, err error) error {
-	r.status.State, r.unsaved = control.CampaignStopped, true
 	switch {
 	case errors.Is(cause, errOrderedToStop) || errors.Is(cause, errMaxTime):
-		r.notice("%v; the same command goes on", cause)
-		if r.status.Detail = cause.Error(); errors.Is(err, context.Canceled) {
+		r.notice("%v; run the same command to resume", cause)
+		r.status.end(control.CampaignStopped, cause.Error())
+		if errors.Is(err, context.Canceled) {
 			err = nil
 		}
 	case cause == nil && err == nil:
-		r.status.State = control.CampaignFinished
+		r.status.end(control.CampaignFinished, "")
 	case cause != nil && ctx.Err() != nil:
-		r.status.Detail = "interrupted"
+		r.status.end(control.CampaignStopped, "interrupted")
 	default:
 		err = cmp.Or(cause, err)
-		r.status.Detail = err.Error()
+		r.status.end(control.CampaignStopped, err.Error())
 	}
-	if saveErr := r.save(ctx); !errors.Is(err, filestore.ErrStorage) {
-		err = errors.Join(err, saveErr)
+	saveErr := r.status.save(ctx)
+	if errors.Is(err, filestore.ErrStorage) {
+		return err // saveErr would only repeat it
 	}
-	return err
+	return errors.Join(err, saveErr)
 }

@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -18,6 +19,8 @@ var (
 	everyUnit  = regexp.MustCompile(`^(?:(\d{1,3}) ?)?(hour|day|week|month|year)s?$`)
 	timesAUnit = regexp.MustCompile(`^(?:once|(twice)|([1-9]\d{0,2}) times) (?:an?|per|each) (hour|day|week|month|year)$`)
 )
+
+const scheduleAdvice = "write daily, every 6h, 4 times a year, or five fields of cron like '30 6 * * 1-5'"
 
 // A schedule has a pause from one round's start to the next, or else times of day.
 type schedule struct {
@@ -40,19 +43,26 @@ func parseSchedule(text string) (*schedule, error) {
 	if s.readPause(strings.TrimPrefix(strings.TrimPrefix(plain, "@"), "every ")) && !strings.HasSuffix(typed, "M") {
 		return s, nil
 	}
-	var advice string
-	// The library panics at a time zone with nothing after it.
-	if fields := strings.Fields(typed); len(fields) >= 5 || strings.HasPrefix(typed, "@") && !strings.HasPrefix(plain, "@every") {
-		var err error
-		if s.clock, err = cron.ParseStandard(typed); err == nil && !s.clock.Next(time.Now()).IsZero() {
-			return s, nil
-		} else if advice = " (that day never comes)"; err != nil {
-			advice = " (" + err.Error() + ")"
+	// The cron library panics at a time zone with nothing after it.
+	mayBeCron := len(strings.Fields(typed)) >= 5 || strings.HasPrefix(typed, "@") && !strings.HasPrefix(plain, "@every")
+	if mayBeCron {
+		if err := s.readCron(typed); err != nil {
+			return nil, fmt.Errorf("%q is not a schedule (%w); %s", text, err, scheduleAdvice)
 		}
-	} else if meant := suggest.Nearest(plain, words); meant != "" {
+		return s, nil
+	}
+	if meant := suggest.Nearest(plain, words); meant != "" {
 		return nil, fmt.Errorf("%q is not a schedule; did you mean %q?", text, meant)
 	}
-	return nil, fmt.Errorf("%q is not a schedule%s; write daily, every 6h, 4 times a year, or five fields of cron like '30 6 * * 1-5'", text, advice)
+	return nil, fmt.Errorf("%q is not a schedule; %s", text, scheduleAdvice)
+}
+
+func (s *schedule) readCron(text string) (err error) {
+	s.clock, err = cron.ParseStandard(text)
+	if err == nil && s.clock.Next(time.Now()).IsZero() {
+		return errors.New("that day never comes")
+	}
+	return err
 }
 
 func (s *schedule) readPause(text string) bool {
@@ -60,7 +70,8 @@ func (s *schedule) readPause(text string) bool {
 	months := map[string]int{"month": 1, "year": 12}
 	if found := everyUnit.FindStringSubmatch(text); found != nil {
 		count, _ := strconv.Atoi(cmp.Or(found[1], "1")) // they are digits
-		if s.months = count * months[found[2]]; s.months == 0 {
+		s.months = count * months[found[2]]
+		if s.months == 0 {
 			s.pause = time.Duration(count) * units[found[2]]
 		}
 	} else if found := timesAUnit.FindStringSubmatch(text); found != nil {

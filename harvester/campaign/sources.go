@@ -9,8 +9,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/sheaf-archive/sheaf/harvester"
-	"github.com/sheaf-archive/sheaf/harvester/internal/orders"
 	"github.com/sheaf-archive/sheaf/internal/web/seeds"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 var (
@@ -24,10 +24,11 @@ func (b *builder) fileIn(s setting, text string) (string, error) {
 	if hasScheme.MatchString(text) {
 		return "", nil
 	}
-	path := b.pathIn(s, text)
+	path := b.campaign.pathIn(s, text)
 	if info, err := os.Stat(path); err == nil && !info.IsDir() {
 		return path, nil
-	} else if fileLike.MatchString(text) {
+	}
+	if fileLike.MatchString(text) {
 		return "", fmt.Errorf("there is no file %s; a path is taken from the campaign file's folder, and a site of that name needs https://", path)
 	}
 	return "", nil
@@ -41,36 +42,39 @@ func (b *builder) addSeeds(s setting, priority harvester.Priority) (err error) {
 		}
 		err = errors.Join(err, s.withText(item, func(text string) (err error) {
 			source := harvester.Seeds{Priority: priority}
-			if source.File, err = b.fileIn(s, text); source.File == "" && err == nil {
+			source.File, err = b.fileIn(s, text)
+			if source.File == "" && err == nil {
 				source.URL = text
 				_, err = seeds.Parse(text)
 			}
-			b.round.Seeds = append(b.round.Seeds, source)
+			b.part.round.Seeds = append(b.part.round.Seeds, source)
 			return err
 		}))
 	}
 	return err
 }
 
-// exclude takes a bad line of a list for a fault, since to skip it would harvest
-// what was to be spared.
+// exclude treats a bad line in a list as an error, since skipping it would harvest
+// a site that was meant to be excluded.
 func (b *builder) exclude(s setting) error {
 	add := func(text string) error {
-		site, err := orders.SiteOf(text)
-		b.round.ExcludedSites = append(b.round.ExcludedSites, site)
+		site, err := weburl.ParseSite(text)
+		b.part.round.ExcludedSites = append(b.part.round.ExcludedSites, site)
 		return err
 	}
 	return s.each(func(text string) error {
 		file, err := b.fileIn(s, text)
 		if err != nil {
 			return err
-		} else if file == "" {
+		}
+		if file == "" {
 			return add(text)
 		}
 		for line, err := range seeds.ReadFile(file) {
 			if err != nil {
 				return err
-			} else if err := add(line.Text); err != nil {
+			}
+			if err := add(line.Text); err != nil {
 				return fmt.Errorf("%s:%d: %w", file, line.Number, err)
 			}
 		}

@@ -17,16 +17,18 @@ import (
 // A longer file is a list of seeds that was given by mistake, or should be one.
 const maxFileSize = 4 << 20
 
-var yamlFault = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+var yamlErrorPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
-// A fault is what is wrong with a line. Line 0 is the command line.
-type fault struct {
+// A lineError is what is wrong with a line. Line 0 is the command line.
+type lineError struct {
 	line int
-	error
+	err  error
 }
 
-func faultAt(node *yaml.Node, format string, args ...any) error {
-	return fault{node.Line, fmt.Errorf(format, args...)}
+func (e lineError) Error() string { return e.err.Error() }
+
+func errorAt(node *yaml.Node, format string, args ...any) error {
+	return lineError{node.Line, fmt.Errorf(format, args...)}
 }
 
 // A setting is a key with its value.
@@ -50,38 +52,50 @@ func readYAML(file string) (*yaml.Node, error) {
 		lines = append(lines, strings.ReplaceAll(scanner.Text(), "\u00A0", " "))
 	}
 	if limited.N == 0 {
-		return nil, fault{1, errors.New("the file has over 4 MiB; put the seeds in a file of their own, and name that under seeds")}
-	} else if err := scanner.Err(); err != nil {
-		return nil, fault{len(lines) + 1, err}
+		return nil, lineError{1, errors.New("the file has over 4 MiB; put the seeds in a file of their own, and name that under seeds")}
 	}
-	var document, second yaml.Node
+	if err := scanner.Err(); err != nil {
+		return nil, lineError{len(lines) + 1, err}
+	}
+	return parseYAML(lines)
+}
+
+func parseYAML(lines []string) (*yaml.Node, error) {
 	decoder := yaml.NewDecoder(strings.NewReader(strings.Join(lines, "\n") + "\n"))
-	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-		return nil, fault{1, errors.New("the file is empty; it needs at least name, strategy and seeds")}
-	} else if err != nil {
-		return nil, syntaxFault(err, lines)
-	} else if err := decoder.Decode(&second); err == nil && second.Content[0].Tag != "!!null" {
-		return nil, faultAt(&second, "a second document begins here; give each campaign a file of its own")
-	} else if err != nil && !errors.Is(err, io.EOF) {
-		return nil, syntaxFault(err, lines)
+	var document yaml.Node
+	err := decoder.Decode(&document)
+	if errors.Is(err, io.EOF) {
+		return nil, lineError{1, errors.New("the file is empty; it needs at least name, strategy and seeds")}
+	}
+	if err != nil {
+		return nil, syntaxError(err, lines)
+	}
+	var second yaml.Node
+	err = decoder.Decode(&second)
+	if err == nil && second.Content[0].Tag != "!!null" {
+		return nil, errorAt(&second, "a second document begins here; give each campaign a file of its own")
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, syntaxError(err, lines)
 	}
 	return document.Content[0], nil
 }
 
-// syntaxFault names the likeliest cause, since YAML's own words do not.
-func syntaxFault(err error, lines []string) error {
+// syntaxError names the likeliest cause, since the parser's message does not.
+func syntaxError(err error, lines []string) error {
 	line := 1
-	if found := yamlFault.FindStringSubmatch(err.Error()); found != nil && found[1] != "" {
+	if found := yamlErrorPrefix.FindStringSubmatch(err.Error()); found != nil && found[1] != "" {
 		line, _ = strconv.Atoi(found[1]) // they are digits
 	}
 	advice := "write KEY: VALUE, indent with spaces, and put a value with : # * or brackets in 'quotes'"
 	for i := line - 1; i < min(line+1, len(lines)); i++ {
 		if indent := strings.TrimSuffix(lines[i], strings.TrimLeft(lines[i], " \t")); strings.Contains(indent, "\t") {
-			line, advice = i+1, "indent with spaces, not tabs"
+			line = i + 1
+			advice = "indent with spaces, not tabs"
 			break
 		}
 	}
-	return fault{line, fmt.Errorf("this is not YAML (%s); %s", yamlFault.ReplaceAllString(err.Error(), ""), advice)}
+	return lineError{line, fmt.Errorf("this is not YAML (%s); %s", yamlErrorPrefix.ReplaceAllString(err.Error(), ""), advice)}
 }
 
 func resolved(node *yaml.Node) *yaml.Node {
@@ -94,16 +108,17 @@ func resolved(node *yaml.Node) *yaml.Node {
 // settingsIn returns a mapping's keys as spell gives them.
 func settingsIn(node *yaml.Node, example string, spell func(string) string) (all []setting, err error) {
 	if node.Kind != yaml.MappingNode {
-		return nil, faultAt(node, "lines like %q are needed here, with a space after the colon", example)
+		return nil, errorAt(node, "lines like %q are needed here, with a space after the colon", example)
 	}
 	lines := map[string]int{}
 	for i := 0; i < len(node.Content); i += 2 {
 		s := setting{spell(node.Content[i].Value), node.Content[i].Line, resolved(node.Content[i+1])}
 		if first, repeated := lines[s.key]; repeated {
-			err = errors.Join(err, fault{s.line, fmt.Errorf("%s was given on line %d already; give it once, with a list if it has several values", s.key, first)})
+			err = errors.Join(err, lineError{s.line, fmt.Errorf("%s was given on line %d already; give it once, with a list if it has several values", s.key, first)})
 			continue
 		}
-		all, lines[s.key] = append(all, s), s.line
+		all = append(all, s)
+		lines[s.key] = s.line
 	}
 	return all, err
 }
@@ -112,7 +127,7 @@ func spellKey(key string) string {
 	return strings.NewReplacer("_", "-", " ", "-").Replace(strings.TrimPrefix(strings.ToLower(key), "--"))
 }
 
-// items takes a single value for a list of one.
+// items treats a single value as a list of one.
 func (s setting) items() (all []*yaml.Node) {
 	if s.value.Kind != yaml.SequenceNode {
 		return []*yaml.Node{s.value}
@@ -123,7 +138,7 @@ func (s setting) items() (all []*yaml.Node) {
 	return all
 }
 
-// withText blames a node's line for whatever use makes of its text.
+// withText calls use with a node's text, and adds the node's line to any error.
 func (s setting) withText(node *yaml.Node, use func(string) error) (err error) {
 	switch {
 	case node.Kind != yaml.ScalarNode:
@@ -134,7 +149,7 @@ func (s setting) withText(node *yaml.Node, use func(string) error) (err error) {
 		err = use(strings.TrimSpace(node.Value))
 	}
 	if err != nil {
-		return fault{node.Line, fmt.Errorf("%s: %w", s.key, err)}
+		return lineError{node.Line, fmt.Errorf("%s: %w", s.key, err)}
 	}
 	return nil
 }

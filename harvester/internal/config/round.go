@@ -7,9 +7,9 @@ import (
 
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/admission"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
-	"github.com/sheaf-archive/sheaf/harvester/internal/orders"
 	"github.com/sheaf-archive/sheaf/internal/archive/control"
 	"github.com/sheaf-archive/sheaf/internal/web/seeds"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 // A Round is what a campaign adds to the Options of one of its harvests. Package
@@ -90,7 +90,7 @@ func (p *Plan) parseRound() error {
 			return err
 		}
 	}
-	excluded, err := parseEach(r.ExcludedSites, orders.SiteOf)
+	excluded, err := parseEach(r.ExcludedSites, weburl.ParseSite)
 	if err != nil {
 		return err
 	}
@@ -100,7 +100,7 @@ func (p *Plan) parseRound() error {
 		p.Limits.Steps = append(p.Limits.Steps, admission.Limit(step))
 	}
 	for name, limit := range r.Limits {
-		suffix, err := orders.SiteOf(name)
+		suffix, err := weburl.ParseSite(name)
 		if err != nil {
 			return fmt.Errorf("a limit: %w", err)
 		}

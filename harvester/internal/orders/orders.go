@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -43,7 +42,7 @@ type rule struct {
 	pause   time.Duration
 }
 
-// New returns an empty Book. campaign may be "". Excluded sites are as SiteOf gives them.
+// New returns an empty Book. campaign may be "". Excluded sites are as weburl.ParseSite gives them.
 func New(a *archivestore.Archive, campaign string, excluded []string) *Book {
 	b := &Book{archive: a, campaign: campaign, bySite: map[string][]rule{}, excluded: map[string]bool{}}
 	for _, site := range excluded {
@@ -170,27 +169,4 @@ func (b *Book) Paused() <-chan struct{} {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
 	return b.resumed
-}
-
-// SiteOf reads a host, a suffix such as govt.nz, an address, or the URL of a front page.
-func SiteOf(text string) (string, error) {
-	name := strings.TrimLeft(strings.TrimSpace(text), "*.")
-	if !strings.Contains(name, "://") {
-		if weburl.IsAddress(name) {
-			return name, nil
-		}
-		name = "http://" + name
-	}
-	u, err := weburl.Parse(name)
-	switch {
-	case err != nil || strings.ContainsAny(u.Host, "*,;") || strings.Trim(text, "0123456789") == "":
-		return "", fmt.Errorf("%q is not a site; write it like example.org", text)
-	case u.Path != "/" || u.RawQuery != "":
-		return "", fmt.Errorf("%q is only a part of a site; write %s for all of it, or use a pattern", text, u.Hostname())
-	}
-	host := strings.TrimSuffix(u.Hostname(), ".")
-	if bare, found := strings.CutPrefix(host, "www."); found && weburl.Domain(host) != host {
-		return bare, nil
-	}
-	return host, nil
 }

@@ -1,4 +1,5 @@
-package campaign
+// Package operator checks the orders that an operator gives, before they are stored.
+package operator
 
 import (
 	"context"
@@ -9,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/harvester/internal/orders"
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/control"
 	"github.com/sheaf-archive/sheaf/internal/cli/duration"
@@ -53,14 +53,16 @@ func Give(ctx context.Context, a *archivestore.Archive, given ...control.Order) 
 	return given, a.Orders.Add(ctx, given)
 }
 
-// Find returns the campaign with a name or, with none, the only one that it can mean.
-func Find(campaigns []control.Campaign, name string) (control.Campaign, error) {
+// FindCampaign returns the campaign with a name or, with none, the only one that it can mean.
+func FindCampaign(campaigns []control.Campaign, name string) (control.Campaign, error) {
 	var names []string
 	var live []control.Campaign
 	for _, c := range campaigns {
 		if c.Name == name || name == "" && len(campaigns) == 1 {
 			return c, nil
-		} else if names = append(names, c.Name); c.State.IsLive() {
+		}
+		names = append(names, c.Name)
+		if c.State.IsLive() {
 			live = append(live, c)
 		}
 	}
@@ -76,9 +78,12 @@ func Find(campaigns []control.Campaign, name string) (control.Campaign, error) {
 }
 
 func checkForCampaign(o *control.Order, campaigns []control.Campaign) error {
-	c, err := Find(campaigns, o.Campaign)
-	switch o.Campaign = c.Name; {
-	case err != nil:
+	c, err := FindCampaign(campaigns, o.Campaign)
+	if err != nil {
+		return err
+	}
+	o.Campaign = c.Name
+	switch {
 	case o.Kind == control.OrderStop && !c.State.IsLive():
 		err = fmt.Errorf("%s is not running", c.Name)
 	case o.Kind == control.OrderSeed:
@@ -88,8 +93,10 @@ func checkForCampaign(o *control.Order, campaigns []control.Campaign) error {
 }
 
 func checkForSite(o *control.Order) (err error) {
-	if o.Campaign = ""; o.Site != "" || o.Kind != control.OrderTrap {
-		if o.Site, err = orders.SiteOf(o.Site); err != nil {
+	o.Campaign = ""
+	if o.Site != "" || o.Kind != control.OrderTrap {
+		o.Site, err = weburl.ParseSite(o.Site)
+		if err != nil {
 			return err
 		}
 	}
@@ -97,10 +104,7 @@ func checkForSite(o *control.Order) (err error) {
 	case control.OrderTrap:
 		err = checkTrap(o)
 	case control.OrderSlow:
-		pause, parseErr := duration.Parse(o.Value)
-		if o.Value, err = duration.Format(pause), parseErr; err == nil && pause <= 0 {
-			err = errors.New("the pause must be more than 0; sheaf campaign undo lifts an earlier order")
-		}
+		err = checkSlow(o)
 	case control.OrderObey:
 		if weburl.IsAddress(o.Site) {
 			err = errors.New("robots rules are a host's, not a server's; name the site")
@@ -113,6 +117,18 @@ func checkForSite(o *control.Order) (err error) {
 		err = errors.New("it holds for every later harvest, so say why with --reason")
 	}
 	return err
+}
+
+func checkSlow(o *control.Order) error {
+	pause, err := duration.Parse(o.Value)
+	if err != nil {
+		return err
+	}
+	if pause <= 0 {
+		return errors.New("the pause must be more than 0; sheaf campaign undo lifts an earlier order")
+	}
+	o.Value = duration.Format(pause)
+	return nil
 }
 
 func checkTrap(o *control.Order) error {
@@ -131,21 +147,24 @@ func checkTrap(o *control.Order) error {
 
 func checkUndo(ctx context.Context, a *archivestore.Archive, o *control.Order) error {
 	id, _ := strconv.ParseInt(o.Value, 10, 64) // 0 is no order's
-	fault := fmt.Errorf("there is no order %q; sheaf report orders lists them", o.Value)
+	problem := fmt.Errorf("there is no order %q; sheaf report orders lists them", o.Value)
 	for earlier, err := range a.Orders.After(ctx, max(0, id-1)) {
 		switch {
 		case err != nil:
 			return err
 		case earlier.ID == id && (earlier.Campaign != "" || earlier.Kind == control.OrderUndo):
-			fault = fmt.Errorf("order %d (%s) cannot be undone; only trap, slow, block and obey can", id, earlier)
+			problem = fmt.Errorf("order %d (%s) cannot be undone; only trap, slow, block and obey can", id, earlier)
 		case earlier.ID == id:
-			o.Campaign, o.Site, o.Value, fault = "", earlier.Site, strconv.FormatInt(id, 10), nil
+			o.Campaign = ""
+			o.Site = earlier.Site
+			o.Value = strconv.FormatInt(id, 10)
+			problem = nil
 		case earlier.Kind == control.OrderUndo && earlier.Value == o.Value:
-			fault = fmt.Errorf("order %d was undone by order %d already", id, earlier.ID)
+			problem = fmt.Errorf("order %d was undone by order %d already", id, earlier.ID)
 		}
 	}
-	if fault != nil {
-		return badOrder{fault}
+	if problem != nil {
+		return badOrder{problem}
 	}
 	return nil
 }

@@ -423,7 +423,8 @@ func TestDenmarksEventRunsFromItsStartToItsEndWhileItsSeedsGrow(t *testing.T) {
 	testkit.Must(t, end(true))
 
 	testkit.Files{"election.txt": testkit.ReadFile(t, n.dir, "election.txt") + "http://" + appended + "/\n"}.Write(t, n.dir)
-	end = n.start(n.load(during(start.Add(time.Hour), "daily", "every 1s")))
+	// The interval leaves time to stop between two rounds, even on a busy machine.
+	end = n.start(n.load(during(start.Add(time.Hour), "daily", "every 5s")))
 	n.awaitRounds("denmark-elections", "", 3)
 	testkit.Must(t, end(true))
 	if !slices.ContainsFunc(n.Requests(), func(r simweb.Request) bool { return r.Host == added }) {

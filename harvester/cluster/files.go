@@ -22,9 +22,8 @@ import (
 // The store's folder for what only unfinished harvests need.
 const queuesFolder = "queues/"
 
-// shareGeoIP puts the round's database, if it has one, where the workers find it.
-func (p *planner) shareGeoIP() (name string, _ error) {
-	source := p.options.Round.GeoIP
+// shareGeoIP puts a round's GeoIP database, if it has one, where the workers find it.
+func (c *Cluster) shareGeoIP(source string) (name string, _ error) {
 	if source == "" {
 		return "", nil
 	}
@@ -38,11 +37,11 @@ func (p *planner) shareGeoIP() (name string, _ error) {
 		return "", err
 	}
 	name = fmt.Sprintf("%s%.16x.mmdb", queuesFolder, sum.Sum(nil))
-	return name, p.db.Attempt(func(ctx context.Context) error {
-		if _, err := p.store.Size(ctx, name); !errors.Is(err, fs.ErrNotExist) {
+	return name, c.db.Attempt(func(ctx context.Context) error {
+		if _, err := c.store.Size(ctx, name); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		return p.store.Put(ctx, name, source)
+		return c.store.Put(ctx, name, source)
 	})
 }
 
@@ -54,7 +53,7 @@ func (s *session) cached(name string) (string, error) {
 	if _, err := os.Stat(file); err == nil {
 		return file, nil
 	}
-	return file, s.db.Attempt(func(ctx context.Context) error { return writeFile(file, readStored(ctx, s.store, name)) })
+	return file, s.cluster.db.Attempt(func(ctx context.Context) error { return writeFile(file, readStored(ctx, s.cluster.store, name)) })
 }
 
 func readStored(ctx context.Context, store archive.Store, name string) io.Reader {
@@ -78,40 +77,40 @@ func writeFile(name string, content io.Reader) error {
 	return os.Rename(file.Name(), name)
 }
 
-// newPacker is for queues and mail, of which a worker packs many at once.
-func newPacker(to io.Writer) (*zstd.Encoder, error) {
+// newCompressor is for queues and messages, of which a worker compresses many at once.
+func newCompressor(to io.Writer) (*zstd.Encoder, error) {
 	return zstd.NewWriter(to, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<18))
 }
 
-func newUnpacker(from io.Reader) (*zstd.Decoder, error) {
+func newDecompressor(from io.Reader) (*zstd.Decoder, error) {
 	return zstd.NewReader(from, zstd.WithDecoderConcurrency(1))
 }
 
-func (c *Cluster) unpackQueue(name, file string) error {
+func (c *Cluster) downloadQueue(name, file string) error {
 	return c.db.Attempt(func(ctx context.Context) error {
-		unpacked, err := newUnpacker(readStored(ctx, c.store, name))
+		decompressed, err := newDecompressor(readStored(ctx, c.store, name))
 		if err != nil {
 			return err
 		}
-		defer unpacked.Close()
-		return writeFile(file, unpacked)
+		defer decompressed.Close()
+		return writeFile(file, decompressed)
 	})
 }
 
-func packQueue(file, packedFile string) error {
+func compressQueue(file, compressedFile string) error {
 	queue, err := os.Open(file)
 	if err != nil {
 		return err
 	}
 	defer queue.Close()
-	packed, err := os.Create(packedFile)
+	compressed, err := os.Create(compressedFile)
 	if err != nil {
 		return err
 	}
-	packer, err := newPacker(packed)
+	compressor, err := newCompressor(compressed)
 	if err == nil {
-		_, err = io.Copy(packer, queue)
-		err = cmp.Or(err, packer.Close())
+		_, err = io.Copy(compressor, queue)
+		err = cmp.Or(err, compressor.Close())
 	}
-	return cmp.Or(err, packed.Close())
+	return cmp.Or(err, compressed.Close())
 }

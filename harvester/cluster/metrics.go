@@ -11,11 +11,11 @@ import (
 )
 
 type metrics struct {
-	registry                                             prometheus.Registerer
-	requests, received, failed, letters, texts, troubles prometheus.Counter
-	turns                                                *prometheus.CounterVec
-	running                                              prometheus.Gauge
-	publishing                                           prometheus.Histogram
+	registry                                              prometheus.Registerer
+	requests, received, failed, messages, texts, troubles prometheus.Counter
+	turns                                                 *prometheus.CounterVec
+	running                                               prometheus.Gauge
+	publishing                                            prometheus.Histogram
 }
 
 func newMetrics(registry prometheus.Registerer) *metrics {
@@ -25,11 +25,14 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 	}
 	m := &metrics{
 		registry: registry,
-		requests: counter("requests", "Requests to web servers."), received: counter("received_bytes", "Bytes from web servers."),
-		failed: counter("failed_urls", "URLs that failed."), letters: counter("handed_over", "Links and other news for other batches."),
-		texts: counter("indexed_captures", "Captures put into OpenSearch."), troubles: counter("troubles", "Failures of services and of jobs."),
-		turns:   made.NewCounterVec(prometheus.CounterOpts{Name: "sheaf_worker_turns_total", Help: "Turns at batches, by how they ended."}, []string{"outcome"}),
-		running: made.NewGauge(prometheus.GaugeOpts{Name: "sheaf_worker_running_turns", Help: "Batches that are being crawled."}),
+		requests: counter("requests", "Requests to web servers."),
+		received: counter("received_bytes", "Bytes from web servers."),
+		failed:   counter("failed_urls", "URLs that failed."),
+		messages: counter("handed_over", "Links and other messages for other batches."),
+		texts:    counter("indexed_captures", "Captures put into OpenSearch."),
+		troubles: counter("troubles", "Failures of services and of jobs."),
+		turns:    made.NewCounterVec(prometheus.CounterOpts{Name: "sheaf_worker_turns_total", Help: "Turns at batches, by how they ended."}, []string{"outcome"}),
+		running:  made.NewGauge(prometheus.GaugeOpts{Name: "sheaf_worker_running_turns", Help: "Batches that are being crawled."}),
 		publishing: made.NewHistogram(prometheus.HistogramOpts{
 			Name: "sheaf_worker_publishing_seconds", Help: "Time to upload and index what a turn has fetched.", Buckets: prometheus.ExponentialBuckets(0.05, 4, 8),
 		}),
@@ -50,10 +53,10 @@ func (m *metrics) progressed(before, now harvester.Summary) {
 	}
 }
 
-func (m *metrics) published(took time.Duration, letters int) {
+func (m *metrics) published(took time.Duration, messages int) {
 	m.turns.WithLabelValues("stored").Inc()
 	m.publishing.Observe(took.Seconds())
-	m.letters.Add(float64(letters))
+	m.messages.Add(float64(messages))
 }
 
 // watch adds what needs a session, until stop is called.
@@ -65,9 +68,9 @@ func (m *metrics) watch(s *session) (stop func()) {
 		held, awaited := s.leases.Count()
 		gauge("worker_held_leases", "Servers that only this worker may ask.", int64(held))
 		gauge("worker_awaited_leases", "Servers for which this worker waits.", int64(awaited))
-		ctx, cancel := context.WithTimeout(s.lifetime, time.Second)
+		ctx, cancel := context.WithTimeout(s.cluster.lifetime, time.Second)
 		defer cancel()
-		b, _ := s.backlog(ctx) // the troubles count it
+		b, _ := s.cluster.backlog(ctx) // the troubles count it
 		gauge("cluster_queued_urls", "URLs in the queues of all batches.", b.QueuedURLs)
 		gauge("cluster_waiting_batches", "Batches that wait for a worker.", b.WaitingBatches)
 		gauge("cluster_unindexed_files", "WARC files whose text is not yet in OpenSearch.", b.UnindexedFiles)

@@ -17,87 +17,117 @@ import (
 
 // A handover is all that a turn has made.
 type handover struct {
-	*post
+	turn   *turn
+	link   *link
 	parcel *postgres.Parcel
-	// queue is the new one's name in the store, and files has it and the WARC files.
-	queue  string
-	files  []string
-	report figures
-	ending engine.PartResult
+	// queue is the new one's name in the store. files has it and the WARC files.
+	queue   string
+	files   []string
+	result  engine.PartResult
+	figures figures
 }
 
-// publish stores the files first, and then whatever points to them.
-func (t *turn) publish(p *post, report figures, ending engine.PartResult) (err error) {
+// publish stores a turn's files first, and then whatever points to them.
+func publish(t *turn, l *link, result engine.PartResult) error {
 	began := time.Now()
-	h := handover{post: p, queue: fmt.Sprintf("%s%d-%d-%s.zst", queuesFolder, t.Round, t.Batch, filepath.Base(t.dir)), report: report, ending: ending}
-	if err := packQueue(filepath.Join(t.dir, queueFile), filepath.Join(t.dir, packedQueueFile)); err != nil {
-		return err
-	} else if h.parcel, err = postgres.OpenParcel(t.lifetime, filepath.Join(t.dir, draftFolder)); err != nil {
+	if err := compressQueue(filepath.Join(t.dir, queueFile), filepath.Join(t.dir, compressedQueueFile)); err != nil {
 		return err
 	}
-	defer h.parcel.Close()
-	h.files = append(slices.Clone(h.parcel.Files), h.queue)
-	if err := t.exec("INSERT INTO litter SELECT unnest($1::text[]), $2 ON CONFLICT DO NOTHING", h.files, t.name); err != nil {
-		return err
-	}
-	if err = h.upload(); err == nil {
-		err = t.db.Transact(h.commit)
-	}
+	parcel, err := postgres.OpenParcel(t.cluster.lifetime, filepath.Join(t.dir, draftFolder))
 	if err != nil {
-		return errors.Join(err, h.abandon())
+		return err
 	}
-	t.metrics.published(time.Since(began), p.box.count)
-	t.count(func(f *WorkerFigures) {
-		f.Turns, f.Captured, f.Bytes, f.Trouble = f.Turns+1, f.Captured+report.Activity.Captured, f.Bytes+report.Activity.Bytes, ""
+	defer parcel.Close()
+	queue := fmt.Sprintf("%s%d-%d-%s.zst", queuesFolder, t.round, t.batch, filepath.Base(t.dir))
+	h := &handover{
+		turn:    t,
+		link:    l,
+		parcel:  parcel,
+		queue:   queue,
+		files:   append(slices.Clone(parcel.Files), queue),
+		result:  result,
+		figures: l.figures.final(result),
+	}
+	if err := h.store(); err != nil {
+		return err
+	}
+
+	worker := t.session.worker
+	worker.metrics.published(time.Since(began), l.box.count)
+	worker.updateFigures(func(f *WorkerFigures) {
+		f.Turns++
+		f.Captured += h.figures.Activity.Captured
+		f.Bytes += h.figures.Activity.Bytes
+		f.Trouble = ""
 	})
 	return nil
 }
 
-// upload waits even for a full disk or a wrong key, rather than have the sites asked again.
-func (h handover) upload() error {
+// store lists the files as unused until its commit, so that they are removed if it never comes.
+func (h *handover) store() error {
+	c := h.turn.cluster
+	if err := c.exec("INSERT INTO litter SELECT unnest($1::text[]), $2 ON CONFLICT DO NOTHING", h.files, h.turn.session.name); err != nil {
+		return err
+	}
 	for _, name := range h.files {
-		err := h.db.Attempt(func(ctx context.Context) (err error) {
-			if name == h.queue {
-				err = h.store.Put(ctx, name, filepath.Join(h.dir, packedQueueFile))
-			} else {
-				err = h.parcel.Upload(ctx, h.store, name)
-			}
-			if err != nil && !outage.Is(err) {
-				err = &outage.Error{Service: h.store.Locate(""), Cause: err}
-			}
-			return err
-		})
-		if err != nil {
-			return err
+		if err := c.db.Attempt(func(ctx context.Context) error { return h.upload(ctx, name) }); err != nil {
+			return errors.Join(err, h.abandon())
 		}
+	}
+	if err := c.db.Transact(h.commit); err != nil {
+		return errors.Join(err, h.abandon())
 	}
 	return nil
 }
 
-// commit finds the batch no longer its own if it has been made already.
-func (h handover) commit(ctx context.Context, tx pgx.Tx) error {
-	tag, err := tx.Exec(ctx, `UPDATE batches SET (job, worker, live, failures, trouble, queue, queued, due, closed) = (NULL, NULL, NULL, 0, '', $5, $6, $7, $8)
-		WHERE `+isOurs, h.fence(h.queue, h.ending.Queued, h.ending.HasWork, h.ending.IsStopped)...)
+// upload takes any failure for an outage. Waiting even for a full disk or a wrong
+// key is better than having the sites asked again.
+func (h *handover) upload(ctx context.Context, name string) (err error) {
+	store := h.turn.cluster.store
+	if name == h.queue {
+		err = store.Put(ctx, name, filepath.Join(h.turn.dir, compressedQueueFile))
+	} else {
+		err = h.parcel.Upload(ctx, store, name)
+	}
+	if err != nil && !outage.Is(err) {
+		return &outage.Error{Service: store.Locate(""), Cause: err}
+	}
+	return err
+}
+
+// commit may be repeated: the second time, the batch is no longer this turn's.
+func (h *handover) commit(ctx context.Context, tx pgx.Tx) error {
+	t := h.turn
+	updated, err := tx.Exec(ctx, `
+		UPDATE batches SET job = NULL, worker = NULL, live = NULL, failures = 0, trouble = '', queue = $5, queued = $6, due = $7, closed = $8
+		WHERE `+isOurs, t.withFence(h.queue, h.result.Queued, h.result.HasWork, h.result.IsStopped)...)
 	if err != nil {
 		return err
-	} else if tag.RowsAffected() == 0 {
+	}
+	if updated.RowsAffected() == 0 {
 		return errNotOurs
 	}
 	if err := h.parcel.Load(ctx, tx); err != nil {
 		return err
-	} else if err := h.box.post(ctx, tx, h.Round, h.Batches); err != nil {
+	}
+	if err := h.link.box.send(ctx, tx, t.round, t.claim.Batches); err != nil {
 		return err
 	}
-	_, err = tx.Exec(ctx, `WITH answered AS (DELETE FROM mail WHERE round = $1 AND batch = $2 AND id = ANY ($3)),
-		kept AS (DELETE FROM litter WHERE name = ANY ($4)), replaced AS (INSERT INTO litter SELECT $5::text WHERE $5 != '' ON CONFLICT DO NOTHING)
-		INSERT INTO reports (round, figures) VALUES ($1, $6)`, h.Round, h.Batch, h.taken, h.files, h.Queue, h.report)
+	_, err = tx.Exec(ctx, `
+		WITH received AS (DELETE FROM mail WHERE round = $1 AND batch = $2 AND id = ANY ($3)),
+		used AS (DELETE FROM litter WHERE name = ANY ($4)),
+		replaced AS (INSERT INTO litter SELECT $5::text WHERE $5 != '' ON CONFLICT DO NOTHING)
+		INSERT INTO reports (round, figures) VALUES ($1, $6)`,
+		t.round, t.batch, h.link.received, h.files, t.claim.Queue, h.figures)
 	return err
 }
 
-// abandon lists the files again, since a worker that was given up may have uploaded them after they were swept.
-func (h handover) abandon() error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(h.lifetime), h.Lease)
+// abandon lists the files again, since a worker that was given up may have uploaded
+// them after they were removed.
+func (h *handover) abandon() error {
+	c := h.turn.cluster
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.lifetime), h.turn.session.worker.options.Lease)
 	defer cancel()
-	_, err := h.db.Pool.Exec(ctx, "INSERT INTO litter SELECT unnest($1::text[]) ON CONFLICT (name) DO UPDATE SET worker = NULL", h.files)
-	return h.db.Explain(err)
+	_, err := c.db.Pool.Exec(ctx, "INSERT INTO litter SELECT unnest($1::text[]) ON CONFLICT (name) DO UPDATE SET worker = NULL", h.files)
+	return c.db.Explain(err)
 }

@@ -2,72 +2,89 @@ package cluster
 
 import (
 	"context"
-	"slices"
+	"fmt"
 
 	"github.com/jackc/pgx/v5"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
-	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
 const (
 	// A large harvest has a batch for so many domains.
-	domainsInBatch = 1000
-	lookUpsAtOnce  = 256
-	// Seeds are placed and posted so many at a time. Only a hash of each domain stays in memory.
+	domainsPerBatch = 1000
+	// Seeds are placed and sent so many at a time. Only a hash of each domain stays in memory.
 	seedsAtOnce = 100_000
 )
 
-// divide makes the round and its batches. Sites on one server go into one batch,
-// so that workers seldom wait for each other's leases, and aliases meet.
-func (p *planner) divide(ctx context.Context, run crawllog.Run, options []byte, geoIP string) error {
-	domains := map[int64]bool{}
-	if err := p.eachSeed(ctx, func(l route.Seed) error { domains[domainHash(l.Domain())] = true; return nil }); err != nil {
-		return err
-	}
-	// A broad harvest finds domains that are in no list.
-	if p.Batches = p.settings.Batches; !p.options.Round.Broad {
-		p.Batches = min(p.Batches, max(1, len(domains)))
-	}
-	p.Batches = min(max(p.Batches, len(domains)/domainsInBatch), maxBatches)
-	made, _, err := row[struct{ ID int64 }](p.Cluster, `WITH made AS (
-			INSERT INTO rounds (name, batches, options, geoip, harvest, run) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (name) DO UPDATE SET run = $6 RETURNING id),
-		numbered AS (INSERT INTO batches SELECT id, generate_series(0, $2 - 1) FROM made ON CONFLICT DO NOTHING)
-		SELECT id FROM made`, p.shared.Name, p.Batches, options, geoIP, run.Harvest, run.ID)
-	if p.ID = made.ID; err != nil || p.Batches == 1 {
-		return err
-	}
-	if len(domains) > 10*domainsInBatch {
-		p.notice("looking up the servers of %d domains, for %d batches", len(domains), p.Batches)
-	}
-	placing := placement{planner: p, byServer: map[string]int{}, load: make([]int, p.Batches)}
-	err = p.eachSeed(ctx, func(l route.Seed) error {
-		if domain := domainHash(l.Domain()); domains[domain] {
-			delete(domains, domain)
-			if placing.waiting = append(placing.waiting, l); len(placing.waiting) == seedsAtOnce {
-				return placing.place(ctx)
-			}
-		}
+// A seeder divides a harvest into batches, and sends them their seeds.
+type seeder struct {
+	round  *round
+	shared *engine.Shared
+	notice func(text string)
+	// ordered has the seeds of orders until they are sent, and lastOrder the ID of the last.
+	ordered   []route.Seed
+	lastOrder int64
+}
+
+func (s *seeder) addOrdered(order int64, seed route.Seed) {
+	s.ordered = append(s.ordered, seed)
+	s.lastOrder = order
+}
+
+// createRound creates the round and its batches, and places each seed's domain in one.
+func (s *seeder) createRound(ctx context.Context, setup roundSetup) error {
+	unplaced := map[int64]bool{}
+	err := s.eachSeed(ctx, func(seed route.Seed) error {
+		unplaced[domainHash(seed.Domain())] = true
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	return placing.place(ctx)
+	batches := s.batchesFor(len(unplaced))
+	if err := s.round.create(setup, batches); err != nil || batches == 1 {
+		return err
+	}
+	if len(unplaced) > 10*domainsPerBatch {
+		s.notice(fmt.Sprintf("looking up the servers of %d domains, for %d batches", len(unplaced), batches))
+	}
+
+	placer := newPlacer(s.round, s.shared)
+	err = s.eachSeed(ctx, func(seed route.Seed) error {
+		domain := domainHash(seed.Domain())
+		if !unplaced[domain] {
+			return nil
+		}
+		delete(unplaced, domain)
+		return placer.add(ctx, seed)
+	})
+	if err != nil {
+		return err
+	}
+	return placer.flush(ctx)
 }
 
-func (p *planner) eachSeed(ctx context.Context, use func(route.Seed) error) error {
-	for _, l := range p.added {
-		if err := use(l); err != nil {
+func (s *seeder) batchesFor(domains int) int {
+	batches := s.round.cluster.settings.Batches
+	// A broad harvest finds domains that are in no list.
+	if !s.round.isBroad {
+		batches = min(batches, max(1, domains))
+	}
+	return min(max(batches, domains/domainsPerBatch), maxBatches)
+}
+
+func (s *seeder) eachSeed(ctx context.Context, use func(route.Seed) error) error {
+	for _, seed := range s.ordered {
+		if err := use(seed); err != nil {
 			return err
 		}
 	}
-	return p.shared.SendSeeds(ctx, func(l route.Message) error {
+	return s.shared.SendSeeds(ctx, func(m route.Message) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		switch seed := l.(type) {
+		switch seed := m.(type) {
 		case route.Seed:
 			return use(seed)
 		case route.FormerSeed:
@@ -77,87 +94,57 @@ func (p *planner) eachSeed(ctx context.Context, use func(route.Seed) error) erro
 	})
 }
 
-type placement struct {
-	*planner
-	byServer map[string]int
-	// load counts the domains of each batch.
-	load    []int
-	waiting []route.Seed
-}
-
-func (p *placement) place(ctx context.Context) error {
-	servers := make([]string, len(p.waiting))
-	var lookUps errgroup.Group
-	lookUps.SetLimit(lookUpsAtOnce)
-	for i, l := range p.waiting {
-		lookUps.Go(func() error {
-			if ctx.Err() == nil {
-				servers[i] = p.shared.Server(ctx, l.URL)
-			}
-			return ctx.Err()
-		})
-	}
-	if err := lookUps.Wait(); err != nil {
-		return err
-	}
-	var domains []int64
-	var batches []int
-	for i, server := range servers {
-		if server == "" {
-			continue
-		}
-		batch, isKnown := p.byServer[server]
-		if !isKnown {
-			batch = slices.Index(p.load, slices.Min(p.load))
-			p.byServer[server] = batch
-		}
-		p.load[batch]++
-		domains, batches = append(domains, domainHash(p.waiting[i].Domain())), append(batches, batch)
-	}
-	p.waiting = nil
-	return p.exec("INSERT INTO sites SELECT $1, * FROM unnest($2::bigint[], $3::integer[]) ON CONFLICT DO NOTHING", p.ID, domains, batches)
-}
-
-// postSeeds may post some twice, which does no harm.
-func (p *planner) postSeeds(ctx context.Context) error {
-	if err := p.postAdded(); err != nil {
+// sendAll may send some seeds twice, which does no harm.
+func (s *seeder) sendAll(ctx context.Context) error {
+	if err := s.sendOrdered(); err != nil {
 		return err
 	}
 	var box outbox
-	err := p.shared.SendSeeds(ctx, func(l route.Message) error {
-		if box.add(l); box.count < seedsAtOnce {
+	err := s.shared.SendSeeds(ctx, func(m route.Message) error {
+		box.add(m)
+		if box.count < seedsAtOnce {
 			return ctx.Err()
 		}
-		defer func() { box = outbox{} }()
-		return p.db.Transact(func(ctx context.Context, tx pgx.Tx) error { return box.post(ctx, tx, p.ID, p.Batches) })
+		err := s.send(&box, roundUpdate{})
+		box = outbox{}
+		return err
 	})
 	if err != nil {
 		return err
 	}
-	return p.post(&box, "UPDATE rounds SET seeds = $2 WHERE id = $1", p.shared.Fingerprint)
+	return s.send(&box, roundUpdate{seeds: &s.shared.Fingerprint})
 }
 
-func (p *planner) postAdded() error {
-	if len(p.added) == 0 {
+func (s *seeder) sendOrdered() error {
+	if len(s.ordered) == 0 {
 		return nil
 	}
 	var box outbox
-	for _, l := range p.added {
-		box.add(l)
+	for _, seed := range s.ordered {
+		box.add(seed)
 	}
-	if err := p.post(&box, "UPDATE rounds SET seeds_through = $2 WHERE id = $1", p.addedThrough); err != nil {
+	if err := s.send(&box, roundUpdate{seedsThrough: &s.lastOrder}); err != nil {
 		return err
 	}
-	p.added, p.SeedsThrough = nil, p.addedThrough
+	s.ordered = nil
+	s.round.row.SeedsThrough = s.lastOrder
 	return nil
 }
 
-// post also notes in the round's row that it has.
-func (p *planner) post(box *outbox, note string, value any) error {
-	return p.db.Transact(func(ctx context.Context, tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, note, p.ID, value); err != nil {
+// A roundUpdate records which seeds have been sent. A nil field is left as it is.
+type roundUpdate struct {
+	seeds        *string
+	seedsThrough *int64
+}
+
+func (s *seeder) send(box *outbox, update roundUpdate) error {
+	stored := s.round.row
+	return s.round.cluster.db.Transact(func(ctx context.Context, tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, "UPDATE rounds SET seeds = coalesce($2, seeds), seeds_through = coalesce($3, seeds_through) WHERE id = $1",
+			stored.ID, update.seeds, update.seedsThrough)
+		if err != nil {
 			return err
 		}
-		return box.post(ctx, tx, p.ID, p.Batches)
+		return box.send(ctx, tx, stored.ID, stored.Batches)
 	})
 }

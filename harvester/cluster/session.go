@@ -16,20 +16,19 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/sheaf-archive/sheaf/harvester/cluster/internal/leases"
-	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/version"
 	"github.com/sheaf-archive/sheaf/internal/wait"
 )
 
-// The scratch folder's folder, in which each worker has one of its name.
+// The folder in the scratch folder in which each worker has one of its name.
 const workFolder = "work"
 
 // A session is a worker under one name. Whatever it has claimed is lost with that name.
 type session struct {
-	*worker
-	*Cluster
+	worker    *worker
+	cluster   *Cluster
 	name, dir string
-	// control has connections of its own, so that no bulk load holds up a sign of life.
+	// control has connections of its own, so that no bulk load holds up a heartbeat.
 	control *pgxpool.Pool
 	leases  *leases.Keeper
 	caching sync.Mutex
@@ -37,27 +36,36 @@ type session struct {
 	// draining ends when the session should.
 	draining context.Context
 	drain    context.CancelCauseFunc
-	// heard is when the last sign of life was sent that arrived.
-	heard atomic.Pointer[time.Time]
+	// lastHeartbeat is when the last one was sent that arrived.
+	lastHeartbeat atomic.Pointer[time.Time]
 }
 
-func (w *worker) connect(ctx context.Context) (_ *session, err error) {
-	s := &session{worker: w, name: randomName()}
-	if s.Cluster, err = connect(ctx, w.url, s.name, Options{Scratch: w.Scratch, Waiting: w.complain}); err != nil {
+func newSession(ctx context.Context, w *worker) (*session, error) {
+	name := randomName()
+	c, err := connect(ctx, w.url, name, Options{Scratch: w.options.Scratch, Waiting: w.warn})
+	if err != nil {
 		return nil, err
 	}
-	config := s.db.Pool.Config()
-	config.MaxConns, config.MinConns = 3, 0
-	if s.control, err = pgxpool.NewWithConfig(s.lifetime, config); err != nil {
-		return nil, errors.Join(err, s.Close())
+	config := c.db.Pool.Config()
+	config.MinConns = 0
+	config.MaxConns = 3
+	control, err := pgxpool.NewWithConfig(c.lifetime, config)
+	if err != nil {
+		return nil, errors.Join(err, c.Close())
 	}
-	s.dir, s.leases = filepath.Join(s.archive.Dir(), workFolder, s.name), leases.New(s.control, s.name)
-	return s, nil
+	return &session{
+		worker:  w,
+		cluster: c,
+		name:    name,
+		dir:     filepath.Join(c.archive.Dir(), workFolder, name),
+		control: control,
+		leases:  leases.New(control, name),
+	}, nil
 }
 
 // run returns nil once ctx has ended and all is stored. It closes the session.
 func (s *session) run(ctx context.Context) error {
-	defer s.Close()
+	defer s.cluster.Close()
 	defer s.control.Close()
 	s.draining, s.drain = context.WithCancelCause(ctx)
 	defer s.drain(nil)
@@ -65,120 +73,140 @@ func (s *session) run(ctx context.Context) error {
 		return err
 	}
 	defer os.RemoveAll(s.dir)
-	defer s.metrics.watch(s)()
-	alive, stop := context.WithCancel(s.lifetime)
+	stopWatching := s.worker.metrics.watch(s)
+	defer stopWatching()
+
+	alive, stop := context.WithCancel(s.cluster.lifetime)
 	var background sync.WaitGroup
-	background.Go(func() { s.keepAlive(alive) })
+	background.Go(func() { s.sendHeartbeats(alive) })
 	background.Go(func() { s.leases.Run(alive) })
-	background.Go(func() { s.keepOrder(s.draining) })
-	err := s.takeJobs()
-	s.drain(err)
+	background.Go(func() { janitor{session: s}.run(s.draining) })
+	s.drain(s.takeJobs())
 	stop()
 	background.Wait()
 	s.leave()
-	if ctx.Err() != nil && s.lifetime.Err() == nil {
-		return nil
-	} else if ctx.Err() != nil {
+
+	switch {
+	case ctx.Err() == nil:
+		return context.Cause(s.draining)
+	case s.cluster.lifetime.Err() != nil:
 		return errors.New("it has left without storing its work, which another worker will repeat")
 	}
-	return context.Cause(s.draining)
+	return nil
 }
 
 // join first makes sure that what it fetches can be stored.
 func (s *session) join(ctx context.Context) error {
+	c := s.cluster
 	probe := queuesFolder + s.name + ".probe"
-	if err := checkStore(ctx, s.store, s.id); err != nil {
+	if err := checkStore(ctx, c.store, c.id); err != nil {
 		return err
 	}
-	if err := putText(ctx, s.store, probe, s.name); err != nil {
+	if err := putText(ctx, c.store, probe, s.name); err != nil {
 		return err
 	}
-	if err := s.store.Remove(ctx, probe); err != nil {
+	if err := c.store.Remove(ctx, probe); err != nil {
 		return err
 	}
 	host, _ := os.Hostname() // it is only shown
-	s.heard.Store(new(time.Now()))
-	if _, err := s.control.Exec(ctx, "INSERT INTO workers (id, host, version, lease, expires) VALUES ($1, $2, $3, $4, now() + $4)", s.name, host, version.Number, s.Lease); err != nil {
-		return s.db.Explain(err)
+	s.lastHeartbeat.Store(new(time.Now()))
+	_, err := s.control.Exec(ctx, "INSERT INTO workers (id, host, version, lease, expires) VALUES ($1, $2, $3, $4, now() + $4)",
+		s.name, host, version.Number, s.worker.options.Lease)
+	if err != nil {
+		return c.db.Explain(err)
 	}
-	s.Log.Info("joined", "worker", s.name, "archive", s.settings.Archive)
+	s.worker.options.Log.Info("joined", "worker", s.name, "archive", c.settings.Archive)
 	return os.MkdirAll(s.dir, 0o755)
 }
 
-// leave is a courtesy: without it, the others wait for the lease to expire.
+// leave may fail: the others then wait for the lease to expire.
 func (s *session) leave() {
-	ctx, cancel := context.WithTimeout(s.lifetime, s.Lease)
+	ctx, cancel := context.WithTimeout(s.cluster.lifetime, s.worker.options.Lease)
 	defer cancel()
 	if s.leases.Close(ctx) != nil {
 		return
 	}
-	if _, err := s.control.Exec(ctx, dismissal("id = $1"), s.name); err == nil {
-		_ = s.sweep(ctx) // the others try again
-		s.Log.Info("left", "worker", s.name)
+	if _, err := s.control.Exec(ctx, removeWorkers("id = $1"), s.name); err != nil {
+		return
 	}
+	_ = s.cluster.removeUnusedFiles(ctx) // the others try again
+	s.worker.options.Log.Info("left", "worker", s.name)
 }
 
 // takeJobs returns once the session has drained.
 func (s *session) takeJobs() error {
+	c := s.cluster
+	options := s.worker.options
 	config := &river.Config{
-		ID: s.name, Schema: schema, Workers: river.NewWorkers(), JobTimeout: 24*time.Hour + s.Turn, Logger: slog.New(slog.DiscardHandler),
-		Queues:        map[string]river.QueueConfig{queueOfBroad: {MaxWorkers: s.Jobs}, queueOfChosen: {MaxWorkers: s.Jobs}},
-		FetchCooldown: 20 * time.Millisecond, CompletedJobRetentionPeriod: time.Hour,
+		ID:                          s.name,
+		Schema:                      schema,
+		Workers:                     river.NewWorkers(),
+		Queues:                      map[string]river.QueueConfig{queueOfBroad: {MaxWorkers: options.Jobs}, queueOfChosen: {MaxWorkers: options.Jobs}},
+		JobTimeout:                  24*time.Hour + options.Turn,
+		FetchCooldown:               20 * time.Millisecond,
+		CompletedJobRetentionPeriod: time.Hour,
+		Logger:                      slog.New(slog.DiscardHandler),
 	}
-	river.AddWorker(config.Workers, river.WorkFunc(s.crawl))
-	if s.settings.OpenSearch != "" {
-		texts, err := s.newIndexer()
+	river.AddWorker(config.Workers, river.WorkFunc(func(ctx context.Context, job *river.Job[crawlJob]) error {
+		return workCrawlJob(ctx, s, job)
+	}))
+	if c.settings.OpenSearch != "" {
+		fullText, err := c.OpenSearch()
 		if err != nil {
 			return err
 		}
-		defer texts.Close()
+		defer fullText.Close()
 		config.Queues[queueOfTexts] = river.QueueConfig{MaxWorkers: textsAtOnce}
-		river.AddWorker(config.Workers, river.WorkFunc(texts.index))
+		river.AddWorker(config.Workers, river.WorkFunc(indexer{session: s, search: fullText}.work))
 	}
-	client, err := river.NewClient[pgx.Tx](riverpgxv5.New(s.db.Pool), config)
-	if err == nil {
-		err = client.Start(s.lifetime)
-	}
+
+	client, err := river.NewClient[pgx.Tx](riverpgxv5.New(c.db.Pool), config)
 	if err != nil {
-		return s.db.Explain(err)
+		return c.db.Explain(err)
+	}
+	if err := client.Start(c.lifetime); err != nil {
+		return c.db.Explain(err)
 	}
 	<-s.draining.Done()
-	s.Log.Info("draining", "worker", s.name)
-	return client.Stop(context.WithoutCancel(s.lifetime))
+	options.Log.Info("draining", "worker", s.name)
+	return client.Stop(context.WithoutCancel(c.lifetime))
 }
 
-// keepAlive lets requests begin for half of the lease. Turns cut off the rest before it ends.
-func (s *session) keepAlive(ctx context.Context) {
-	for ; ctx.Err() == nil; _ = wait.For(ctx, s.beat()) {
+// sendHeartbeats lets requests begin for half of the lease. Turns cut off the rest before it ends.
+func (s *session) sendHeartbeats(ctx context.Context) {
+	for ctx.Err() == nil {
 		sent := time.Now()
-		switch settings, err := s.signOfLife(ctx); {
+		settings, err := s.heartbeat(ctx)
+		switch {
 		case errors.Is(err, pgx.ErrNoRows):
 			s.drain(errGivenUp)
-			s.end()
+			s.cluster.end()
 		case err == nil:
-			s.heard.Store(&sent)
-			if s.leases.Renew(sent.Add(s.Lease / 2)); settings != s.settings {
+			s.lastHeartbeat.Store(&sent)
+			s.leases.Renew(sent.Add(s.worker.options.Lease / 2))
+			if settings != s.cluster.settings {
 				s.drain(errNewSettings)
 			}
 		case ctx.Err() == nil:
-			s.complain(s.db.Explain(err))
+			s.worker.warn(s.cluster.db.Explain(err))
 		}
+		_ = wait.For(ctx, s.worker.heartbeatInterval()) // the loop sees the error
 	}
 }
 
-func (s *session) signOfLife(ctx context.Context) (current Settings, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, s.Lease/3)
+// heartbeat returns the cluster's current settings.
+func (s *session) heartbeat(ctx context.Context) (Settings, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.worker.options.Lease/3)
 	defer cancel()
-	current.Batches = s.settings.Batches // which is only for planners
-	figures := s.count(func(f *WorkerFigures) { f.Leases, _ = s.leases.Count() })
-	err := s.control.QueryRow(ctx, `UPDATE workers SET expires = now() + lease, draining = $2, figures = $3 FROM settings
-		WHERE workers.id = $1 RETURNING archive, s3_endpoint, opensearch`, s.name, s.draining.Err() != nil, figures).Scan(&current.Archive, &current.S3Endpoint, &current.OpenSearch)
+	figures := s.worker.updateFigures(func(f *WorkerFigures) { f.Leases, _ = s.leases.Count() })
+	current := Settings{Batches: s.cluster.settings.Batches} // that one is only for planners
+	err := s.control.QueryRow(ctx, `
+		UPDATE workers SET expires = now() + lease, draining = $2, figures = $3 FROM settings
+		WHERE workers.id = $1 RETURNING archive, s3_endpoint, opensearch`, s.name, s.draining.Err() != nil, figures).
+		Scan(&current.Archive, &current.S3Endpoint, &current.OpenSearch)
 	return current, err
 }
 
-func (s *session) isAboutToExpire() bool { return time.Since(*s.heard.Load()) > s.Lease*3/4 }
-
-// view returns the archive anew, so that a job learns only of its own failures from WatchServices.
-func (s *session) view() (*archivestore.Archive, error) {
-	return archivestore.Attach(s.db.Backend(s.store), s.dir)
+func (s *session) isAboutToExpire() bool {
+	return time.Since(*s.lastHeartbeat.Load()) > s.worker.options.Lease*3/4
 }

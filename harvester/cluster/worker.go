@@ -36,7 +36,7 @@ type WorkerOptions struct {
 	// Jobs is how many batches of a broad harvest it crawls at once. It takes as
 	// many again of chosen sites.
 	Jobs int
-	// Lease is how long after its last sign of life its work and its servers go to others.
+	// Lease is how long after its last heartbeat its work and its servers go to others.
 	Lease time.Duration
 	// Turn is how long it works on a batch before it stores what it has. A kill loses that much.
 	Turn time.Duration
@@ -58,17 +58,30 @@ func (o WorkerOptions) Validate() error {
 	return nil
 }
 
+func (o WorkerOptions) withDefaults() WorkerOptions {
+	o.Jobs = cmp.Or(o.Jobs, DefaultJobs)
+	o.Lease = cmp.Or(o.Lease, DefaultLease)
+	o.Turn = cmp.Or(o.Turn, DefaultTurn)
+	if o.Log == nil {
+		o.Log = slog.New(slog.DiscardHandler)
+	}
+	if o.Metrics == nil {
+		o.Metrics = prometheus.NewRegistry()
+	}
+	return o
+}
+
 // A worker is one call of Work.
 type worker struct {
-	WorkerOptions
+	options WorkerOptions
 	url     string
 	pace    fetch.Pace
 	metrics *metrics
 
 	mu      sync.Mutex
 	figures WorkerFigures
-	// troubled is when the figures' trouble was last met.
-	troubled time.Time
+	// lastWarned is when the figures' trouble was last logged.
+	lastWarned time.Time
 }
 
 // Work does a cluster's jobs until ctx ends, and then stores what it has and leaves.
@@ -77,42 +90,49 @@ func Work(ctx context.Context, url string, o WorkerOptions) error {
 	if err := o.Validate(); err != nil {
 		return err
 	}
-	o.Jobs, o.Lease, o.Turn, o.Log = cmp.Or(o.Jobs, DefaultJobs), cmp.Or(o.Lease, DefaultLease), cmp.Or(o.Turn, DefaultTurn), cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	w := &worker{WorkerOptions: o, url: url, metrics: newMetrics(cmp.Or(o.Metrics, prometheus.Registerer(prometheus.NewRegistry())))}
-	for hasConnected := false; ctx.Err() == nil; hasConnected = true {
-		s, err := w.connect(ctx)
+	o = o.withDefaults()
+	w := &worker{options: o, url: url, metrics: newMetrics(o.Metrics)}
+	hasConnected := false
+	for ctx.Err() == nil {
+		s, err := newSession(ctx, w)
 		if err == nil {
-			hasConnected, err = true, s.run(ctx)
+			hasConnected = true
+			err = s.run(ctx)
 		}
-		passes := outage.Is(err) && hasConnected || errors.Is(err, errNotSetUp) || errors.Is(err, errGivenUp) || errors.Is(err, errNewSettings)
-		if !passes {
+		mustRejoin := errors.Is(err, errNotSetUp) || errors.Is(err, errGivenUp) || errors.Is(err, errNewSettings)
+		if !mustRejoin && (!outage.Is(err) || !hasConnected) {
 			return err
 		}
-		w.complain(err)
-		_ = wait.For(ctx, w.beat()) // seen above
+		hasConnected = true // each of those errors came from the database
+		w.warn(err)
+		_ = wait.For(ctx, w.heartbeatInterval()) // the loop sees the error
 	}
 	return nil
 }
 
-func (w *worker) beat() time.Duration { return min(w.Lease/10, time.Second) }
+func (w *worker) heartbeatInterval() time.Duration { return min(w.options.Lease/10, time.Second) }
 
-// A trouble is shown for so long, and is not logged again meanwhile.
-const troubleMemory = time.Minute
+// A warning is shown for so long, and is not logged again meanwhile.
+const warningLifetime = time.Minute
 
-func (w *worker) complain(err error) {
+func (w *worker) warn(err error) {
+	w.metrics.troubles.Inc()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.metrics.troubles.Inc(); err.Error() != w.figures.Trouble || time.Since(w.troubled) > troubleMemory {
-		w.figures.Trouble, w.troubled = err.Error(), time.Now()
-		w.Log.Warn("waiting", "cause", err)
+	if err.Error() == w.figures.Trouble && time.Since(w.lastWarned) <= warningLifetime {
+		return
 	}
+	w.figures.Trouble = err.Error()
+	w.lastWarned = time.Now()
+	w.options.Log.Warn("waiting", "cause", err)
 }
 
-// count changes the figures, and returns them.
-func (w *worker) count(change func(*WorkerFigures)) WorkerFigures {
+// updateFigures returns the figures after the change.
+func (w *worker) updateFigures(change func(*WorkerFigures)) WorkerFigures {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if change(&w.figures); time.Since(w.troubled) > troubleMemory {
+	change(&w.figures)
+	if time.Since(w.lastWarned) > warningLifetime {
 		w.figures.Trouble = ""
 	}
 	return w.figures

@@ -1,16 +1,21 @@
 package archive_test
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/archive/browse"
+	"github.com/sheaf-archive/sheaf/archive/export"
 	"github.com/sheaf-archive/sheaf/archive/internal/archivetest"
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/commit"
@@ -115,5 +120,39 @@ func TestARequestIsJoinedAcrossTheCommitsOfALongFile(t *testing.T) {
 	_, _, err := importText(t, a, file.String())
 	if got := requests(t, a); err != nil || !slices.Equal(got, []string{"/form POST q=1"}) {
 		t.Errorf("%q, %v; want the POST", got, err)
+	}
+}
+
+func TestOnlyTheAnswerToAGETIsReplayedOrExportedAsThePage(t *testing.T) {
+	dir := t.TempDir()
+	w, end := begin(t, dir, archivestore.RunOptions{})
+	add(t, w, fetched("form", "empty"))
+	post := fetched("form", "result")
+	post.Payload.Fetch.Request = []byte("POST /form HTTP/1.1\r\n\r\nq=1")
+	add(t, w, post)
+	end()
+	a, err := archive.OpenToRead(t.Context(), dir)
+	testkit.Must(t, err)
+	defer a.Close()
+
+	handler, err := browse.New(a, browse.Options{})
+	testkit.Must(t, err)
+	defer handler.Close()
+	var reply *httptest.ResponseRecorder
+	address := "/web/" + post.Time.UTC().Format("20060102150405") + "id_/" + post.URL
+	for range 2 { // the first may redirect to the second in which the GET was captured
+		reply = httptest.NewRecorder()
+		handler.ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodGet, address, nil))
+		address = cmp.Or(reply.Header().Get("Location"), address)
+	}
+	if got := reply.Body.String(); got != "empty" {
+		t.Errorf("replay shows %q, want the answer to the GET", got)
+	}
+
+	out := t.TempDir()
+	_, err = export.Files(t.Context(), out, a, export.Options{})
+	testkit.Must(t, err)
+	if differences := testkit.ReadFiles(t, out+"/files/example.org").Diff(testkit.Files{"form": "empty", "form.POST": "result"}); differences != nil {
+		t.Errorf("the export: %q", differences)
 	}
 }

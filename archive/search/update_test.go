@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/sheaf-archive/sheaf/archive/internal/archivetest"
@@ -63,22 +62,6 @@ func TestAnIndexIsSearchableWhileItGrowsAndGoesOnAfterAStop(t *testing.T) {
 	}
 	if second, all := update(t, other), find(t, x, search.Request{Query: "text"}); first.Captures+second.Captures != len(pages) || all.Captures != len(pages) {
 		t.Errorf("%d and %d captures were indexed, and %d are found", first.Captures, second.Captures, all.Captures)
-	}
-}
-
-func TestAFollowerFindsWhatWasJustAdded(t *testing.T) {
-	a := archivetest.New(t)
-	follower := search.NewFollower(open(t, a))
-	ctx, stop := context.WithCancel(t.Context())
-	var running sync.WaitGroup
-	defer running.Wait()
-	defer stop()
-	running.Go(func() { follower.Run(ctx, search.UpdateOptions{}, func(err error) { t.Error(err) }) })
-	for i := range 20 {
-		archivetest.Add(t, a, "", page{URL: fmt.Sprint("http://a.test/", i), Body: "news"})
-		if got := find(t, follower, search.Request{Query: "news"}); got.Total != i+1 && !got.Partial {
-			t.Errorf("%d hits, want %d", got.Total, i+1)
-		}
 	}
 }
 

@@ -71,8 +71,8 @@ func (a *Appender) append(c Capture, original *Entry) (*Entry, error) {
 }
 
 func (a *Appender) openFile() (err error) {
-	if a.file != nil || a.failure.Err() != nil {
-		return nil
+	if err := a.failure.Err(); err != nil || a.file != nil {
+		return err
 	}
 	now := time.Now().UTC()
 	filename := fmt.Sprintf("sheaf-%s%03d-%05d-%s%s", now.Format("20060102150405"), now.Nanosecond()/1e6, a.opened, a.options.Token, filestore.WARCSuffix)

@@ -80,7 +80,7 @@ func (l *Lookups) prepare(ctx context.Context, q Query) (*sql.Stmt, error) {
 	if statement, ok := l.prepared[q]; ok {
 		return statement, nil
 	}
-	statement, err := l.local.DB().PrepareContext(ctx, q.textFor(l.local))
+	statement, err := l.local.DB().PrepareContext(ctx, q.textFor(l.local)) //nolint:sqlclosecheck // Close does
 	if err != nil {
 		return nil, err
 	}

@@ -25,10 +25,12 @@ func Key(address string) string {
 	if !isWeb {
 		return shortened(strings.ToLower(escape(address)))
 	}
-	if path = cleanPath(normal(path)); len(path) > 1 {
+	path = cleanPath(normal(path))
+	if len(path) > 1 {
 		path = strings.TrimSuffix(path, "/")
 	}
-	if query = normal(query); query != "" {
+	query = normal(query)
+	if query != "" {
 		arguments := slices.DeleteFunc(strings.Split(query, "&"), sessionArgument.MatchString)
 		slices.SortFunc(arguments, func(a, b string) int { return slices.Compare(strings.SplitN(a, "=", 2), strings.SplitN(b, "=", 2)) })
 		query = strings.Join(arguments, "&")
@@ -75,7 +77,8 @@ func split(address string) (host, path, query string, isWeb bool) {
 	rest, query, _ = strings.Cut(rest, "?")
 	defaultPort := "80"
 	if scheme, after, found := strings.Cut(rest, ":"); IsWeb(rest) {
-		if rest = after[2:]; len(scheme) == len("https") {
+		rest = after[2:]
+		if len(scheme) == len("https") {
 			defaultPort = "443"
 		}
 	} else if found && !strings.ContainsAny(scheme, "./[") && (after == "" || after[0] < '0' || after[0] > '9') {
@@ -87,7 +90,8 @@ func split(address string) (host, path, query string, isWeb bool) {
 	if colon := strings.LastIndexByte(host, ':'); colon > strings.LastIndexByte(host, ']') {
 		host, port = host[:colon], host[colon+1:]
 	}
-	if host = reverse(host); port != "" && port != defaultPort {
+	host = reverse(host)
+	if port != "" && port != defaultPort {
 		host += ":" + escape(port)
 	}
 	return host, "/" + path, query, true

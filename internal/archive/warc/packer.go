@@ -33,10 +33,12 @@ func (z *packer) begin(to io.Writer) {
 }
 
 func (z *packer) Write(p []byte) (int, error) {
-	z.crc, z.size = crc32.Update(z.crc, crc32.IEEETable, p), z.size+uint32(len(p))
+	z.crc = crc32.Update(z.crc, crc32.IEEETable, p)
+	z.size += uint32(len(p))
 	for rest := p; len(rest) > 0 && z.err == nil; {
 		part := rest[:min(len(rest), math.MaxUint16)]
-		if rest = rest[len(part):]; isNoise(part) {
+		rest = rest[len(part):]
+		if isNoise(part) {
 			z.store(part)
 		} else {
 			_, z.err = z.deflater().Write(part)

@@ -77,8 +77,10 @@ func (s *plainScanner) records(file *io.SectionReader, offset int64, yield func(
 		if err != nil {
 			end = s.nextRecord(file, offset)
 		}
-		found.Offset, offset = offset, skipLineEnds(file, end)
-		if s.atEnd = offset == file.Size(); !yield(found, err) {
+		found.Offset = offset
+		offset = skipLineEnds(file, end)
+		s.atEnd = offset == file.Size()
+		if !yield(found, err) {
 			return
 		}
 	}
@@ -93,10 +95,14 @@ func (s *plainScanner) record(file *io.SectionReader, offset int64) (found Found
 	}
 	if arc != nil {
 		length, headerLength = arcLength(arc), int64(len(arc[0]))
-	} else if found.Fields, length, headerLength, err = readHeader(s.in); err != nil {
+	} else {
+		found.Fields, length, headerLength, err = readHeader(s.in)
+	}
+	if err != nil {
 		return found, 0, err
 	}
-	s.isARC, s.isWARC = arc != nil, arc == nil
+	s.isARC = arc != nil
+	s.isWARC = arc == nil
 	if length > file.Size()-offset-headerLength {
 		return found, 0, fmt.Errorf("the record is cut off: %w", io.ErrUnexpectedEOF)
 	}
@@ -121,7 +127,8 @@ func skipLineEnds(file *io.SectionReader, offset int64) int64 {
 	for window := make([]byte, 16); ; {
 		n, _ := file.ReadAt(window, offset) // reading the record meets the same error
 		skipped := n - len(bytes.TrimLeft(window[:n], "\r\n"))
-		if offset += int64(skipped); skipped < len(window) {
+		offset += int64(skipped)
+		if skipped < len(window) {
 			return offset
 		}
 	}

@@ -56,7 +56,8 @@ func (r *Reader) At(offset int64, visit func(fields *gowarc.WarcFields, block io
 		return place, err
 	}
 	defer record.Close()
-	if place, err = measure(r.file, offset, rest, r.buffer); err != nil {
+	place, err = measure(r.file, offset, rest, r.buffer)
+	if err != nil {
 		return place, err
 	}
 	if err := checkPayload(record); err != nil {

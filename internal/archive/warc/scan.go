@@ -57,7 +57,8 @@ type scanner struct {
 func (s *scanner) isPacked(offset int64) bool {
 	if hasAt(s.file, offset, gzipMagic) {
 		return true
-	} else if s.plain.beginsRecord(s.file, offset) {
+	}
+	if s.plain.beginsRecord(s.file, offset) {
 		return false
 	}
 	return s.nextMember(offset) < s.plain.nextRecord(s.file, offset)
@@ -81,13 +82,15 @@ func (s *scanner) members(offset int64, yield func(Found, error) bool) {
 		// Some compressors begin a member every so many bytes.
 		if next != nil && next.err == nil && current.err == nil && !s.plain.beginsRecord(next.bytes(), 0) && (current.joined || !s.plain.isOneRecord(current.bytes())) {
 			_, current.err = io.Copy(current.content, next.content.Reader())
-			current.joined, current.Length = true, current.Length+next.Length
+			current.joined = true
+			current.Length += next.Length
 			next.content.Close()
 			continue
 		}
 		goOn := s.report(current, yield)
 		current.content.Close()
-		if current = next; !goOn && next != nil {
+		current = next
+		if !goOn && next != nil {
 			next.content.Close()
 			return
 		}
@@ -102,12 +105,14 @@ func (s *scanner) unpack(offset int64) *member {
 	m := &member{Place: Place{Offset: offset}, content: s.spools.New()}
 	rest := io.NewSectionReader(s.file, offset, s.file.Size()-offset)
 	s.packed.Reset(rest)
-	if m.err = s.gzip.Reset(s.packed); m.err == nil {
+	m.err = s.gzip.Reset(s.packed)
+	if m.err == nil {
 		s.gzip.Multistream(false)
 		_, m.err = io.CopyBuffer(m.content, struct{ io.Reader }{&s.gzip}, s.buffer)
 	}
 	consumed, _ := rest.Seek(0, io.SeekCurrent) // it cannot fail
-	if m.Length = consumed - int64(s.packed.Buffered()); m.err != nil {
+	m.Length = consumed - int64(s.packed.Buffered())
+	if m.err != nil {
 		m.Length = s.nextMember(offset+1) - offset
 	}
 	return m
@@ -117,7 +122,8 @@ func (s *scanner) unpack(offset int64) *member {
 func (s *scanner) nextMember(offset int64) int64 {
 	start := make([]byte, longestStart)
 	for ; ; offset++ {
-		if offset = find(s.file, offset, gzipMagic); offset == s.file.Size() {
+		offset = find(s.file, offset, gzipMagic)
+		if offset == s.file.Size() {
 			return offset
 		}
 		s.packed.Reset(io.NewSectionReader(s.file, offset, s.file.Size()-offset))
@@ -132,15 +138,18 @@ func (s *scanner) nextMember(offset int64) int64 {
 func (s *scanner) report(m *member, yield func(Found, error) bool) (goOn bool) {
 	goOn = true
 	s.plain.records(m.bytes(), 0, func(f Found, err error) bool {
-		f.Inside, f.Place = f.Offset, Place{Offset: m.Offset}
+		f.Inside = f.Offset
+		f.Place = Place{Offset: m.Offset}
 		isAlone := err == nil && f.Inside == 0 && s.plain.atEnd
 		if m.err != nil && (err != nil || isAlone || !survives(f, m.err)) {
 			return true
 		}
-		if f.IsMember = isAlone && f.Source != nil && !m.joined; f.IsMember {
+		f.IsMember = isAlone && f.Source != nil && !m.joined
+		if f.IsMember {
 			crc := crc32.NewIEEE()
 			_, err = io.CopyBuffer(crc, io.NewSectionReader(s.file, m.Offset, m.Length), s.buffer)
-			f.Length, f.CRC = m.Length, crc.Sum32()
+			f.Length = m.Length
+			f.CRC = crc.Sum32()
 		}
 		goOn = yield(f, err)
 		return goOn
@@ -173,7 +182,8 @@ func find(file *io.SectionReader, offset int64, text string) int64 {
 		n, err := file.ReadAt(window, offset)
 		if i := bytes.Index(window[:n], []byte(text)); i >= 0 {
 			return offset + int64(i)
-		} else if err != nil {
+		}
+		if err != nil {
 			return file.Size()
 		}
 		offset += int64(n - len(text) + 1)

@@ -50,7 +50,8 @@ func (p *Streams) Open(r io.Reader) (_ *Stream, err error) {
 	s.member.Multistream(false)
 	s.plain.Reset(&s.member)
 	var length int64
-	if s.Fields, length, _, err = readHeader(s.plain); err != nil {
+	s.Fields, length, _, err = readHeader(s.plain)
+	if err != nil {
 		return nil, err
 	}
 	s.Block = &blockReader{in: s.plain, left: length}
@@ -72,9 +73,11 @@ func (b *blockReader) Read(p []byte) (n int, err error) {
 		return 0, cmp.Or(b.err, io.EOF)
 	}
 	n, b.err = b.in.Read(p[:min(int64(len(p)), b.left)])
-	if b.left -= int64(n); b.left == 0 && b.err == nil {
+	b.left -= int64(n)
+	if b.left == 0 && b.err == nil {
 		// The last bytes are held back, so that what is damaged never looks whole.
-		if _, b.err = b.in.Peek(16); b.err != nil && !errors.Is(b.err, io.EOF) {
+		_, b.err = b.in.Peek(16)
+		if b.err != nil && !errors.Is(b.err, io.EOF) {
 			return 0, b.err
 		}
 	} else if b.left > 0 && errors.Is(b.err, io.EOF) {
@@ -96,7 +99,8 @@ func readHeader(in *bufio.Reader) (fields *gowarc.WarcFields, blockLength, consu
 	if err != nil {
 		return nil, 0, 0, err
 	}
-	if blockLength, err = strconv.ParseInt(fields.Get(gowarc.ContentLength), 10, 64); err != nil || blockLength < 0 {
+	blockLength, err = strconv.ParseInt(fields.Get(gowarc.ContentLength), 10, 64)
+	if err != nil || blockLength < 0 {
 		return nil, 0, 0, errors.New("the record has no usable Content-Length")
 	}
 	return fields, blockLength, consumed + int64(len(version)), nil
@@ -121,7 +125,8 @@ func readFields(in *bufio.Reader, add func(name, value string)) (consumed int64,
 			return consumed, err
 		}
 		var hasColon bool
-		if name, value, hasColon = strings.Cut(string(text), ":"); !hasColon {
+		name, value, hasColon = strings.Cut(string(text), ":")
+		if !hasColon {
 			name = ""
 		}
 		name = strings.TrimSpace(name)
@@ -138,7 +143,8 @@ func readLine(in *bufio.Reader, limit int) (line []byte, err error) {
 	}
 	if len(line) > limit {
 		return line, errors.New("the header is longer than 1 MiB")
-	} else if errors.Is(err, io.EOF) {
+	}
+	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
 	return line, err

@@ -37,15 +37,15 @@ func Serve(ctx context.Context, a *archive.Archive, o Options) error {
 	if o.LoopbackOnly = listener.Addr().(*net.TCPAddr).IP.IsLoopback(); !o.LoopbackOnly && o.Users == "" {
 		o.Log.Warn("anyone who can reach this address can read the whole archive; --users requires a login", "listen", o.Listen)
 	}
-	var follower *search.Follower
+	var updater *follower
 	if o.Search != nil {
 		o.Log.Debug("the workers keep the search index up to date")
 	} else if x, err := search.Open(ctx, a); err != nil {
 		o.Log.Error("there will be no search", "error", err)
 	} else {
 		defer x.Close()
-		follower = search.NewFollower(x)
-		o.Search = follower
+		updater = newFollower(x)
+		o.Search = updater
 	}
 	handler, err := browse.New(a, o.Options)
 	if err != nil {
@@ -57,9 +57,9 @@ func Serve(ctx context.Context, a *archive.Archive, o Options) error {
 	defer background.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	if follower != nil {
+	if updater != nil {
 		background.Go(func() {
-			follower.Run(ctx, search.UpdateOptions{}, func(err error) { o.Log.Warn("the search index is not being kept up to date", "error", err) })
+			updater.Run(ctx, search.UpdateOptions{}, func(err error) { o.Log.Warn("the search index is not being kept up to date", "error", err) })
 		})
 	}
 	server := &http.Server{

@@ -1,6 +1,8 @@
 package captures
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -31,7 +33,11 @@ const isPlainGET = "method = 'GET' AND body_digest = ''"
 
 // requestKeyOf reads an HTTP request.
 func requestKeyOf(message io.Reader) requestKey {
-	request := warc.ReadRequest(message)
+	in := bufio.NewReaderSize(message, 1024)
+	if all, err := in.Peek(in.Size()); errors.Is(err, io.EOF) && isBareGET(all) {
+		return plainGET() // nearly every request, so it is not parsed
+	}
+	request := warc.ReadRequest(in)
 	key := requestKey{method: request.Method}
 	if request.Body == http.NoBody {
 		return key
@@ -42,6 +48,12 @@ func requestKeyOf(message io.Reader) requestKey {
 		key.bodyDigest = warc.Digest([sha256.Size]byte(sum.Sum(nil)))
 	}
 	return key
+}
+
+// isBareGET reports whether a message is a GET that ends with its head.
+func isBareGET(message []byte) bool {
+	_, body, hasEnd := bytes.Cut(message, []byte("\r\n\r\n"))
+	return hasEnd && len(body) == 0 && bytes.HasPrefix(message, []byte("GET "))
 }
 
 // joinRequests gives each response the key of its request record. Programs write

@@ -27,6 +27,9 @@ const (
 	ToWriteDurably Mode = "_txlock=immediate&_pragma=synchronous(full)"
 
 	toReadFrozen Mode = "mode=ro&immutable=1"
+	// toWriteAlone needs no shared-memory file, whose failure on a full disk
+	// SQLite reports only as an I/O error.
+	toWriteAlone Mode = "_pragma=locking_mode(exclusive)&" + ToWrite
 )
 
 // Open returns the file's format version too. prepare, if not nil, is called for

@@ -69,12 +69,13 @@ func Migrate(ctx context.Context, db *sql.DB, migrations fs.FS) error {
 }
 
 // MigrateFile is Migrate for a caller that uses the file without database/sql. It
-// creates the file if need be. No other connection may hold an exclusive lock on it.
+// creates the file if need be. No other connection may be using it.
 func MigrateFile(ctx context.Context, file string, migrations fs.FS) error {
-	db, _, err := Open(ctx, file, ToWrite, nil)
+	db, _, err := Open(ctx, file, toWriteAlone, nil)
 	if err != nil {
 		return err
 	}
+	db.SetMaxOpenConns(1)
 	err = Migrate(ctx, db, migrations)
 	return errors.Join(err, db.Close())
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/internal/store/boltfile"
 	"github.com/sheaf-archive/sheaf/internal/web/sitemap"
+	"github.com/sheaf-archive/sheaf/internal/web/stateheader"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 
@@ -161,9 +162,9 @@ func (r *repository) serveList(w http.ResponseWriter, request *http.Request, nam
 // describeState tells a harvester what the protocol cannot: that its last visit
 // lies in a time which the state has lost, or that names have been withdrawn since.
 func (r *repository) describeState(header http.Header) {
-	crate.SetGaps(header, r.inventory.Gaps())
+	stateheader.SetGaps(header, r.inventory.Gaps())
 	if name, _ := r.inventory.Withdrawals(); name != "" { // the reply meets the same error
-		header.Set(crate.WithdrawalsHeader, name)
+		header.Set(stateheader.Withdrawals, name)
 	}
 }
 

@@ -65,16 +65,10 @@ func (f Forgetting) isBareGlob() bool {
 	return !strings.Contains(f.URL, "://") && (strings.HasPrefix(f.URL, "/") || strings.ContainsAny(f.URL, "*?[{"))
 }
 
-// Do is Count for a caller that needs to know only whether something is withheld now.
-func (f Forgetting) Do(ctx context.Context) (withheld bool, err error) {
-	done, err := f.Count(ctx)
-	return done.Withheld > 0 && !f.Undo, err
-}
-
-// Count removes the records and deletion notices, and empties the site's plugin
+// Apply removes the records and deletion notices, and empties the site's plugin
 // cache. A URL that was still listed would come back with the next scan, so it is
 // withheld until that is undone.
-func (f Forgetting) Count(ctx context.Context) (total Forgotten, err error) {
+func (f Forgetting) Apply(ctx context.Context) (total Forgotten, err error) {
 	errandsByState, err := f.errands()
 	if err != nil {
 		return total, err

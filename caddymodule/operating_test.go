@@ -82,7 +82,8 @@ func TestForgetting(t *testing.T) {
 				s.Stop()
 				defer s.LoadFolder("", "rescan 20ms")
 			}
-			return fmt.Sprint(caddymodule.Forgetting{URL: s.URL + "/" + name, States: []string{s.State}, Undo: undo}.Do(t.Context()))
+			done, err := caddymodule.Forgetting{URL: s.URL + "/" + name, States: []string{s.State}, Undo: undo}.Apply(t.Context())
+			return fmt.Sprint(done.Withheld > 0, err)
 		}
 		if got := forget("deleted.html", false) + forget("still there.svg", false) + forget("never", false); got != "false <nil>true <nil>false no record" || cached() {
 			t.Errorf("running: %t; got %s, and the title is cached: %t", running, got, cached())
@@ -96,7 +97,7 @@ func TestForgetting(t *testing.T) {
 		s.writeOld(testkit.Files{"deleted.html": "meant for the public"})
 		forget("still%20there.svg", true)
 		s.awaitListed(changedSince(), "deleted.html later.txt still there.svg")
-		if _, err := (caddymodule.Forgetting{URL: "http://other.test/kept.txt", States: []string{s.State}}).Do(t.Context()); !errors.Is(err, caddymodule.ErrNoState) {
+		if _, err := (caddymodule.Forgetting{URL: "http://other.test/kept.txt", States: []string{s.State}}).Apply(t.Context()); !errors.Is(err, caddymodule.ErrNoState) {
 			t.Errorf("another site's URL: %v", err)
 		}
 		s.Stop()

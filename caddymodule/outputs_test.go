@@ -97,7 +97,7 @@ func TestListsAreOneDocumentUpTo50000EntriesAndClosedPartsNeverChange(t *testing
 	if index.Entries[0].URL != closed || testkit.Get(t, closed).Body != before || len(open.Entries) != 3 {
 		t.Errorf("the closed part has changed, or the open one has %d entries and not 3", len(open.Entries))
 	}
-	_, err := caddymodule.Forgetting{URL: s.URL + "/secret", States: []string{s.State}}.Do(t.Context())
+	_, err := caddymodule.Forgetting{URL: s.URL + "/secret", States: []string{s.State}}.Apply(t.Context())
 	testkit.Must(t, err)
 	if !strings.Contains(before, "secret") || strings.Contains(testkit.Get(t, closed).Body, "secret") {
 		t.Error("a name that was forgotten is still in a closed part, or never was")

@@ -162,7 +162,7 @@ func TestForgettingAGlob(t *testing.T) {
 	s.awaitListed(changedSince(), "-staff/gone.pdf")
 	forget := func(glob string, undo bool, want caddymodule.Forgotten) {
 		t.Helper()
-		got, err := caddymodule.Forgetting{URL: glob, States: []string{s.State}, Undo: undo}.Count(t.Context())
+		got, err := caddymodule.Forgetting{URL: glob, States: []string{s.State}, Undo: undo}.Apply(t.Context())
 		if got != want || errors.Is(err, caddymodule.ErrNoRecord) != (want == caddymodule.Forgotten{}) {
 			t.Fatalf("%s: %+v and %v, want %+v", glob, got, err, want)
 		}

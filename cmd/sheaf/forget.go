@@ -63,7 +63,7 @@ Archives keep what they have harvested.`,
 }
 
 func forget(ctx context.Context, f caddymodule.Forgetting) error {
-	done, err := f.Count(ctx)
+	done, err := f.Apply(ctx)
 	switch address := printable.Line(f.URL); {
 	case errors.Is(err, caddymodule.ErrNoState):
 		return fmt.Errorf("%s: %w; write the URL as the endpoint lists it, run this as the server's user, or give --state or --config", address, err)

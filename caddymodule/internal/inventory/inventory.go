@@ -20,8 +20,8 @@ import (
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
-	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/internal/store/boltfile"
+	"github.com/sheaf-archive/sheaf/internal/web/stateheader"
 )
 
 // ErrInUse means that a state folder is open elsewhere.
@@ -34,7 +34,7 @@ type Inventory struct {
 	id  string
 	// stateID is id, and after a restore a new ending.
 	stateID string
-	gaps    []crate.Gap
+	gaps    []stateheader.Gap
 	wall    func() time.Time
 
 	// mu is held from choosing a stamp until it is committed, so Now can

@@ -13,7 +13,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
-	"github.com/sheaf-archive/sheaf/crate"
+	"github.com/sheaf-archive/sheaf/internal/web/stateheader"
 )
 
 // A state that was restored from a backup has forgotten changes which harvesters
@@ -29,7 +29,7 @@ const (
 )
 
 // Gaps returns the latest times between the last that the state told and its next start.
-func (inv *Inventory) Gaps() []crate.Gap { return inv.gaps }
+func (inv *Inventory) Gaps() []stateheader.Gap { return inv.gaps }
 
 // StateID returns a random name, which changes when the state is made anew or restored.
 func (inv *Inventory) StateID() string { return inv.stateID }
@@ -82,7 +82,7 @@ func (inv *Inventory) noteGap(tx *bolt.Tx) error {
 	if inv.clock == 0 || now <= inv.clock+1 {
 		return nil
 	}
-	inv.gaps = append(inv.gaps[max(0, len(inv.gaps)-maxGaps+1):], crate.Gap{After: time.Unix(inv.clock, 0), Before: time.Unix(now, 0)})
+	inv.gaps = append(inv.gaps[max(0, len(inv.gaps)-maxGaps+1):], stateheader.Gap{After: time.Unix(inv.clock, 0), Before: time.Unix(now, 0)})
 	encoded, err := json.Marshal(inv.gaps)
 	if err != nil {
 		return err

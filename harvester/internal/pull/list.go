@@ -12,6 +12,7 @@ import (
 	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/internal/archive/pulls"
+	"github.com/sheaf-archive/sheaf/internal/web/stateheader"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 
@@ -73,7 +74,7 @@ func (o *oaiPuller) list(ctx context.Context, s Selection) (resumed bool, err er
 	if err != nil {
 		return false, err
 	}
-	isRolledBack := crate.InGap(o.endpoint.header, progress.Mark)
+	isRolledBack := stateheader.InGap(o.endpoint.header, progress.Mark)
 	lostBasis := !progress.Mark.IsZero() && (progress.Basis != o.basis || isRolledBack)
 	o.lostBasis = o.lostBasis || lostBasis
 	plan := makePlan(s, o.format.Prefix, o.endpoint.identity.Granularity, progress, lostBasis)
@@ -115,7 +116,7 @@ func (o *oaiPuller) startingPlace(plan plan, unfinished *pulls.UnfinishedList) *
 // finishList handles the records that a list lacked, and moves the mark.
 func (o *oaiPuller) finishList(ctx context.Context, plan plan, progress pulls.Progress) error {
 	set := plan.query.Set
-	withdrawals := o.endpoint.header.Get(crate.WithdrawalsHeader)
+	withdrawals := o.endpoint.header.Get(stateheader.Withdrawals)
 	switch {
 	case plan.whole():
 		// Absence alone proves nothing, so these are requested by their identifiers.

@@ -1,4 +1,6 @@
-package crate
+// Package stateheader has the HTTP headers by which an endpoint tells harvesters
+// that its state was restored from a backup, or that it has withdrawn records.
+package stateheader
 
 import (
 	"fmt"
@@ -36,6 +38,6 @@ func InGap(header http.Header, t time.Time) bool {
 	return false
 }
 
-// WithdrawalsHeader has a random value that changes whenever a server takes
+// Withdrawals has a random value that changes whenever a server takes
 // names out of its lists without a deletion. It is absent until the first time.
-const WithdrawalsHeader = "Sheaf-Withdrawals"
+const Withdrawals = "Sheaf-Withdrawals"

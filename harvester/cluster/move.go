@@ -11,7 +11,6 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
-	"github.com/sheaf-archive/sheaf/internal/archive/control"
 	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 )
 
@@ -28,10 +27,13 @@ func (c *Cluster) MoveIn(ctx context.Context, dir string, progress func(done, to
 	}
 	defer local.Close()
 	campaigns, err := local.Campaigns.All(ctx)
-	if i := slices.IndexFunc(campaigns, func(c control.Campaign) bool { return c.State.IsLive() }); i >= 0 {
-		return fmt.Errorf("%s is running into %s; stop it first", campaigns[i].Name, dir)
-	} else if err != nil {
+	if err != nil {
 		return err
+	}
+	for _, campaign := range campaigns {
+		if campaign.State.IsLive() {
+			return fmt.Errorf("%s is running into %s; stop it first", campaign.Name, dir)
+		}
 	}
 	return c.db.Publish(ctx, c.store, dir, progress)
 }
@@ -42,7 +44,9 @@ func CopyOut(ctx context.Context, from archive.Store, dir string, progress func(
 	names, err := from.List(ctx, strings.TrimSuffix(filestore.StoredName(""), "/"))
 	if err != nil {
 		return err
-	} else if names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasSuffix(name, ".warc.gz") || !filepath.IsLocal(name) }); len(names) == 0 {
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasSuffix(name, ".warc.gz") || !filepath.IsLocal(name) })
+	if len(names) == 0 {
 		return fmt.Errorf("%s has no WARC files; name the place of a cluster's archive", from.Locate(""))
 	}
 	for i, name := range names {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/harvester/internal/config"
@@ -306,14 +307,14 @@ func (w *wiring) buildPages(outcomes *pipeline.Outcomes) {
 
 // orderRules makes the chain that a job passes before it is captured.
 func (w *wiring) orderRules() {
-	chain := admission.Chain{admission.RejectDamaged, admission.RejectExcluded(w.scope)}
-	chain = append(chain, w.scopeRules...)
-	w.dispatcher.Admission = append(chain,
+	first := admission.Chain{admission.RejectDamaged, admission.RejectExcluded(w.scope)}
+	last := admission.Chain{
 		w.quotas.RejectExhausted,
 		admission.RejectBlockedServer(w.book),
 		admission.RejectGivenUpHost,
 		admission.RejectDisallowed(w.robots, w.crawl.frontier.Seen),
-	)
+	}
+	w.dispatcher.Admission = slices.Concat(first, w.scopeRules, last)
 }
 
 // begin enters the current step, and tells the user where the crawl stands.

@@ -17,20 +17,20 @@ import (
 
 const (
 	// A lease that another wants is given up after this time, or as soon as it is idle.
-	slice = 5 * time.Second
+	maxHold = 5 * time.Second
 	// Between two requests, a lease is unused for less than this.
-	breath = 20 * time.Millisecond
+	requestGap = 20 * time.Millisecond
 	// One that nobody wants is given up once it has been idle so long.
 	longestIdle = 30 * time.Second
 	// The database is asked so often while a lease is awaited, and while none is.
-	eagerLook, calmLook = 40 * time.Millisecond, 200 * time.Millisecond
+	fastPoll, slowPoll = 40 * time.Millisecond, 200 * time.Millisecond
 )
 
 // A Keeper holds the leases of one worker. It implements fetch.Leases, while Run runs.
 type Keeper struct {
-	pool   *pgxpool.Pool
-	worker string
-	nudges chan struct{}
+	pool    *pgxpool.Pool
+	worker  string
+	wakeups chan struct{}
 
 	mu     sync.Mutex
 	leases map[string]*lease
@@ -46,13 +46,13 @@ type lease struct {
 	isHeld, isWanted bool
 	since, lastUsed  time.Time
 	// When the pause began after the last request of another worker, and of this one.
-	theirRest, ourRest time.Time
-	granted            chan struct{}
+	theirLastRequest, ourLastRequest time.Time
+	granted                          chan struct{}
 }
 
 // New returns a Keeper whose leases are not valid until Renew is called.
 func New(pool *pgxpool.Pool, worker string) *Keeper {
-	return &Keeper{pool: pool, worker: worker, nudges: make(chan struct{}, 1), leases: map[string]*lease{}, leaving: map[string]time.Time{}, renewed: make(chan struct{})}
+	return &Keeper{pool: pool, worker: worker, wakeups: make(chan struct{}, 1), leases: map[string]*lease{}, leaving: map[string]time.Time{}, renewed: make(chan struct{})}
 }
 
 // Renew lets requests begin until some time.
@@ -60,7 +60,8 @@ func (k *Keeper) Renew(until time.Time) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	close(k.renewed)
-	k.validUntil, k.renewed = until, make(chan struct{})
+	k.validUntil = until
+	k.renewed = make(chan struct{})
 }
 
 // Confirm implements fetch.Leases.
@@ -89,18 +90,19 @@ func (k *Keeper) Hold(ctx context.Context, name string) (time.Time, error) {
 	defer func() { l.waiters-- }()
 	for !l.isHeld || l.isOverdue() {
 		granted := l.granted
-		k.nudge()
+		k.wake()
 		k.mu.Unlock()
 		select {
 		case <-granted:
 		case <-ctx.Done():
 		}
-		if k.mu.Lock(); ctx.Err() != nil {
+		k.mu.Lock()
+		if ctx.Err() != nil {
 			return time.Time{}, ctx.Err()
 		}
 	}
 	l.users++
-	return l.theirRest, nil
+	return l.theirLastRequest, nil
 }
 
 // Release implements fetch.Leases.
@@ -108,8 +110,10 @@ func (k *Keeper) Release(name string, rested time.Time) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	l := k.leases[name]
-	if l.users, l.lastUsed = l.users-1, time.Now(); rested.After(l.ourRest) {
-		l.ourRest = rested
+	l.users--
+	l.lastUsed = time.Now()
+	if rested.After(l.ourLastRequest) {
+		l.ourLastRequest = rested
 	}
 }
 
@@ -134,16 +138,16 @@ func (k *Keeper) lease(name string) *lease {
 	return k.leases[name]
 }
 
-func (l *lease) isOverdue() bool { return l.isWanted && time.Since(l.since) > slice }
+func (l *lease) isOverdue() bool { return l.isWanted && time.Since(l.since) > maxHold }
 
 func (l *lease) isSpare() bool {
 	idle := time.Since(l.lastUsed)
-	return l.users == 0 && (l.isOverdue() || l.waiters == 0 && (idle > longestIdle || l.isWanted && idle > breath))
+	return l.users == 0 && (l.isOverdue() || l.waiters == 0 && (idle > longestIdle || l.isWanted && idle > requestGap))
 }
 
-func (k *Keeper) nudge() {
+func (k *Keeper) wake() {
 	select {
-	case k.nudges <- struct{}{}:
+	case k.wakeups <- struct{}{}:
 	default:
 	}
 }
@@ -152,13 +156,13 @@ func (k *Keeper) nudge() {
 // again after an error, which the worker's own heartbeat meets too.
 func (k *Keeper) Run(ctx context.Context) {
 	for ctx.Err() == nil {
-		pause := calmLook
-		awaited, isEager := k.survey(false)
-		if k.giveUp(ctx) == nil && k.take(ctx, awaited) == nil && isEager {
-			pause = eagerLook
+		pause := slowPoll
+		awaited, isContended := k.survey(false)
+		if k.giveUp(ctx) == nil && k.take(ctx, awaited) == nil && isContended {
+			pause = fastPoll
 		}
 		select {
-		case <-k.nudges:
+		case <-k.wakeups:
 			time.Sleep(2 * time.Millisecond) // others are about to ask too
 		case <-time.After(pause):
 		case <-ctx.Done():
@@ -173,22 +177,24 @@ func (k *Keeper) Close(ctx context.Context) error {
 }
 
 // survey stops using the leases that can be spared, or all.
-func (k *Keeper) survey(all bool) (awaited []string, isEager bool) {
+func (k *Keeper) survey(all bool) (awaited []string, isContended bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for name, l := range k.leases {
 		if l.isHeld && (all || l.isSpare()) {
-			l.isHeld, l.isWanted, k.leaving[name] = false, false, l.ourRest
+			l.isHeld = false
+			l.isWanted = false
+			k.leaving[name] = l.ourLastRequest
 		}
 		if !l.isHeld && l.waiters == 0 {
 			delete(k.leases, name)
 		} else if !l.isHeld {
 			awaited = append(awaited, name)
 		}
-		isEager = isEager || l.isWanted
+		isContended = isContended || l.isWanted
 	}
 	slices.Sort(awaited) // all lock the rows in one order
-	return awaited, isEager || len(awaited) > 0
+	return awaited, isContended || len(awaited) > 0
 }
 
 func (k *Keeper) giveUp(ctx context.Context) error {
@@ -198,9 +204,12 @@ func (k *Keeper) giveUp(ctx context.Context) error {
 	var names []string
 	var ages []*time.Duration
 	for name, rested := range k.leaving {
-		if names, ages = append(names, name), append(ages, nil); !rested.IsZero() {
-			ages[len(ages)-1] = new(time.Since(rested))
+		var age *time.Duration // nil if no request was made
+		if !rested.IsZero() {
+			age = new(time.Since(rested))
 		}
+		names = append(names, name)
+		ages = append(ages, age)
 	}
 	_, err := k.pool.Exec(ctx, `WITH ours AS (SELECT name FROM leases WHERE name = ANY ($2) AND worker = $1 ORDER BY name FOR UPDATE)
 		UPDATE leases SET worker = wanted_by, wanted_by = NULL, rested = greatest(rested, now() - age)
@@ -235,11 +244,15 @@ func (k *Keeper) take(ctx context.Context, awaited []string) error {
 	defer k.mu.Unlock()
 	for _, g := range grants {
 		l := k.lease(g.Name)
-		if l.isWanted = g.IsWanted; l.isHeld {
+		l.isWanted = g.IsWanted
+		if l.isHeld {
 			continue
 		}
-		if l.isHeld, l.since, l.lastUsed = true, time.Now(), time.Now(); g.Age != nil {
-			l.theirRest = l.since.Add(-*g.Age)
+		l.isHeld = true
+		l.since = time.Now()
+		l.lastUsed = l.since
+		if g.Age != nil {
+			l.theirLastRequest = l.since.Add(-*g.Age)
 		}
 		close(l.granted)
 		l.granted = make(chan struct{})

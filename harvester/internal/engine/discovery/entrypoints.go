@@ -1,6 +1,8 @@
 package discovery
 
 import (
+	"net/url"
+
 	"github.com/sheaf-archive/sheaf/harvester/internal/agent"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/host"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
@@ -8,7 +10,6 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
 	"github.com/sheaf-archive/sheaf/internal/web/links"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
-	"net/url"
 )
 
 const usualSitemap = "/sitemap.xml"

@@ -74,12 +74,11 @@ func (g *gate) Prepare(ctx context.Context, sites []*url.URL) error {
 
 func (g *gate) fetchRobots(ctx context.Context, site *url.URL, state *host.State) {
 	p := g.puller
-	discard := func(u *url.URL, response *fetch.Recording) error {
-		p.Store.Log.Discard(u, response)
-		return nil
-	}
 	err := p.Fetcher.Retry(ctx, weburl.Origin(site)+capture.RobotsPath, func() (err error) {
-		state.RobotsText, err = capture.Robots(ctx, p.Fetcher, site, discard)
+		state.RobotsText, err = capture.Robots(ctx, p.Fetcher, site, func(u *url.URL, response *fetch.Recording) error {
+			p.Store.Log.Discard(u, response)
+			return nil
+		})
 		return err
 	})
 	state.RobotsTime = time.Now()

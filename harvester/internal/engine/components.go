@@ -1,7 +1,17 @@
 package engine
 
 import (
+	"net/http"
 	"strings"
+
+	"github.com/sheaf-archive/sheaf/harvester/internal/config"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/blocking"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/capture"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/facet"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/guess"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/orphan"
+	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/alias"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/candidate"
@@ -24,7 +34,7 @@ func plugInCandidates(w *wiring) {
 		return
 	}
 	counter := &candidate.LinkCounter{Scope: w.scope, Router: w.router, Counters: c.frontier.Counters, Log: c.archive.Log}
-	w.follower.Observe = counter.Observe
+	w.follower.Observers = append(w.follower.Observers, counter.Observe)
 	w.intake.Extensions = append(w.intake.Extensions, counter)
 	c.flushers = append(c.flushers, counter.Flush)
 }
@@ -61,4 +71,62 @@ func plugInPatch(w *wiring) {
 	c.patch = &patch.Patch{Harvest: w.options.Patch, History: c.archive.Log, Scope: w.scope, Quotas: w.quotas, Seen: c.frontier.Seen, Router: w.router}
 	w.filter.Ignores = c.patch.Ignores
 	w.intake.Extensions = append(w.intake.Extensions, c.patch)
+}
+
+func plugInBlocking(w *wiring) {
+	c := w.crawl
+	detector := &blocking.Detector{Client: c.fetcher, Updater: c.scheduler, Outcomes: w.dispatcher.Outcomes, Hosts: w.hosts, Notice: w.remark}
+	w.pages.Screens = append(w.pages.Screens, detector)
+	w.robotsHandler.IsRefusal = func(r *fetch.Recording) bool { return r.Status == http.StatusForbidden || blocking.Challenger(r) != "" }
+}
+
+func plugInGuesses(w *wiring) {
+	c := w.crawl
+	budget := &guess.Budget{Counters: c.frontier.Counters, Marks: c.frontier.Seen, Updater: c.scheduler, Outcomes: w.dispatcher.Outcomes}
+	w.scopeRules = append(w.scopeRules, budget.RejectOverBudget)
+	w.pages.Screens = append(w.pages.Screens, budget)
+}
+
+func plugInFacets(w *wiring) {
+	detector := &facet.Detector{Facts: w.crawl.frontier.Seen}
+	w.follower.Observers = append(w.follower.Observers, detector.Observe)
+	w.filter.Objections = append(w.filter.Objections, detector.Object)
+}
+
+// So many dead links of a site with an endpoint are retried in one harvest.
+const deadLinkRetries = 10
+
+func plugInDeadLinks(w *wiring) {
+	c := w.crawl
+	if w.options.Full {
+		return
+	}
+	mayRetry := func(j *job.Job) (mayRetry bool) {
+		origin := weburl.Origin(j.Target)
+		c.scheduler.Update(func() { mayRetry = c.frontier.Counters.DeadLinkRetries(origin).Add(1) <= deadLinkRetries })
+		return mayRetry
+	}
+	w.plain.DeadLinks = &capture.DeadLinks{Log: c.archive.Log, Harvest: w.store.Harvest, MayRetry: mayRetry}
+}
+
+// plugInOrphans sweeps only in a harvest that is meant to be whole, and is not its collection's first.
+func plugInOrphans(w *wiring) {
+	c := w.crawl
+	sweeper := &orphan.Sweeper{
+		Captures: w.harvest.archive.Published().Captures,
+		Log:      c.archive.Log,
+		Harvest:  w.store.Harvest,
+		Updater:  c.scheduler,
+		Outcomes: w.dispatcher.Outcomes,
+		Scope:    w.scope,
+		Quotas:   w.quotas,
+		Seen:     c.frontier.Seen,
+		Router:   w.router,
+	}
+	w.dispatcher.Handlers[job.Sweep] = sweeper
+	o := w.options
+	isWhole := !pullsOnly(w.harvest.plan) && o.Patch == 0 && !o.DryRun && *o.MaxHops >= config.DefaultMaxHops
+	if isWhole && w.harvest.hasCapturesBefore(w.store.Harvest.Began) {
+		w.robotsHandler.HostReady = sweeper.Schedule
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/sheaf-archive/sheaf/harvester/internal/config"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/progress"
@@ -30,16 +31,21 @@ type harvest struct {
 	// countries is nil without a GeoIP database.
 	countries *geoip.Database
 	seedLists []config.SeedList
+	// firstCapture is the time of the collection's earliest, or zero.
+	firstCapture time.Time
 }
 
 // openHarvest is enough for a part of a harvest, which needs no seeds.
-func openHarvest(plan *config.Plan, store *archivestore.Archive, isPart bool) (_ *harvest, err error) {
+func openHarvest(ctx context.Context, plan *config.Plan, store *archivestore.Archive, isPart bool) (_ *harvest, err error) {
 	o := plan.Options
 	plan.Fetch.Spools = spool.NewPool(store.TempDir())
 	h := &harvest{
 		plan:    plan,
 		archive: store,
 		tally:   progress.NewTally(progress.TallyOptions{Notice: o.Notice, Progress: o.Progress, IsAddend: isPart}),
+	}
+	if h.firstCapture, err = store.Published().Captures.Earliest(ctx, o.Collection); err != nil {
+		return nil, err
 	}
 	if o.Round.GeoIP == "" {
 		return h, nil
@@ -60,7 +66,7 @@ func prepareHarvest(ctx context.Context, given config.Options, plan *config.Plan
 		}
 		plan.Options.Collection = cmp.Or(given.Collection, patched)
 	}
-	h, err := openHarvest(plan, store, false)
+	h, err := openHarvest(ctx, plan, store, false)
 	if err != nil {
 		return nil, err
 	}
@@ -95,6 +101,10 @@ func (h *harvest) close() {
 	if h.countries != nil {
 		_ = h.countries.Close()
 	}
+}
+
+func (h *harvest) hasCapturesBefore(t time.Time) bool {
+	return !h.firstCapture.IsZero() && h.firstCapture.Before(t)
 }
 
 func (h *harvest) checkFreeSpace() error {

@@ -63,13 +63,13 @@ func RunPart(ctx context.Context, options config.Options, part Part) (_ PartResu
 	}
 	plan.Fetch.Pace = part.Pace
 	plan.Fetch.Leases = part.Leases
-	h, err := openHarvest(plan, part.Archive, true)
+	lasting := context.WithoutCancel(ctx)
+	h, err := openHarvest(lasting, plan, part.Archive, true)
 	if err != nil {
 		return PartResult{}, err
 	}
 	defer h.close()
 
-	lasting := context.WithoutCancel(ctx)
 	queue, err := frontier.Open(lasting, part.FrontierFile, frontier.Options{})
 	if err != nil {
 		return PartResult{}, err

@@ -47,6 +47,11 @@ func newCrawl(h *harvest, queue *frontier.Frontier, writer *archivestore.Writer,
 	plugInAliases(w)
 	plugInCandidates(w)
 	plugInPatch(w)
+	plugInBlocking(w)
+	plugInGuesses(w)
+	plugInFacets(w)
+	plugInDeadLinks(w)
+	plugInOrphans(w)
 	w.orderRules()
 	w.begin()
 	return w.crawl
@@ -59,19 +64,21 @@ type wiring struct {
 	crawl   *crawl
 	book    *orders.Book
 
-	store       *storage.Store
-	scope       *scope.Scope
-	robots      admission.Robots
-	quotas      *admission.Quotas
-	hosts       *host.Store
-	filter      *admission.LinkFilter
-	intake      *intake.Router
-	router      route.Router
-	follower    *discovery.Follower
-	entryPoints *discovery.EntryPoints
-	endpoints   *endpoint.Handler
-	pages       *pipeline.Pages
-	dispatcher  *pipeline.Dispatcher
+	store         *storage.Store
+	scope         *scope.Scope
+	robots        admission.Robots
+	quotas        *admission.Quotas
+	hosts         *host.Store
+	filter        *admission.LinkFilter
+	intake        *intake.Router
+	router        route.Router
+	follower      *discovery.Follower
+	entryPoints   *discovery.EntryPoints
+	endpoints     *endpoint.Handler
+	plain         *capture.Plain
+	pages         *pipeline.Pages
+	robotsHandler *pipeline.Robots
+	dispatcher    *pipeline.Dispatcher
 	// scopeRules come from the components that are plugged in.
 	scopeRules admission.Chain
 }
@@ -207,19 +214,20 @@ func (w *wiring) buildPipeline() {
 	}
 	w.buildEndpoints(outcomes)
 	w.buildPages(outcomes)
+	w.robotsHandler = &pipeline.Robots{
+		Client:      c.fetcher,
+		Store:       w.store,
+		EntryPoints: w.entryPoints,
+		Updater:     c.scheduler,
+		Outcomes:    outcomes,
+		Hosts:       w.hosts,
+		Marks:       c.frontier.Seen,
+		Router:      w.router,
+	}
 	w.dispatcher = &pipeline.Dispatcher{
 		Quotas:   w.quotas,
 		Handlers: map[job.Kind]pipeline.Handler{job.Fetch: w.pages, job.Pull: w.endpoints, job.ResumePull: w.endpoints},
-		Robots: &pipeline.Robots{
-			Client:      c.fetcher,
-			Store:       w.store,
-			EntryPoints: w.entryPoints,
-			Updater:     c.scheduler,
-			Outcomes:    outcomes,
-			Hosts:       w.hosts,
-			Marks:       c.frontier.Seen,
-			Router:      w.router,
-		},
+		Robots:   w.robotsHandler,
 		Outcomes: outcomes,
 		Hosts:    w.hosts,
 		Marks:    c.frontier.Seen,
@@ -280,15 +288,16 @@ func (w *wiring) buildPages(outcomes *pipeline.Outcomes) {
 		c.scheduler.Update(func() { listed = c.frontier.Seen.Mark(key).Has(frontier.Listed) })
 		return listed
 	}
+	w.plain = &capture.Plain{
+		Client:   c.fetcher,
+		Archive:  c.archive.Captures,
+		Harvest:  w.store.Harvest,
+		Full:     w.options.Full,
+		IsListed: isListed,
+		Notice:   w.harvest.tally.Notice,
+	}
 	w.pages = &pipeline.Pages{
-		Capturer: &capture.Plain{
-			Client:   c.fetcher,
-			Archive:  c.archive.Captures,
-			Harvest:  w.store.Harvest,
-			Full:     w.options.Full,
-			IsListed: isListed,
-			Notice:   w.harvest.tally.Notice,
-		},
+		Capturer:  w.plain,
 		Robots:    w.robots,
 		Store:     w.store,
 		Parser:    discovery.NewParser(),

@@ -48,6 +48,10 @@ type Source struct {
 	Echoes int
 	// BlankCalendar says that it is one of very many that differ only in their dates.
 	BlankCalendar bool
+	// IsSoft404 says that its server answers any path with its relative links.
+	IsSoft404 bool
+	// IsEmbed says that it came where an image or the like was expected.
+	IsEmbed bool
 }
 
 // A Decision with a Cause is a rejection.

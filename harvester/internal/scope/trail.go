@@ -10,6 +10,8 @@ import (
 const (
 	// Listed is a resource of an OAI-PMH endpoint.
 	Listed links.Kind = 'O'
+	// Orphan is a page that an earlier harvest captured, and that no link has led to.
+	Orphan links.Kind = 'H'
 	// Prerequisite is a robots.txt.
 	Prerequisite links.Kind = 'P'
 )

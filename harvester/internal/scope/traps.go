@@ -44,6 +44,13 @@ func (s *Scope) trapped(c Candidate) Decision {
 	if c.Trail.Detour > maxDetour {
 		return Trap(fmt.Sprintf("it comes after %d redirects or embeds in a row", maxDetour), weburl.Shape(c.URL))
 	}
+	if name := nestedParameter(c.URL.RawQuery, nil); name != "" {
+		return Trap("its query nests a URL to return to within another", origin+weburl.Shape(&url.URL{Path: c.URL.Path})+"?"+name+"=…"+name+"=…")
+	}
+	// A page's own embeds are still taken, since it may be a real one.
+	if c.From.IsSoft404 && (!c.Trail.Part || c.From.IsEmbed) && weburl.Descent(c.From.URL, c.URL) != "" {
+		return Trap("a soft 404: ever deeper paths give pages with the same relative links", origin+"/…/"+weburl.Descent(c.From.URL, c.URL))
+	}
 	if c.From.URL != nil && c.From.URL.Host == c.URL.Host && !c.Trail.Part {
 		return endlessSeries(c)
 	}

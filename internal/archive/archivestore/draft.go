@@ -47,3 +47,11 @@ func (a *Archive) newLookups() *index.Lookups {
 	}
 	return index.NewLookups(a.local.index, a.draft.published.index)
 }
+
+// Published returns the cluster's archive for a draft, and otherwise a itself.
+func (a *Archive) Published() *Archive {
+	if a.draft == nil {
+		return a
+	}
+	return a.draft.published
+}

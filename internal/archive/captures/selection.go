@@ -130,3 +130,18 @@ func (r *Reader) entriesOf(ctx context.Context, s Selection, span surt.Span) ite
 		return page, len(page) == size, err
 	})
 }
+
+// Earliest returns the time of a collection's first capture, or zero if it has none.
+func (r *Reader) Earliest(ctx context.Context, collection string) (time.Time, error) {
+	var micros int64
+	var found bool
+	err := r.index.Attempt(ctx, func(ctx context.Context) (err error) {
+		found, err = index.First(ctx, r.index, index.Into(&micros),
+			"SELECT earliest FROM warcs WHERE collection = $1 AND earliest IS NOT NULL ORDER BY earliest LIMIT 1", collection)
+		return err
+	})
+	if !found {
+		return time.Time{}, err
+	}
+	return time.UnixMicro(micros), nil
+}

@@ -59,6 +59,10 @@ const (
 	CauseQuota Cause = "quota"
 	// CauseBlocked is an operator's order to block a site.
 	CauseBlocked Cause = "blocked"
+	// CauseBlocking is a host that refuses the crawler. Its URLs have failed.
+	CauseBlocking Cause = "blocking"
+	// CauseGuess is a URL that was only guessed, and was wrong or beyond the budget.
+	CauseGuess Cause = "guess"
 	// CauseAlias is a URL that is harvested under the one in Redirect.
 	CauseAlias Cause = "alias"
 )

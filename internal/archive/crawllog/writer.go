@@ -108,3 +108,23 @@ func (w *Writer) History(ctx context.Context, harvest int64, url string) (hasFat
 	_, err = w.lookups.FindPublished(ctx, index.Into(&publishedFate, &publishedCapture), index.HistoryOfURL, url, harvest)
 	return hasFate || publishedFate, captured || publishedCapture, err
 }
+
+// Misses are the requests that have not found a URL since it was last captured.
+type Misses struct {
+	Count int
+	Last  time.Time
+}
+
+// Misses looks at this harvest and all earlier ones.
+func (w *Writer) Misses(ctx context.Context, url string) (misses Misses, err error) {
+	var micros int64
+	_, err = w.lookups.Find(ctx, index.Into(&misses.Count, &micros), index.MissesOfURL, url, w.options.Harvest)
+	misses.Last = time.UnixMicro(micros)
+	return misses, err
+}
+
+// LatestHops returns the Hops of a URL's latest capture, by this harvest or an earlier one.
+func (w *Writer) LatestHops(ctx context.Context, url string) (hops string, found bool, err error) {
+	found, err = w.lookups.Find(ctx, index.Into(&hops), index.HopsOfURL, url, w.options.Harvest)
+	return hops, found, err
+}

@@ -46,6 +46,11 @@ const (
 	DigestOfURL
 	// SizeOfURL selects the latest size that this harvest or an earlier one logged.
 	SizeOfURL
+	// MissesOfURL selects the number of requests that have not found the URL since
+	// it was last captured, and the time of the last. It selects no row for none.
+	MissesOfURL
+	// HopsOfURL selects the hops of the URL's latest capture.
+	HopsOfURL
 	// SizeOfLine is SizeOfURL as a subquery, for the URL lines.url and the harvest $1.
 	SizeOfLine
 	// HistoryOfURL selects whether the harvest gave the URL a fate, and whether
@@ -61,3 +66,11 @@ const (
 
 // LogColumns are those of a crawllog.Entry.
 const LogColumns = "time, url, fate, cause, reason, status, mime, size, digest, via, hops, rule, robots, pattern, redirect, original, server, step"
+
+// Conditions on a line of the log, for the statements of both databases.
+const (
+	// IsMiss is a request that did not find its URL.
+	IsMiss = "server != '' AND (status IN (404, 410) OR cause = 'guess')"
+	// IsLive is a capture of a URL that was there.
+	IsLive = "fate IN ('new', 'changed', 'unchanged', 'truncated')"
+)

@@ -66,6 +66,11 @@ func (x *SQLite) SQL(s Statement) string {
 		return "SELECT digest" + byURL + "AND harvest = $2 AND digest != '' LIMIT 1"
 	case SizeOfURL:
 		return "SELECT size" + byURL + "AND harvest <= $2" + latestSize
+	case MissesOfURL:
+		return "SELECT count(*), max(time)" + byURL + "AND harvest <= $2 AND " + IsMiss +
+			" AND time > (SELECT coalesce(max(time), 0)" + byURL + "AND harvest <= $2 AND " + IsLive + ") HAVING count(*) > 0"
+	case HopsOfURL:
+		return "SELECT hops" + byURL + "AND harvest <= $2 AND " + IsLive + " ORDER BY time DESC LIMIT 1"
 	case SizeOfLine:
 		return "SELECT size FROM log INDEXED BY log_by_url WHERE url = lines.url AND harvest <= $1" + latestSize
 	case HistoryOfURL:

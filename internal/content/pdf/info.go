@@ -27,28 +27,38 @@ type Info struct {
 // ReadInfo reads only the objects that it needs, and searches for them if the
 // cross-reference tables are wrong. It leaves empty whatever is absent, damaged
 // or too large for the meter.
-func ReadInfo(ctx context.Context, content *io.SectionReader, meter *memory.Meter) (Info, error) {
+func ReadInfo(ctx context.Context, content *io.SectionReader, meter *memory.Meter) (info Info, _ error) {
+	if err := readLeniently(ctx, content, meter, func(r *infoReader) { info = r.read(ctx) }); err != nil {
+		return Info{}, err
+	}
+	return info, nil
+}
+
+// readLeniently calls read again, after a search for the objects, if the tables prove wrong.
+func readLeniently(ctx context.Context, content *io.SectionReader, meter *memory.Meter, read func(*infoReader)) error {
 	f, err := newFile(content, meter)
 	if err != nil {
-		return Info{}, err
+		return err
 	}
 	err = f.readTables(ctx)
 	if err == nil {
 		err = f.unlock(ctx)
 	}
 	if errors.Is(err, memory.ErrLimit) || errors.Is(err, ErrEncrypted) {
-		return Info{}, err
+		return err
 	}
 	if err == nil {
-		r := infoReader{file: f}
-		if info := r.read(ctx); !r.misplaced {
-			return info, nil
+		r := &infoReader{file: f}
+		read(r)
+		if !r.misplaced {
+			return nil
 		}
 	}
 	if err := f.rebuild(ctx); err != nil {
-		return Info{}, err
+		return err
 	}
-	return (&infoReader{file: f}).read(ctx), nil
+	read(&infoReader{file: f})
+	return nil
 }
 
 type infoReader struct {

@@ -45,6 +45,8 @@ type collector struct {
 	references []reference
 	noted      map[reference]struct{}
 	overflowed bool
+	// segmentCount counts those of a DASH manifest.
+	segmentCount int
 }
 
 func (c *collector) add(text string, kind Kind) { c.note(reference{text: text, kind: kind}) }
@@ -57,7 +59,7 @@ func (c *collector) note(r reference) {
 	if _, noted := c.noted[r]; noted || hasPrefixFold(r.text, "data:") {
 		return
 	}
-	c.overflowed = len(c.noted) == MaxLinks
+	c.overflowed = c.overflowed || len(c.noted) == MaxLinks
 	if c.overflowed {
 		return
 	}

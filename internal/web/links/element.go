@@ -13,7 +13,8 @@ type element struct {
 	nesting    int
 	name       []byte
 	attributes []attribute
-	isTemplate bool
+	// These are for a script element.
+	isTemplate, isImportMap bool
 }
 
 type attribute struct{ name, value []byte }

@@ -57,6 +57,7 @@ func (e *element) read(tokens *html.Tokenizer) {
 	case "script":
 		kind := strings.ToLower(e.get("type"))
 		e.isTemplate = strings.Contains(kind, "html") || strings.Contains(kind, "template")
+		e.isImportMap = strings.HasPrefix(kind, "importmap")
 	}
 }
 
@@ -66,6 +67,8 @@ func (e *element) text(tokens *html.Tokenizer) {
 		e.css(tokens.Text())
 	case name == "script" && e.isTemplate:
 		// Its links are full of placeholders.
+	case name == "script" && e.isImportMap:
+		e.importMap(tokens.Text())
 	case name == "script":
 		e.script(tokens.Text())
 	case e.Text != nil:

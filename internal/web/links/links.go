@@ -61,6 +61,10 @@ type Document struct {
 	Page *url.URL
 	// IsSitemap says that it was named as one, and so may be a list in plain text.
 	IsSitemap bool
+	// OneRendition takes only one good quality of a video, with its audio and subtitles.
+	OneRendition bool
+	// ImportPrefixes are those of Page's import map.
+	ImportPrefixes []ImportPrefix
 	// Agent is the robot whose tags are wanted.
 	Agent string
 	// Text, if not nil, is given the visible text of HTML.
@@ -73,6 +77,8 @@ type Document struct {
 type Found struct {
 	Links []Link
 	Tags  robots.Tags
+	// ImportPrefixes are the Document's, with those of its own import map.
+	ImportPrefixes []ImportPrefix
 	// Incomplete, if not nil, is why there may be more.
 	Incomplete error
 }
@@ -93,7 +99,7 @@ func Extract(d Document) Found {
 	if d.Meter.Refused() {
 		err = memory.ErrLimit
 	}
-	return Found{Links: found, Tags: c.tags, Incomplete: err}
+	return Found{Links: found, Tags: c.tags, ImportPrefixes: c.ImportPrefixes, Incomplete: err}
 }
 
 func (c *collector) body() (err error) {
@@ -126,6 +132,16 @@ func (c *collector) body() (err error) {
 		return whole(in, c.scriptFile)
 	case xmlSyntax:
 		return streamed(in, MaxListSize, c.xml)
+	case hlsSyntax:
+		return whole(in, c.hls)
+	case dashSyntax:
+		return streamed(in, maxManifestSize, func(in io.Reader) error {
+			source, err := io.ReadAll(in)
+			if err != nil {
+				return err
+			}
+			return c.dash(source)
+		})
 	case listSyntax:
 		return streamed(in, MaxListSize, c.textSitemap)
 	default:

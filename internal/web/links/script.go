@@ -11,6 +11,7 @@ import (
 
 	"github.com/tdewolff/parse/v2"
 	"github.com/tdewolff/parse/v2/js"
+	"golang.org/x/net/html"
 
 	"github.com/sheaf-archive/sheaf/internal/content/charsets"
 	"github.com/sheaf-archive/sheaf/internal/content/format"
@@ -42,7 +43,8 @@ func (c *collector) script(source []byte) {
 	input := parse.NewInputBytes(slices.Clip(source)) // or the lexer writes its end mark into what follows source
 	lexer := js.NewLexer(input)
 	// After an error at the very end, the lexer would read on past it.
-	for previous, faults := js.SemicolonToken, 0; faults < maxScriptErrors && input.Offset() < len(source); {
+	previous, beforePrevious := js.SemicolonToken, js.SemicolonToken
+	for faults := 0; faults < maxScriptErrors && input.Offset() < len(source); {
 		kind, token := lexer.Next()
 		switch kind {
 		case js.ErrorToken:
@@ -59,13 +61,22 @@ func (c *collector) script(source []byte) {
 				}
 			}
 		case js.StringToken, js.TemplateToken:
-			if len(token) > 2 {
-				c.literal(unescapeScript(string(token[1 : len(token)-1])))
+			if len(token) <= 2 {
+				break
+			}
+			text := unescapeScript(string(token[1 : len(token)-1]))
+			if !isImport(beforePrevious, previous) || !c.importedModule(text) {
+				c.literal(text)
 			}
 		default:
 		}
-		previous = kind
+		beforePrevious, previous = previous, kind
 	}
+}
+
+// isImport reports whether a string after two such tokens names a module.
+func isImport(first, second js.TokenType) bool {
+	return second == js.FromToken || second == js.ImportToken || first == js.ImportToken && second == js.OpenParenToken
 }
 
 // endsValue reports whether a slash after such a token divides.
@@ -97,10 +108,27 @@ func (c *collector) literal(text string) {
 		return
 	}
 	for _, tag := range writtenMarkup.FindAllString(text, -1) {
-		for part := range strings.FieldsFuncSeq(tag, func(c rune) bool { return c == '"' || c == '\'' }) {
-			c.guess(part)
+		c.writtenTag(tag)
+	}
+}
+
+// writtenTag decodes a tag's attributes as HTML. Its URLs are still guesses, since
+// the script may change them.
+func (c *collector) writtenTag(tag string) {
+	tokens := html.NewTokenizer(strings.NewReader(tag))
+	tokens.Next()
+	for _, a := range tokens.Token().Attr {
+		isURL := a.Key == "src" || a.Key == "href"
+		if isURL && !hasPlaceholder(a.Val) {
+			c.note(reference{text: a.Val, kind: Guess, alsoFromPage: c.inScriptFile})
+		} else {
+			c.guess(a.Val)
 		}
 	}
+}
+
+func hasPlaceholder(text string) bool {
+	return strings.ContainsAny(text, " \t\r\n<>{}\\^*|\"`$'") || strings.Contains(text, "%s")
 }
 
 // guess adds text if it is likely to be a URL.
@@ -150,7 +178,7 @@ func classify(name string) fileClass {
 	case ".js", ".mjs", ".wasm":
 		return scriptFile
 	case ".css", ".json", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".svg", ".ico", ".woff", ".woff2", ".ttf", ".otf", ".eot",
-		".mp3", ".mp4", ".m4a", ".ogg", ".webm", ".wav", ".vtt", ".swf", ".flv":
+		".mp3", ".mp4", ".m4a", ".ogg", ".webm", ".wav", ".vtt", ".swf", ".flv", ".m3u8", ".mpd":
 		return mediaFile
 	}
 	return unknownFile

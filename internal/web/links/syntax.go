@@ -24,6 +24,8 @@ const (
 	scriptSyntax // JSON too
 	xmlSyntax
 	listSyntax
+	hlsSyntax
+	dashSyntax
 )
 
 // MayHaveLinks reports whether a body of this type is worth opening.
@@ -37,6 +39,10 @@ func declaredSyntax(contentType string) syntax {
 		return cssSyntax
 	case strings.HasSuffix(mime, "script") && mime != "application/postscript" || strings.HasSuffix(mime, "json"):
 		return scriptSyntax
+	case strings.HasSuffix(mime, "mpegurl"):
+		return hlsSyntax
+	case mime == "application/dash+xml":
+		return dashSyntax
 	case format.IsXML(mime):
 		return xmlSyntax
 	case slices.Contains([]string{format.Unknown, format.Plain, "application/gzip"}, mime):
@@ -49,6 +55,11 @@ func (c *collector) syntaxOf(contentType string, head []byte) syntax {
 	start := bytes.TrimLeft(head, "\uFEFF \t\r\n")
 	declared := declaredSyntax(contentType)
 	switch extension := strings.ToLower(path.Ext(c.URL.Path)); {
+	// Servers give these any type.
+	case bytes.HasPrefix(start, []byte("#EXTM3U")):
+		return hlsSyntax
+	case hasRoot(start, "<MPD") || extension == ".mpd" && declared != htmlSyntax:
+		return dashSyntax
 	// Scripts that write a feed often forget to say so.
 	case declared == htmlSyntax && slices.ContainsFunc([]string{"<urlset", "<sitemapindex", "<rss", "<feed"}, func(root string) bool { return hasRoot(start, root) }):
 		return xmlSyntax

@@ -49,6 +49,11 @@ func (pgIndex) SQL(s index.Statement) string {
 		return "SELECT digest" + byURL + "= $2 AND digest != '' LIMIT 1"
 	case index.SizeOfURL:
 		return "SELECT size" + byURL + "<= $2" + latestSize
+	case index.MissesOfURL:
+		return "SELECT count(*), max(time)" + byURL + "<= $2 AND " + index.IsMiss +
+			" AND time > (SELECT coalesce(max(time), 0)" + byURL + "<= $2 AND " + index.IsLive + ") HAVING count(*) > 0"
+	case index.HopsOfURL:
+		return "SELECT hops" + byURL + "<= $2 AND " + index.IsLive + " ORDER BY time DESC LIMIT 1"
 	case index.SizeOfLine:
 		return "SELECT size FROM log WHERE url = lines.url AND harvest + 0 <= $1" + latestSize
 	case index.HistoryOfURL:

@@ -37,10 +37,15 @@ type LinkFilter struct {
 	Robots Robots
 	// Ignores, if not nil, drops a new link without a line in the crawl log.
 	Ignores func(*route.Link) bool
+	// Objections are asked about a new link that the scope has accepted.
+	Objections []Objection
 	// MayBeInside, if not nil, lets a link outside the scope wait in the queue until
 	// its host's address is known.
 	MayBeInside func(*route.Link) bool
 }
+
+// An Objection abstains by returning the zero Decision.
+type Objection func(*route.Link) scope.Decision
 
 // A LinkVerdict is zero for a link that needs nothing done.
 type LinkVerdict struct {
@@ -90,8 +95,12 @@ func (f *LinkFilter) Judge(link *route.Link) LinkVerdict {
 	return LinkVerdict{Accepted: &entry, WasLeftOut: mark != 0}
 }
 
-// isNowAllowed reports whether robots.txt kept out a URL that now comes as an embed.
+// isNowAllowed reports whether a failed guess now comes as a real link, or a URL
+// that robots.txt kept out as an embed.
 func (f *LinkFilter) isNowAllowed(link *route.Link, mark frontier.Mark) bool {
+	if mark.Has(frontier.FailedGuess) && !link.Entry.IsSpeculative {
+		return true
+	}
 	return mark.Has(frontier.Disallowed) && link.Entry.Part && f.Robots.PolicyFor(link.URL) == ObeyExceptEmbeds
 }
 
@@ -109,6 +118,14 @@ func (f *LinkFilter) decide(link *route.Link) scope.Decision {
 	if decision.Cause == "" && link.ObeysNoFollow {
 		decision.Cause = crawllog.CauseRobots
 		decision.Reason = reasonNoFollow
+	}
+	if decision.Cause != "" {
+		return decision
+	}
+	for _, object := range f.Objections {
+		if objection := object(link); objection.Cause != "" {
+			return objection
+		}
 	}
 	return decision
 }

@@ -53,7 +53,7 @@ func (r Robots) JudgeTags(j *job.Job, tags robots.Tags) {
 // RejectDisallowed applies robots.txt. It abstains while that has yet to be fetched.
 func RejectDisallowed(policies Robots, marks Marks) Rule {
 	return func(j *job.Job, h *host.Host) {
-		if j.Kind.IsPull() || h.State.NeedsRobots() {
+		if j.Kind.IsPull() || j.Kind == job.Sweep || h.State.NeedsRobots() {
 			return
 		}
 		if j.Kind == job.Probe {

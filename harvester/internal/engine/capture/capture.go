@@ -40,7 +40,13 @@ type Result struct {
 	IsReused bool
 	// IsUnchanged says that an endpoint reports it as it was in an earlier harvest.
 	IsUnchanged bool
+	// StillDead is why a URL that was not found before has not been requested. For a
+	// failed guess, Latest is then nil.
+	StillDead string
 }
+
+// WasLive reports whether the URL was there when it was last captured.
+func (r Result) WasLive() bool { return r.Latest != nil && r.Latest.Status < http.StatusBadRequest }
 
 // Plain captures a URL with one GET, which is conditional if the archive has the URL.
 type Plain struct {
@@ -49,6 +55,8 @@ type Plain struct {
 	Harvest job.Harvest
 	// Full asks for everything again, without conditions.
 	Full bool
+	// DeadLinks is nil to request every dead link again.
+	DeadLinks *DeadLinks
 	// IsListed reports whether an endpoint has delivered a URL in this harvest.
 	IsListed func(*url.URL) bool
 	Notice   func(text string)
@@ -66,6 +74,12 @@ func (p *Plain) Capture(ctx context.Context, j *job.Job) (Result, error) {
 	if reason := p.reasonToSkip(j, latest); reason != "" {
 		j.Log.Reason = reason
 		return Result{Latest: latest, IsReused: true}, nil
+	}
+	if p.DeadLinks != nil {
+		if reason := p.DeadLinks.reasonToWait(ctx, j, latest); reason != "" {
+			j.Log.Reason = reason
+			return Result{Latest: latest, IsReused: latest != nil, StillDead: reason}, nil
+		}
 	}
 
 	header := NewHeader()

@@ -28,9 +28,10 @@ type Facts interface {
 	Record(frontier.Fact) (isNew bool)
 }
 
-// Counters count the blank pages of each origin.
+// Counters count the signs of a trap on each origin.
 type Counters interface {
 	BlankPages(origin string) frontier.Counter
+	RepeatedLinkSets(origin string, sum uint32) frontier.Counter
 }
 
 // Policy says whether a page's nofollow is obeyed.
@@ -48,21 +49,24 @@ type Follower struct {
 	Counters Counters
 	Policy   Policy
 	Log      Log
-	// Observe, if not nil, is shown every link.
-	Observe func(from *url.URL, link links.Link)
+	// Observers are shown every link.
+	Observers []func(from *url.URL, link links.Link)
 }
 
 // Follow routes each link of a job's page.
 func (f *Follower) Follow(j *job.Job, page *Page) {
 	template := f.linkFrom(j, page)
+	linkSum := descendingSum(j.Target, page.Links)
+	template.From.IsSoft404 = page.Status == http.StatusOK && f.isSoft404(j, linkSum)
+	template.From.IsEmbed = j.Part
 	noFollow := page.Tags.General.And(page.Tags.Named).NoFollow
 	obeysNoFollow := f.Policy.ObeysNoFollow(j.Target, page.Tags, j.IsEmbedded())
 	location := links.Location(j.Target, page.Status, page.Header)
 
 	var link route.Link // one for all, since a page may have thousands
 	for _, found := range page.Links {
-		if f.Observe != nil {
-			f.Observe(j.Target, found)
+		for _, observe := range f.Observers {
+			observe(j.Target, found)
 		}
 		link = template
 		link.URL = found.URL
@@ -77,7 +81,13 @@ func (f *Follower) Follow(j *job.Job, page *Page) {
 			f.followRedirect(j, &link)
 			continue
 		}
-		if !link.Entry.Part {
+		link.Entry.IsSpeculative = found.Kind == links.Guess
+		if linkSum != 0 && weburl.Descent(j.Target, found.URL) != "" {
+			link.Entry.ViaLinks = linkSum
+		}
+		if link.Entry.Part {
+			link.Entry.ImportPrefixes = page.importPrefixes
+		} else {
 			link.NoFollow = noFollow
 			link.ObeysNoFollow = obeysNoFollow
 		}
@@ -118,6 +128,8 @@ func (f *Follower) followLocation(j *job.Job, link *route.Link) {
 	chain := append(slices.Clone(j.Redirects), j.Key)
 	link.Entry.Redirects = chain
 	link.Entry.IsGuess = j.IsGuess
+	link.Entry.IsSpeculative = j.IsOnlyGuessed()
+	link.Entry.ImportPrefixes = j.ImportPrefixes
 
 	key := job.KeyOf(link.URL)
 	first := slices.Index(chain, key)

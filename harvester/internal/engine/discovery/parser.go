@@ -39,8 +39,9 @@ type Page struct {
 	IsUnchanged bool
 
 	// incomplete is why links may be missing.
-	incomplete error
-	setsCookie bool
+	incomplete     error
+	setsCookie     bool
+	importPrefixes []links.ImportPrefix
 	// textSum is a hash of a dated page's text without its numbers. It is 0 for other pages.
 	textSum uint64
 	release func()
@@ -104,7 +105,7 @@ func updatedHeader(stored, notModified http.Header) http.Header {
 // ParseCapture reads a capture that is reused without a request.
 func (p *Parser) ParseCapture(ctx context.Context, j *job.Job, latest *captures.LatestCapture) *Page {
 	// An endpoint may list millions of images, whose records need not be opened.
-	if j.IsListed() && !links.MayHaveLinks(latest.Header.Get("Content-Type")) {
+	if j.IsListed() && !mayHaveLinks(latest.Header) {
 		return &Page{Status: latest.Status, Header: latest.Header}
 	}
 	return p.parseStored(ctx, j, latest, latest.RecordedHeader())
@@ -113,7 +114,7 @@ func (p *Parser) ParseCapture(ctx context.Context, j *job.Job, latest *captures.
 func (p *Parser) parseStored(ctx context.Context, j *job.Job, latest *captures.LatestCapture, header http.Header) *Page {
 	var body io.ReadCloser
 	var openErr error
-	if links.MayHaveLinks(header.Get("Content-Type")) {
+	if mayHaveLinks(header) {
 		body, openErr = latest.Open(context.WithoutCancel(ctx))
 	}
 	if openErr != nil {
@@ -133,6 +134,8 @@ func (p *Parser) parseStored(ctx context.Context, j *job.Job, latest *captures.L
 // Parse reads a header and a body, which may be nil.
 func (p *Parser) Parse(j *job.Job, status int, header http.Header, body io.Reader) *Page {
 	document := links.Document{URL: j.Target, Status: status, Header: header, Body: body, IsSitemap: j.Sitemap, Agent: agent.Token}
+	document.OneRendition = true
+	document.ImportPrefixes = j.ImportPrefixes
 	if j.Part {
 		document.Page, _ = url.Parse(j.Via) // nil will do
 	}
@@ -161,7 +164,13 @@ func (p *Parser) extract(j *job.Job, document links.Document) *Page {
 	p.parsing <- struct{}{}
 	defer func() { <-p.parsing }()
 	found := links.Extract(document)
+	if document.Body != nil && document.Status == http.StatusOK && isPDF(document.Header) {
+		inPDF, err := linksInPDF(document)
+		found.Links = append(found.Links, inPDF...)
+		found.Incomplete = err
+	}
 	page := &Page{Status: document.Status, Header: document.Header, Links: found.Links, Tags: found.Tags, incomplete: found.Incomplete}
+	page.importPrefixes = found.ImportPrefixes
 	// A page that leads to an endpoint would keep the semaphore for a whole pull.
 	if len(page.Links) > manyLinks && !j.MayFindEndpoint {
 		p.longList <- struct{}{}

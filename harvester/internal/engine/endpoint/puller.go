@@ -84,6 +84,10 @@ func (p *Puller) Pull(ctx context.Context, r Request) error {
 		if !endsCrawl(ctx, err) {
 			p.Seen.Record(frontier.EndpointDone(r.Endpoint.URL()))
 		}
+		if isComplete && err == nil && scope.HostSite(g.site) == scope.HostSite(r.Host.URL) {
+			r.Host.State.HasEndpoint = true
+			p.Hosts.Save(r.Host)
+		}
 		if g.isPostponed && err == nil {
 			p.Router.Route(route.Enqueue{URL: r.Job.Target, Entry: resumption(r)})
 		}

@@ -1,5 +1,7 @@
 package frontier
 
+import "strconv"
+
 // A counter stays in memory for so many commits after its last use.
 const maxIdleCommits = 2
 
@@ -57,6 +59,22 @@ func (c *Counters) InboundLinks(host string) Counter { return c.named(keyInbound
 
 // BlankPages counts an origin's dated pages that repeat the text of another.
 func (c *Counters) BlankPages(origin string) Counter { return c.named(keyBlankPages + origin) }
+
+// RepeatedLinkSets counts an origin's pages whose relative links have a sum, as have those of the page above.
+func (c *Counters) RepeatedLinkSets(origin string, sum uint32) Counter {
+	return c.named(keyRepeatedLinkSets + origin + " " + strconv.FormatUint(uint64(sum), 10))
+}
+
+// GuessHits counts the right guesses of a pattern or a document.
+func (c *Counters) GuessHits(group string) Counter { return c.named(keyGuessHits + group) }
+
+// GuessMisses counts the wrong ones.
+func (c *Counters) GuessMisses(group string) Counter { return c.named(keyGuessMisses + group) }
+
+// DeadLinkRetries counts the dead links of an origin that were due for another request.
+func (c *Counters) DeadLinkRetries(origin string) Counter {
+	return c.named(keyDeadLinkRetries + origin)
+}
 
 func (c *Counters) named(name string) Counter { return Counter{counters: c, name: name} }
 

@@ -23,23 +23,32 @@ const (
 	keySeedsReached  = "seeds reached"
 	keyInterruptions = "turns that were cut"
 
-	keyHostURLs     = "URLs of "
-	keyDomainURLs   = "URLs in "
-	keyDomainBytes  = "bytes of "
-	keyInboundLinks = "links to "
-	keyBlankPages   = "blank pages of "
+	keyHostURLs         = "URLs of "
+	keyDomainURLs       = "URLs in "
+	keyDomainBytes      = "bytes of "
+	keyInboundLinks     = "links to "
+	keyGuessHits        = "guess.hits "
+	keyGuessMisses      = "guess.misses "
+	keyDeadLinkRetries  = "deadlink.retries "
+	keyRepeatedLinkSets = "soft404.pages "
+	keyBlankPages       = "blank pages of "
 
 	keyActivity  = "activity"
 	keyFrontPage = "front page "
 
-	keySeeds     = "seeds"
-	keyEndpoints = "endpoints"
-	keyPageText  = "words "
-	keyLocated   = "placed"
-	keyOwned     = "owned"
-	keySpent     = "spent"
-	keyStop      = "stop "
-	keyForwarded = "sent "
+	keySeeds          = "seeds"
+	keyEndpoints      = "endpoints"
+	keyPageText       = "words "
+	keyLocated        = "placed"
+	keyOwned          = "owned"
+	keySpent          = "spent"
+	keyStop           = "stop "
+	keySweep          = "sweep"
+	keyFilterAdded    = "facet.added "
+	keyIsFacet        = "facet.name "
+	keyHasFacets      = "facet.any "
+	keyFacetsCombined = "facet.combined "
+	keyForwarded      = "sent "
 )
 
 func hash(name string) int64 {
@@ -91,4 +100,23 @@ func StopLogged(domain string, step int, limit string) Fact {
 // LinkForwarded says that a link of this description was sent to another frontier.
 func LinkForwarded(origin, description string) Fact {
 	return Fact(KeyOf(origin, keyForwarded+description))
+}
+
+// SweepQueued says that an origin has the job that looks for its orphans.
+func SweepQueued(origin string) Fact { return Fact(KeyOf(origin, keySweep)) }
+
+// FilterAdded says that a link added a filter to a page that had another. path is "" for filters in paths.
+func FilterAdded(origin, path, added, present string) Fact {
+	return Fact(KeyOf(origin, keyFilterAdded+path+"\x00"+added+"\x00"+present))
+}
+
+// IsFacet says that a filter combines with another in any order.
+func IsFacet(origin, path, name string) Fact { return Fact(KeyOf(origin, keyIsFacet+path+"\x00"+name)) }
+
+// HasFacets says that IsFacet holds for some filter.
+func HasFacets(origin, path string) Fact { return Fact(KeyOf(origin, keyHasFacets+path)) }
+
+// FacetsCombined says that a URL with these filters, in any order, has been accepted.
+func FacetsCombined(origin, path, filters string) Fact {
+	return Fact(KeyOf(origin, keyFacetsCombined+path+"\x00"+filters))
 }

@@ -16,6 +16,10 @@ const (
 	Endorsed
 	// Listed is one whose current version an endpoint has delivered.
 	Listed
+	// Confirmed is one that a real link names, and not only a guess.
+	Confirmed
+	// FailedGuess is one that was taken as a guess, and then left out.
+	FailedGuess
 )
 
 // Has reports whether any of the bits is set.

@@ -50,6 +50,17 @@ type State struct {
 	GivenUp      string         `json:"abandoned,omitempty"`
 	GivenUpCause crawllog.Cause `json:"cause,omitempty"`
 
+	// Witness is a URL that the host has given in this harvest, and a page if there is one.
+	Witness string `json:"witness,omitempty"`
+	// Refusals counts the 403s and challenges since then, and BlockedRequests those that were meant for the crawler.
+	Refusals        int `json:"refusals,omitempty"`
+	BlockedRequests int `json:"blockedRequests,omitempty"`
+	// HasBlocked says that the host has blocked the crawler at some time.
+	HasBlocked bool `json:"hasBlocked,omitempty"`
+
+	// HasEndpoint says that this harvest has pulled the host's whole list.
+	HasEndpoint bool `json:"hasEndpoint,omitempty"`
+
 	// AliasOf is the origin under which the same site is harvested.
 	AliasOf   string     `json:"aliasOf,omitempty"`
 	Suspected *Suspicion `json:"suspected,omitempty"`
@@ -64,6 +75,16 @@ type State struct {
 
 // NeedsRobots reports whether robots.txt must be fetched before anything else.
 func (s *State) NeedsRobots() bool { return time.Since(s.RobotsTime) > robotsLifetime }
+
+// NoteSuccess takes a URL that the host has given. A bot filter may let images through
+// while it blocks pages, so a page counts for more.
+func (s *State) NoteSuccess(url string, isPage bool) {
+	if isPage || s.Witness == "" {
+		s.Witness = url
+	}
+	s.Refusals = 0
+	s.BlockedRequests = 0
+}
 
 // Figures returns how large and how slow the host has been.
 func (h *Host) Figures() control.HostStats {

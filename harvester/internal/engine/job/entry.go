@@ -25,6 +25,8 @@ const (
 	ResumePull Kind = "resume-pull"
 	// Probe reads a front page outside the scope for its language, and stores nothing.
 	Probe Kind = "probe"
+	// Sweep looks in the archive for an origin's pages that the harvest has not reached.
+	Sweep Kind = "sweep"
 )
 
 // IsPull reports whether the job asks an endpoint. Such a job is exempt from
@@ -46,6 +48,8 @@ type Entry struct {
 	HasTwin bool `json:"twin,omitempty"`
 	// IsGuess marks a sitemap that nothing has named. Its absence is no failure.
 	IsGuess bool `json:"guessed,omitempty"`
+	// IsSpeculative marks text that only looked like a URL, and where that redirects to.
+	IsSpeculative bool `json:"spec,omitempty"`
 	// IsUrgent puts the job, and its origin, first.
 	IsUrgent bool `json:"urgent,omitempty"`
 	// IsProvisional marks a URL that is outside the scope unless its host proves to be in the country.
@@ -75,6 +79,10 @@ type Entry struct {
 	// ViaSum begins that page's digest. Echoes counts the pages in a row that had it.
 	ViaSum uint32 `json:"x,omitempty"`
 	Echoes int    `json:"e,omitempty"`
+	// ViaLinks sums up that page's relative links into subfolders, if this is one of them.
+	ViaLinks uint32 `json:"l,omitempty"`
+	// ImportPrefixes are those of the page that needs this script.
+	ImportPrefixes []links.ImportPrefix `json:"imports,omitempty"`
 }
 
 // Encode returns the entry as the frontier stores it.
@@ -92,7 +100,9 @@ func Decode(encoded []byte) Entry {
 
 // NeedsFate reports whether the crawl log must account for the URL. It need not
 // for a request that was the crawler's own idea.
-func (e Entry) NeedsFate() bool { return !e.IsGuess && e.Kind != Probe && e.Kind != ResumePull }
+func (e Entry) NeedsFate() bool {
+	return !e.IsGuess && e.Kind != Probe && e.Kind != ResumePull && e.Kind != Sweep
+}
 
 // LogEntry begins the URL's line in the crawl log.
 func (e Entry) LogEntry() crawllog.Entry {
@@ -118,6 +128,7 @@ const (
 	priorityPage
 	prioritySpeculative
 	priorityRetry
+	prioritySweep
 )
 
 // Priority returns the entry's place in its origin's queue.
@@ -125,6 +136,8 @@ func (e Entry) Priority() frontier.Priority {
 	switch {
 	case e.Seed || e.Kind == ResumePull || e.IsUrgent && e.Attempts == 0:
 		return prioritySeed
+	case e.Kind == Sweep:
+		return prioritySweep
 	case e.Attempts > 0:
 		return priorityRetry
 	case e.Part || e.LastHop() == links.Redirect:

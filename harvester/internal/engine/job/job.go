@@ -27,6 +27,8 @@ type Job struct {
 	MayFindEndpoint bool
 	// FollowsFailure says that the last attempt to connect to its host failed.
 	FollowsFailure bool
+	// HostHasEndpoint says that this harvest has pulled its host's whole list.
+	HostHasEndpoint bool
 	// IsRemoved says that it has left the queue.
 	IsRemoved bool
 }
@@ -56,9 +58,12 @@ func (j *Job) IsListed() bool { return j.Mark.Has(frontier.Listed) }
 // IsEmbedded reports whether any page needs the URL, whichever link queued it.
 func (j *Job) IsEmbedded() bool { return j.Mark.Has(frontier.Embedded) }
 
+// IsOnlyGuessed reports whether no real link has named the URL.
+func (j *Job) IsOnlyGuessed() bool { return j.IsSpeculative && !j.Mark.Has(frontier.Confirmed) }
+
 // CountsTowardsQuota is false for retries, and for what needs no request of its own.
 func (j *Job) CountsTowardsQuota() bool {
-	return j.Attempts == 0 && !j.IsListed() && !j.Kind.IsPull() && j.Kind != Probe
+	return j.Attempts == 0 && !j.IsListed() && !j.Kind.IsPull() && j.Kind != Probe && j.Kind != Sweep
 }
 
 // HasFate reports whether a stage has decided what becomes of the URL.

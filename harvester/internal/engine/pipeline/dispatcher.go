@@ -140,14 +140,15 @@ func (p *planner) planTask(j *job.Job) scheduler.Plan {
 	state := &p.host.State
 	j.MayFindEndpoint = d.MayFindEndpoint(j)
 	j.FollowsFailure = state.ConnectFailures > 0
+	j.HostHasEndpoint = state.HasEndpoint
 	needsRobots := state.NeedsRobots()
 
 	t := &task{job: j, host: p.host, handler: d.Handlers[j.Kind], quotas: d.Quotas, isCharged: j.CountsTowardsQuota() && !needsRobots}
 	plan := scheduler.Plan{
 		Task:        t,
 		NotBefore:   j.NotBefore,
-		IsExclusive: j.MayFindEndpoint || j.Kind == job.ResumePull,
-		IsOffline:   j.IsListed() && !needsRobots,
+		IsExclusive: j.MayFindEndpoint || j.Kind == job.ResumePull || j.Kind == job.Sweep,
+		IsOffline:   (j.IsListed() || j.Kind == job.Sweep) && !needsRobots,
 	}
 	if state.RetryAt.After(plan.NotBefore) {
 		plan.NotBefore = state.RetryAt

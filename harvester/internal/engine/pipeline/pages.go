@@ -23,6 +23,12 @@ type Capturer interface {
 	Capture(context.Context, *job.Job) (capture.Result, error)
 }
 
+// A Screen may end a job, or queue it again, before its result is stored. It is called
+// outside any update, and then owns any response.
+type Screen interface {
+	Screen(context.Context, *job.Job, *host.Host, capture.Result) (isHandled bool)
+}
+
 // An Inspector looks at each page after it is stored, outside any update.
 type Inspector interface {
 	Inspect(context.Context, *job.Job, *host.Host, *discovery.Page) error
@@ -49,6 +55,7 @@ type Monitor interface{ Measured(control.HostStats) }
 // Pages is the Handler for a URL that is captured, stored, and searched for links.
 type Pages struct {
 	Capturer   Capturer
+	Screens    []Screen
 	Robots     admission.Robots
 	Store      *storage.Store
 	Parser     *discovery.Parser
@@ -80,6 +87,11 @@ func (p *Pages) Handle(ctx context.Context, j *job.Job, h *host.Host) error {
 	result, err := p.Capturer.Capture(ctx, j)
 	if err != nil {
 		return err
+	}
+	for _, screen := range p.Screens {
+		if result.Err == nil && screen.Screen(ctx, j, h, result) {
+			return nil
+		}
 	}
 	if result.IsReused {
 		return p.reuse(ctx, j, h, result)
@@ -193,6 +205,9 @@ func (p *Pages) account(j *job.Job, h *host.Host, s stored) {
 		}
 	}
 	if s.waited > 0 {
+		if s.page.Status/100 == 2 {
+			h.State.NoteSuccess(j.URL, !j.Part)
+		}
 		h.State.Responses++
 		h.State.Waited += s.waited
 		h.State.Bytes += j.Log.Size

@@ -30,6 +30,10 @@ type Robots struct {
 	Client      capture.Client
 	Store       *storage.Store
 	EntryPoints *discovery.EntryPoints
+	// IsRefusal reports whether a response is meant for the crawler, and so is not archived.
+	IsRefusal func(*fetch.Recording) bool
+	// HostReady, if not nil, is told inside an update of each host in scope that may be crawled.
+	HostReady func(*host.Host)
 
 	Updater  Updater
 	Outcomes *Outcomes
@@ -41,7 +45,7 @@ type Robots struct {
 // Handle implements Handler.
 func (r *Robots) Handle(ctx context.Context, j *job.Job, h *host.Host) error {
 	text, err := capture.Robots(ctx, r.Client, h.URL, func(u *url.URL, response *fetch.Recording) error {
-		if u.Path != capture.RobotsPath || j.Kind == job.Probe || willBeRetried(h, response) {
+		if u.Path != capture.RobotsPath || j.Kind == job.Probe || willBeRetried(h, response) || r.IsRefusal(response) {
 			r.Store.Log.Discard(u, response)
 			return nil
 		}
@@ -119,6 +123,9 @@ func (r *Robots) apply(j *job.Job, h *host.Host, text []byte, err error) {
 	r.Hosts.Save(h)
 	if j.Outside == 0 && state.GivenUp == "" && state.RobotsFault == "" {
 		r.EntryPoints.Follow(j, h)
+		if r.HostReady != nil {
+			r.HostReady(h)
+		}
 	}
 }
 

@@ -57,6 +57,9 @@ func (l *Link) Marks() frontier.Mark {
 	if l.Entry.Part {
 		marks |= frontier.Embedded
 	}
+	if !l.Entry.IsSpeculative {
+		marks |= frontier.Confirmed
+	}
 	if !l.NoFollow {
 		marks |= frontier.Endorsed
 	}

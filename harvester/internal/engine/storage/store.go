@@ -131,6 +131,10 @@ func (s *Store) logCapture(ctx context.Context, u *url.URL, latest *captures.Lat
 		entry = describe(entry, u, latest.Status, latest.Header, nil)
 	} else {
 		entry.Fate = crawllog.FateUnchanged
+		if latest.Status == http.StatusNotFound || latest.Status == http.StatusGone {
+			entry.Fate = crawllog.FateMissing
+			entry.Status = latest.Status
+		}
 		entry.Reason = cmp.Or(entry.Reason, "its endpoint reports no change")
 	}
 	s.Log.Note(entry)

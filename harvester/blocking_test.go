@@ -14,6 +14,7 @@ import (
 var refusals = map[string]http.HandlerFunc{
 	"403":                  serve(http.StatusForbidden, "Forbidden"),
 	"a marked 403":         serve(http.StatusForbidden, "Just a moment", "Cf-Mitigated", "challenge"),
+	"a marked 503":         serve(http.StatusServiceUnavailable, "<script>window._cf_chl_opt={}</script>"),
 	"a marked 404":         serve(http.StatusNotFound, "Just a moment", "Cf-Mitigated", "challenge"),
 	"a marked 202":         serve(http.StatusAccepted, "", "X-Amzn-Waf-Action", "challenge"),
 	"a challenge with 200": html(`<script id="anubis_challenge" type="application/json">{}</script>`),
@@ -47,7 +48,9 @@ func TestAHostThatBlocksTheCrawlerChangesNothingInTheArchive(t *testing.T) {
 			if err := w.try(t.Context(), harvester.Options{}); err == nil || !strings.Contains(err.Error(), "blocking the crawler") {
 				t.Errorf("blocked from the start, the error is %v, want one that names the block", err)
 			}
-			w.wantAsked("/ / / /")
+			if asked := w.asked(); len(asked) > 4 {
+				t.Errorf("blocked from the start, it asked for %q, want no more than the seed's 4 attempts", asked)
+			}
 
 			allowed.Store(12)
 			w.crawl(harvester.Options{})

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"net/http"
 	"strings"
 
 	"github.com/sheaf-archive/sheaf/harvester/internal/config"
@@ -10,7 +9,6 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/facet"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/guess"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/orphan"
-	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/alias"
@@ -77,7 +75,7 @@ func plugInBlocking(w *wiring) {
 	c := w.crawl
 	detector := &blocking.Detector{Client: c.fetcher, Updater: c.scheduler, Outcomes: w.dispatcher.Outcomes, Hosts: w.hosts, Notice: w.remark}
 	w.pages.Screens = append(w.pages.Screens, detector)
-	w.robotsHandler.IsRefusal = func(r *fetch.Recording) bool { return r.Status == http.StatusForbidden || blocking.Challenger(r) != "" }
+	w.robotsHandler.Blocking = detector
 }
 
 func plugInGuesses(w *wiring) {

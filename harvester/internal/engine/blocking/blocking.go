@@ -55,11 +55,7 @@ func (d *Detector) Screen(ctx context.Context, j *job.Job, h *host.Host, result 
 	if challenger == "" && (response.Status != http.StatusForbidden || isGuessed) {
 		return false
 	}
-	sign := "it answers HTTP 403"
-	if challenger != "" {
-		sign = "it answers with a challenge by " + challenger
-	}
-
+	sign := d.SignOf(response)
 	isSuspicious := challenger != "" || j.Seed || result.WasLive()
 	if d.isHostBlocking(ctx, h, isSuspicious) {
 		d.Updater.Update(func() { d.backOff(j, h, response, sign) })
@@ -106,19 +102,39 @@ func (d *Detector) isRefused(ctx context.Context, witness string) bool {
 	return response.Status == http.StatusForbidden || response.Fault() != nil || Challenger(response) != ""
 }
 
-func (d *Detector) backOff(j *job.Job, h *host.Host, response *fetch.Recording, sign string) {
-	state := &h.State
-	reason := "its host is blocking the crawler: " + sign
-	if !state.HasBlocked {
-		state.HasBlocked = true
+// SignOf implements pipeline.Blocking.
+func (*Detector) SignOf(response *fetch.Recording) string {
+	if challenger := Challenger(response); challenger != "" {
+		return "it answers with a challenge by " + challenger
+	}
+	if response.Status == http.StatusForbidden {
+		return "it answers HTTP 403"
+	}
+	return ""
+}
+
+// GiveUp implements pipeline.Blocking.
+func (d *Detector) GiveUp(h *host.Host, sign string) {
+	h.State.GivenUp = d.report(h, sign)
+	h.State.GivenUpCause = crawllog.CauseBlocking
+}
+
+// report tells the user once of a host, and returns the reason for the crawl log.
+func (d *Detector) report(h *host.Host, sign string) (reason string) {
+	if !h.State.HasBlocked {
+		h.State.HasBlocked = true
 		d.Notice(fmt.Sprintf("%s is blocking the crawler: %s; backing off. Ask its webmaster to let the crawler's User-Agent or address in", h.URL.Host, sign))
 	}
+	return "its host is blocking the crawler: " + sign
+}
+
+func (d *Detector) backOff(j *job.Job, h *host.Host, response *fetch.Recording, sign string) {
+	state := &h.State
+	reason := d.report(h, sign)
 	state.BlockedRequests++
-	pause := d.Outcomes.Backoff(min(state.BlockedRequests, maxBackoffSteps))
-	state.RetryAt = time.Now().Add(pause)
+	state.RetryAt = time.Now().Add(d.Outcomes.Backoff(min(state.BlockedRequests, maxBackoffSteps)))
 	if state.BlockedRequests >= maxBlockedRequests || response.RetryAfter > fetch.Patience {
-		state.GivenUp = reason
-		state.GivenUpCause = crawllog.CauseBlocking
+		d.GiveUp(h, sign)
 	}
 	d.Hosts.Save(h)
 

@@ -25,13 +25,20 @@ import (
 // After the fetcher has refused a blocked host, admission gets this long to hear of the order.
 const pauseAfterBlock = time.Second
 
+// Blocking recognises a host that refuses the crawler.
+type Blocking interface {
+	// SignOf describes a response that may be such a refusal, or returns "".
+	SignOf(*fetch.Recording) string
+	// GiveUp is called inside an update.
+	GiveUp(h *host.Host, sign string)
+}
+
 // Robots is the Handler that fetches a host's robots.txt. The job that needs it stays queued.
 type Robots struct {
 	Client      capture.Client
 	Store       *storage.Store
 	EntryPoints *discovery.EntryPoints
-	// IsRefusal reports whether a response is meant for the crawler, and so is not archived.
-	IsRefusal func(*fetch.Recording) bool
+	Blocking    Blocking
 	// HostReady, if not nil, is told inside an update of each host in scope that may be crawled.
 	HostReady func(*host.Host)
 
@@ -44,8 +51,10 @@ type Robots struct {
 
 // Handle implements Handler.
 func (r *Robots) Handle(ctx context.Context, j *job.Job, h *host.Host) error {
+	var refusal string
 	text, err := capture.Robots(ctx, r.Client, h.URL, func(u *url.URL, response *fetch.Recording) error {
-		if u.Path != capture.RobotsPath || j.Kind == job.Probe || willBeRetried(h, response) || r.IsRefusal(response) {
+		refusal = r.Blocking.SignOf(response)
+		if u.Path != capture.RobotsPath || j.Kind == job.Probe || willBeRetried(h, response) || refusal != "" {
 			r.Store.Log.Discard(u, response)
 			return nil
 		}
@@ -55,9 +64,13 @@ func (r *Robots) Handle(ctx context.Context, j *job.Job, h *host.Host) error {
 		return err
 	}
 	r.Updater.Update(func() {
-		if err == nil || !r.retry(j, h, err) {
-			r.apply(j, h, text, err)
+		if err != nil && r.retry(j, h, err) {
+			return
 		}
+		if err != nil && refusal != "" {
+			r.Blocking.GiveUp(h, refusal)
+		}
+		r.apply(j, h, text, err)
 	})
 	return nil
 }

@@ -159,6 +159,9 @@ func TestARealSiteIsCrawledAsWholeAsByWget(t *testing.T) {
 			if after := testkit.CountTypes(t, archive); after["response"] != before["response"] || after["resource"] != before["resource"] || second.Unchanged != first.New {
 				t.Errorf("records went from %v to %v, with %+v and then %+v", before, after, first, second)
 			}
+			if mode == "auto" && second.Requests > 25 {
+				t.Errorf("a repeat harvest made %d requests, want at most 25", second.Requests)
+			}
 			succeed(t, command(t, "verify", "--archive", archive))
 			index := succeed(t, exec.CommandContext(t.Context(), testkit.Program(t, "warcio", "the npm package warcio"), append([]string{"cdx-index"}, testkit.WARCFiles(t, archive)...)...))
 			if front := fmt.Sprintf(`"url":%q`, caddy.URL+"/"); strings.Count(index, front) != 2 || !strings.Contains(index, "warc/revisit") {

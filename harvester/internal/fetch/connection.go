@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"bufio"
+	"cmp"
 	"container/list"
 	"errors"
 	"fmt"
@@ -15,12 +16,15 @@ import (
 
 const (
 	stallTimeout = 2 * time.Minute
-	maxHeadSize  = 256 << 10
+	// A body with unusable framing has ended once the server is silent for this long.
+	unknownEndTimeout = 10 * time.Second
+	maxHeadSize       = 256 << 10
 )
 
 var (
-	errLongHead = errors.New("they are longer than 256 KiB")
-	errSpool    = errors.New("keeping the response")
+	errLongHead   = Permanent(errors.New("the response's headers are longer than 256 KiB"))
+	errStrayBytes = errors.New("the connection has bytes left from an earlier response")
+	errSpool      = errors.New("keeping the response")
 )
 
 // A connection counts what it receives, and can copy it to a tap.
@@ -37,22 +41,27 @@ type connection struct {
 	tap      io.Writer
 	received int64 // since the request was sent
 	limit    int64
-	// broken says that a read has failed, so an error is not the parser's.
-	broken bool
+	// endsAfter, if not 0, is how long a silence counts as the end of the response.
+	endsAfter time.Duration
+	// isReused says that the connection has carried an earlier response.
+	isReused bool
 }
 
 // close skips the close_notify alert of TLS, which could block.
-func (c *connection) close() {
+func (c *connection) close() { _ = c.transport().Close() }
+
+// transport returns the connection beneath any TLS.
+func (c *connection) transport() net.Conn {
 	if c.raw != nil {
-		_ = c.raw.Close()
-	} else {
-		_ = c.socket.Close()
+		return c.raw
 	}
+	return c.socket
 }
 
 func (c *connection) send(request []byte, tap io.Writer) error {
 	c.tap = tap
 	c.received = 0
+	c.endsAfter = 0
 	c.limit = maxHeadSize
 	if err := c.socket.SetWriteDeadline(time.Now().Add(stallTimeout)); err != nil {
 		return err
@@ -70,7 +79,7 @@ func (c *connection) Read(p []byte) (int, error) {
 	if c.received > c.limit {
 		return 0, errLongHead
 	}
-	_ = c.socket.SetReadDeadline(time.Now().Add(stallTimeout)) // it fails only when closed, and Read says how
+	_ = c.socket.SetReadDeadline(time.Now().Add(cmp.Or(c.endsAfter, stallTimeout))) // it fails only when closed, and Read says how
 	n, err := c.socket.Read(p)
 	c.received += int64(n)
 	if c.tap != nil {
@@ -78,9 +87,11 @@ func (c *connection) Read(p []byte) (int, error) {
 			return n, Permanent(fmt.Errorf("%w: %w", errSpool, err))
 		}
 	}
-	c.broken = err != nil
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		err = fmt.Errorf("the server sent nothing for %s", stallTimeout)
+	if !errors.Is(err, os.ErrDeadlineExceeded) {
+		return n, err
 	}
-	return n, err
+	if c.endsAfter > 0 {
+		return n, io.EOF
+	}
+	return n, fmt.Errorf("the server sent nothing for %s", stallTimeout)
 }

@@ -85,6 +85,29 @@ func parseCookieLine(line string) (_ ImportedCookie, ok bool) {
 	return ImportedCookie{from, cookie}, true
 }
 
+// parseSetCookies keeps names and values as they came, which browsers do. net/http
+// would drop a cookie with a quote, a backslash or a non-ASCII byte in it.
+func parseSetCookies(header http.Header) (cookies []*http.Cookie) {
+	for _, line := range header["Set-Cookie"] {
+		pair, attributes, _ := strings.Cut(line, ";")
+		name, value, hasName := strings.Cut(pair, "=")
+		if !hasName {
+			name, value = "", pair
+		}
+		cookie, err := http.ParseSetCookie("name=value;" + attributes)
+		if err != nil {
+			continue
+		}
+		// The copies keep a jar from holding on to whole heads.
+		cookie.Name = strings.Clone(strings.Trim(name, " \t"))
+		cookie.Value = strings.Clone(strings.Trim(value, " \t"))
+		if cookie.Name != "" || cookie.Value != "" {
+			cookies = append(cookies, cookie)
+		}
+	}
+	return cookies
+}
+
 // cookieStore has a jar for each domain, so that the least used can be dropped.
 type cookieStore struct {
 	mu       sync.Mutex
@@ -132,8 +155,9 @@ func (s *cookieStore) header(u *url.URL) (value string, imported bool) {
 	}
 	var pairs []string
 	for _, cookie := range j.cookies.Cookies(u) {
-		if cookie.Quoted {
-			cookie.Value = `"` + cookie.Value + `"`
+		if cookie.Name == "" {
+			pairs = append(pairs, cookie.Value)
+			continue
 		}
 		pairs = append(pairs, cookie.Name+"="+cookie.Value)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,7 +16,9 @@ import (
 // The system's resolver does not report a record's TTL.
 const (
 	nameLifetime = 10 * time.Minute
-	cachedNames  = 8192
+	// An answer that lacks IPv4 addresses because their query failed is kept only briefly.
+	partialLifetime = 2 * time.Second
+	cachedNames     = 8192
 )
 
 // ErrNoSuchName marks a host name that does not exist in the DNS.
@@ -82,26 +85,57 @@ func (n *nameCache) lookUp(ctx context.Context, name string) ([]netip.Addr, erro
 	if cached, found := n.cache.Get(name); found && time.Now().Before(cached.expires) {
 		return cached.addresses, cached.err
 	}
-	addresses, err := n.query(ctx, name)
+	addresses, lifetime, err := n.queryBothFamilies(ctx, name)
 	if err == nil || errors.Is(err, ErrNoSuchName) {
-		n.cache.Add(name, cachedName{addresses, err, time.Now().Add(nameLifetime)})
+		n.cache.Add(name, cachedName{addresses, err, time.Now().Add(lifetime)})
 	}
 	return addresses, err
 }
 
-func (n *nameCache) query(ctx context.Context, name string) ([]netip.Addr, error) {
+// queryBothFamilies makes up for the resolver, which hides the failure of the query for
+// A records behind the answer for AAAA, or the other way round, even if that is empty.
+func (n *nameCache) queryBothFamilies(ctx context.Context, name string) (_ []netip.Addr, lifetime time.Duration, _ error) {
+	addresses, err := n.query(ctx, "ip", name)
+	for _, family := range []string{"ip4", "ip6"} {
+		if errors.Is(err, ErrNoSuchName) {
+			addresses, err = n.query(ctx, family, name)
+		}
+	}
+	if len(addresses) == 0 || slices.ContainsFunc(addresses, isIPv4) {
+		return addresses, nameLifetime, err
+	}
+	more, err := n.query(ctx, "ip4", name)
+	lifetime = nameLifetime
+	if err != nil && !errors.Is(err, ErrNoSuchName) {
+		lifetime = partialLifetime
+	}
+	return slices.Concat(addresses, more), lifetime, nil
+}
+
+func noSuchName(name string) error {
+	return Permanent(fmt.Errorf("the name %s %w", name, ErrNoSuchName))
+}
+
+func isIPv4(address netip.Addr) bool { return address.Unmap().Is4() }
+
+func (n *nameCache) query(ctx context.Context, family, name string) ([]netip.Addr, error) {
 	asked := name
 	// The machine's search domains mean nothing to another name server.
 	if n.hasNameServer && strings.Contains(name, ".") {
 		asked = strings.TrimSuffix(name, ".") + "."
 	}
-	addresses, err := n.network.LookupNetIP(ctx, "ip", asked)
+	addresses, err := n.network.LookupNetIP(ctx, family, asked)
+	// The hosts file gives an AddrError if it has the name only in the other family.
+	_, isOtherFamily := errors.AsType[*net.AddrError](err)
+	if isOtherFamily {
+		return nil, noSuchName(name)
+	}
 	failure, isDNSError := errors.AsType[*net.DNSError](err)
 	if !isDNSError {
 		return addresses, err
 	}
 	if failure.IsNotFound {
-		return nil, Permanent(fmt.Errorf("the name %s %w", name, ErrNoSuchName))
+		return nil, noSuchName(name)
 	}
 	// The whole error would name the system's name server, even if another was asked.
 	return nil, fmt.Errorf("looking up %s: %s", name, failure.Err)

@@ -9,11 +9,14 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/store/spool"
 	"github.com/sheaf-archive/sheaf/internal/wait"
+	"github.com/sheaf-archive/sheaf/internal/web/httpmsg"
 )
 
 // An exchange is one request and its response, whose Body it is. It holds a request
@@ -33,7 +36,7 @@ type exchange struct {
 	sent     []byte   // the request as it was sent, with its secrets redacted
 	secrets  []string // the names of those fields
 	response *http.Response
-	body     io.Reader
+	body     *httpmsg.Body
 	size     int64 // of the body so far
 	health   outcome
 	ended    bool
@@ -103,11 +106,15 @@ func (x *exchange) start(d destination) (err error) {
 	x.conn = x.fetcher.idle.take(d)
 	if x.conn != nil && x.request.mayRetry() {
 		err = x.roundTrip()
-		isStale := err != nil && x.conn.received == 0 && x.ctx.Err() == nil
-		if !isStale {
+		hasStrayBytes := errors.Is(err, errStrayBytes)
+		isStale := hasStrayBytes || err != nil && x.conn.received == 0
+		if !isStale || x.ctx.Err() != nil {
 			return err
 		}
 		x.stopCancel()
+		if hasStrayBytes {
+			x.forgetStrayBytes()
+		}
 	}
 	if x.conn != nil {
 		x.conn.close()
@@ -117,6 +124,16 @@ func (x *exchange) start(d destination) (err error) {
 		return err
 	}
 	return x.roundTrip()
+}
+
+// forgetStrayBytes keeps them out of the record. Their server's connections are no
+// longer reused, or each request to it might be sent twice.
+func (x *exchange) forgetStrayBytes() {
+	x.fetcher.idle.avoid(x.conn.reuseKey)
+	if x.wire != nil {
+		x.wire.Close()
+		x.wire = x.fetcher.Spools.New()
+	}
 }
 
 // explain prefers the reason for which the connection was closed on this side.
@@ -146,7 +163,7 @@ func (x *exchange) encode(req *http.Request) ([]byte, error) {
 	x.sent = encoded.Bytes()
 	if x.secrets != nil {
 		head := x.sent[:len(x.sent)-len(x.request.Body)]
-		x.sent = append(redact(head, x.secrets), x.request.Body...)
+		x.sent = append(httpmsg.Redact(head, x.secrets, Blank), x.request.Body...)
 	}
 	return encoded.Bytes(), nil
 }
@@ -177,29 +194,45 @@ func (x *exchange) roundTrip() error {
 	return err
 }
 
-func (x *exchange) readHead(req *http.Request) error {
-	for x.response == nil {
+// readFinalHead passes over interim responses.
+func (x *exchange) readFinalHead() (httpmsg.Head, error) {
+	for {
 		x.headStart = x.conn.consumed()
-		response, err := http.ReadResponse(x.conn.in, req) //nolint:bodyclose // Close decides about the connection
+		head, err := httpmsg.ReadHead(x.conn.in)
+		beginsOddly := x.conn.received > 0 && head.Oddities.Has(httpmsg.NoStatusLine|httpmsg.LeadingJunk)
 		switch {
-		case errors.Is(err, errSpool):
-			return err
-		case err != nil && x.conn.broken:
-			return fmt.Errorf("no whole response came: %w", err)
+		case IsPermanent(err):
+			return head, err
+		case beginsOddly && x.conn.isReused && x.headStart == 0:
+			return head, errStrayBytes
 		case err != nil:
-			return Permanent(fmt.Errorf("the response's headers are malformed: %.200s", err.Error()))
-		case response.StatusCode == http.StatusProxyAuthRequired && x.conn.proxied:
-			return proxyRefusal(response.StatusCode)
-		case response.StatusCode >= http.StatusOK:
-			x.response = response
+			return head, fmt.Errorf("no whole response came: %w", err)
+		case head.Status == http.StatusProxyAuthRequired && x.conn.proxied:
+			return head, proxyRefusal(head.Status)
+		case !head.IsInterim():
+			return head, nil
 		}
+	}
+}
+
+func (x *exchange) readHead(req *http.Request) error {
+	head, err := x.readFinalHead()
+	if err != nil {
+		return err
 	}
 	x.conn.headEnded()
 	x.bodyStart = x.conn.consumed()
-	x.body = x.response.Body
-	x.ended = x.body == http.NoBody // as it is after HEAD, whatever Content-Length says
-	x.response.Body = x
-	x.fetcher.credentials.cookies.receive(x.request.URL, x.response.Cookies())
+	x.body = httpmsg.NewBody(x.conn.in, head, req.Method)
+	x.ended = x.body.Ended() // as it is after HEAD, whatever Content-Length says
+	x.response = &http.Response{
+		Status:        strings.TrimSpace(strconv.Itoa(head.Status) + " " + head.Reason),
+		StatusCode:    head.Status,
+		Header:        head.Header,
+		ContentLength: x.body.Length,
+		Body:          x,
+		Request:       req,
+	}
+	x.fetcher.credentials.cookies.receive(x.request.URL, parseSetCookies(head.Header))
 	x.health.failed = wait.Transient(x.response.StatusCode)
 	x.health.overloaded = wait.Busy(x.response.StatusCode)
 	pause, _ := wait.RetryAfter(x.response)
@@ -208,6 +241,9 @@ func (x *exchange) readHead(req *http.Request) error {
 }
 
 func (x *exchange) Read(p []byte) (int, error) {
+	if x.body.HasUnknownEnd() {
+		x.conn.endsAfter = unknownEndTimeout
+	}
 	n, err := x.body.Read(p)
 	x.size += int64(n)
 	x.ended = errors.Is(err, io.EOF)
@@ -262,7 +298,7 @@ func (x *exchange) event() Event {
 func (x *exchange) releaseConnection() {
 	x.conn.tap = nil
 	isOpen := x.stopCancel()
-	if isOpen && x.ended && !x.response.Close && x.conn.in.Buffered() == 0 {
+	if isOpen && x.ended && x.body.AllowsReuse() && x.conn.in.Buffered() == 0 {
 		x.fetcher.idle.put(x.conn)
 	} else {
 		x.conn.close()

@@ -10,10 +10,12 @@ import (
 	"math"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/wait"
+	"github.com/sheaf-archive/sheaf/internal/web/httpmsg"
 )
 
 // Fetch gets and records one URL, whole. It retries broken responses and server
@@ -89,6 +91,12 @@ func (f *Fetcher) recordBody(x *exchange, r *Recording) (err error) {
 	if errors.Is(r.Cut, errSpool) {
 		return r.Cut
 	}
+	if errors.Is(r.Cut, httpmsg.ErrBadChunk) {
+		if err := x.recordUnreadable(); err != nil {
+			return err
+		}
+	}
+	r.Oddities = x.body.Oddities()
 	r.Payload.ContentType = r.Header.Get("Content-Type")
 	r.Payload.Fetch, err = x.asArchived(truncationBy(r.Cut))
 	return err
@@ -112,6 +120,18 @@ func (x *exchange) readBody(limit int64) (size int64, sum [sha256.Size]byte, cut
 	return size, sum, nil
 }
 
+// recordUnreadable takes in what follows a malformed chunk, so that it is stored
+// as it came. Nothing marks its end, so little of it is waited for.
+func (x *exchange) recordUnreadable() error {
+	const most = 1 << 20
+	x.conn.endsAfter = time.Second
+	_, err := io.CopyN(io.Discard, x.conn.in, most)
+	if errors.Is(err, errSpool) {
+		return err
+	}
+	return nil
+}
+
 type copyBuffer [32 << 10]byte
 
 func (x *exchange) asArchived(truncated captures.Truncation) (*captures.Fetch, error) {
@@ -132,7 +152,7 @@ func (x *exchange) asArchived(truncated captures.Truncation) (*captures.Fetch, e
 	if err != nil {
 		return nil, err
 	}
-	head = redact(head, append(x.secrets, "Set-Cookie"))
+	head = httpmsg.Redact(head, append(x.secrets, "Set-Cookie"), Blank)
 	fetch.Response = spliced{head, io.NewSectionReader(x.wire, x.bodyStart, x.conn.consumed()-x.bodyStart)}
 	fetch.HeadLength = int64(len(head))
 	return fetch, nil

@@ -125,7 +125,7 @@ func New(options Options) *Fetcher {
 		resolver:    newResolver(options),
 		pacer:       newPacer(options),
 		dialer:      &dialer{network: options.Network, roots: options.Roots, proxy: options.Proxy, userAgent: options.UserAgent},
-		idle:        &idlePool{capacity: max(minIdleCapacity, options.ServersAtOnce), byServer: map[string][]*connection{}},
+		idle:        newIdlePool(max(minIdleCapacity, options.ServersAtOnce)),
 		credentials: &credentials{logins: options.Logins, cookies: newCookieStore(options.Cookies), typed: options.Typed, proxy: options.Proxy},
 		buffers:     sync.Pool{New: func() any { return new(copyBuffer) }},
 	}

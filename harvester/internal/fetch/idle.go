@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 const (
@@ -15,20 +17,34 @@ const (
 // idlePool keeps connections for reuse.
 type idlePool struct {
 	capacity int
+	// avoided has the reuse keys of servers that send bytes after a response has ended.
+	avoided *lru.Cache[string, struct{}]
 
 	mu       sync.Mutex
 	byAge    list.List // of *connection, the oldest first
 	byServer map[string][]*connection
 }
 
+func newIdlePool(capacity int) *idlePool {
+	avoided, _ := lru.New[string, struct{}](capacity) // it fails only for a bad size
+	return &idlePool{capacity: capacity, avoided: avoided, byServer: map[string][]*connection{}}
+}
+
+// avoid stops the reuse of connections with a key.
+func (p *idlePool) avoid(reuseKey string) { p.avoided.Add(reuseKey, struct{}{}) }
+
 // take returns a connection that can be reused for d, or nil. In that case it closes
 // another to the same server, so idle ones count against the server's limit too.
 func (p *idlePool) take(d destination) *connection {
 	c := p.takeAny(d)
-	if c != nil && c.reuseKey != d.reuseKey {
+	if c == nil {
+		return nil
+	}
+	if c.reuseKey != d.reuseKey || p.avoided.Contains(c.reuseKey) || hasUnreadInput(c.transport()) {
 		c.close()
 		return nil
 	}
+	c.isReused = true
 	return c
 }
 

@@ -1,7 +1,6 @@
 package fetch
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -145,23 +144,4 @@ func (cr *credentials) addTo(header http.Header, u *url.URL, c *connection) (sec
 
 func (cr *credentials) hasLoginInDomain(u *url.URL) bool {
 	return slices.ContainsFunc(cr.logins, func(l Login) bool { return weburl.Domain(l.url.Hostname()) == weburl.Domain(u.Hostname()) })
-}
-
-// redact returns a copy of the head of an HTTP message, without the values of some fields.
-func redact(head []byte, names []string) []byte {
-	var out []byte
-	inSecret := false
-	for line := range bytes.Lines(head) {
-		isFolded := line[0] == ' ' || line[0] == '\t'
-		if isFolded && inSecret {
-			continue
-		}
-		name, _, _ := strings.Cut(string(line), ":")
-		inSecret = slices.Contains(names, http.CanonicalHeaderKey(name))
-		if inSecret {
-			line = []byte(name + ": " + Blank + "\r\n")
-		}
-		out = append(out, line...)
-	}
-	return out
 }

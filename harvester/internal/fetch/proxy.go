@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sheaf-archive/sheaf/internal/web/httpmsg"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
@@ -79,12 +80,15 @@ func (d *dialer) tunnel(socket net.Conn, target string) error {
 		return err
 	}
 	// In TLS the client speaks first, so nothing can be buffered past this reply.
-	resp, err := http.ReadResponse(bufio.NewReader(io.LimitReader(socket, maxHeadSize)), req) //nolint:bodyclose // the body is the tunnel
+	head, err := httpmsg.ReadHead(bufio.NewReader(io.LimitReader(socket, maxHeadSize)))
 	if err != nil {
 		return fmt.Errorf("reading the proxy's answer: %w", err)
 	}
-	if resp.StatusCode != http.StatusOK {
-		return proxyRefusal(resp.StatusCode)
+	if head.Oddities.Has(httpmsg.NoStatusLine) {
+		return errors.New("the proxy's answer is not HTTP")
+	}
+	if head.Status != http.StatusOK {
+		return proxyRefusal(head.Status)
 	}
 	return socket.SetDeadline(time.Time{})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/store/spool"
 	"github.com/sheaf-archive/sheaf/internal/wait"
+	"github.com/sheaf-archive/sheaf/internal/web/httpmsg"
 )
 
 // Recording is a finished exchange, as it crossed the wire except for its secrets.
@@ -23,6 +24,8 @@ type Recording struct {
 	Payload captures.Payload
 	// Cut, if not nil, is why the body lacks its end.
 	Cut error
+	// Oddities are the ways in which the response departs from the standard.
+	Oddities httpmsg.Oddities
 	// RetryAfter is the pause that a busy server asked for.
 	RetryAfter time.Duration
 	// Waited is how long the head of the response took to come.
@@ -59,11 +62,9 @@ func (r *Recording) Body() io.Reader {
 	if response.Size()-head == r.Payload.Size {
 		return io.NewSectionReader(response, head, r.Payload.Size)
 	}
-	parsed, err := http.ReadResponse(bufio.NewReader(io.NewSectionReader(response, 0, response.Size())), nil) //nolint:bodyclose // there is no connection behind it
-	if err != nil {
-		return http.NoBody // it was parsed once, so it has been closed since
-	}
-	return parsed.Body
+	framed := bufio.NewReader(io.NewSectionReader(response, head, response.Size()-head))
+	body, _ := httpmsg.Dechunk(framed, r.Header, r.Cut != nil)
+	return body
 }
 
 func truncationBy(cut error) captures.Truncation {

@@ -1,6 +1,7 @@
 package warc
 
 import (
+	"bufio"
 	"io"
 	"net/netip"
 	"regexp"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/nlnwa/gowarc/v3"
+
+	"github.com/sheaf-archive/sheaf/internal/web/httpmsg"
 )
 
 // URL, address, date, type and length. Version 2 has five more fields before the
@@ -21,17 +24,21 @@ func arcLength(line []string) int64 {
 	return length
 }
 
+func hasStatusLine(block *io.SectionReader) bool {
+	start := io.NewSectionReader(block, 0, httpmsg.MinBuffer)
+	head, _ := httpmsg.ReadHead(bufio.NewReaderSize(start, httpmsg.MinBuffer)) // writing the record meets the same error
+	return !head.Oddities.Has(httpmsg.NoStatusLine)
+}
+
 // fromARC makes the WARC record that says the same. Its id follows from its
 // content, so a second conversion is known for the same record.
 func fromARC(line []string, block *io.SectionReader) Record {
 	address, server, mime := line[1], line[2], line[4]
 	date, err := time.Parse("20060102150405", (line[3] + "00")[:14])
-	start := make([]byte, 32)
-	n, _ := block.ReadAt(start, 0) // it may be shorter
 	kind := gowarc.Resource
 	if strings.HasPrefix(address, "filedesc:") {
 		kind, address = gowarc.Warcinfo, ""
-	} else if statusLine.Match(start[:n]) {
+	} else if hasStatusLine(block) {
 		kind, mime = gowarc.Response, "application/http;msgtype=response"
 	}
 	r := New(kind, date, block)

@@ -4,17 +4,12 @@ import (
 	"bufio"
 	"io"
 	"net/http"
-	"net/http/httputil"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/nlnwa/gowarc/v3"
-)
 
-var (
-	statusLine = regexp.MustCompile(`^\s*(?i:HTTP)/?[\d.]* +([1-9]\d\d)\b`)
-	chunkLine  = regexp.MustCompile(`^[[:xdigit:]]{1,16}[ \t]*(?:;[^\n]*)?\r\n`)
+	"github.com/sheaf-archive/sheaf/internal/web/httpmsg"
 )
 
 // IsHTTP reports whether a record's block is an HTTP message.
@@ -39,8 +34,8 @@ type Response struct {
 	Size         int64
 }
 
-// ReadResponse takes what net/http refuses and archives hold: a length of -1,
-// broken header lines, a body that is called chunked and is not, or no head at all.
+// ReadResponse reads a block as the fetcher read the response, and takes what other
+// programs store: a body that is called chunked and is not, or no head at all.
 func ReadResponse(fields *gowarc.WarcFields, block io.Reader) Response {
 	length, _ := strconv.ParseInt(fields.Get(gowarc.ContentLength), 10, 64) // reading the record has checked it
 	r := Response{Status: http.StatusOK, Header: http.Header{}, Body: block, Framed: block, Size: length}
@@ -48,32 +43,22 @@ func ReadResponse(fields *gowarc.WarcFields, block io.Reader) Response {
 		r.Header.Set("Content-Type", fields.Get(gowarc.ContentType))
 		return r
 	}
-	in := bufio.NewReaderSize(block, 1024)
-	r.Body, r.Framed = in, in
+	in := bufio.NewReaderSize(block, httpmsg.MinBuffer)
 	for !r.HasHead || r.Status < http.StatusOK {
-		start, _ := in.Peek(32) // an error comes again with the body
-		match := statusLine.FindSubmatch(start)
-		if match == nil {
+		head, _ := httpmsg.ReadHead(in) // an error of the block comes again with the body
+		if head.Oddities.Has(httpmsg.NoStatusLine) {
 			break
 		}
-		r.Status, _ = strconv.Atoi(string(match[1])) // it is three digits
-		skipped, _ := in.Discard(len(match[0]))
-		line, _ := readLine(in, maxHeader)
-		r.Header, r.HasHead = http.Header{}, true
-		consumed, _ := readFields(in, r.Header.Add) // a revisit's head may lack its end
-		r.Size -= int64(skipped+len(line)) + consumed
+		r.Status = head.Status
+		r.Header = head.Header
+		r.HasHead = true
+		r.Size -= head.Length
 	}
-	if isChunked(r.Header, in) {
-		r.Body, r.Size = httputil.NewChunkedReader(in), -1
+	body, isChunked := httpmsg.Dechunk(in, r.Header, IsPartial(fields))
+	r.Body = body
+	r.Framed = in
+	if isChunked {
+		r.Size = -1
 	}
 	return r
-}
-
-// isChunked reports whether a body is called chunked, and begins like one that is.
-func isChunked(header http.Header, body *bufio.Reader) bool {
-	if !strings.Contains(strings.ToLower(strings.Join(header.Values("Transfer-Encoding"), ",")), "chunked") {
-		return false
-	}
-	start, _ := body.Peek(128) // an error comes again with the body
-	return chunkLine.Match(start)
 }

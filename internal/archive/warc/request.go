@@ -4,11 +4,12 @@ import (
 	"bufio"
 	"io"
 	"net/http"
-	"net/http/httputil"
 	"regexp"
 	"strconv"
 
 	"github.com/nlnwa/gowarc/v3"
+
+	"github.com/sheaf-archive/sheaf/internal/web/httpmsg"
 )
 
 var requestLine = regexp.MustCompile(`^\s*([A-Z][A-Z-]{0,19}) +(\S+)`)
@@ -25,7 +26,7 @@ type Request struct {
 // as a GET with no body.
 func ReadRequest(block io.Reader) Request {
 	r := Request{Method: http.MethodGet, Header: http.Header{}, Body: http.NoBody}
-	in := bufio.NewReaderSize(block, 1024)
+	in := bufio.NewReaderSize(block, httpmsg.MinBuffer)
 	line, _ := readLine(in, maxHeader) // a line that is cut off still has its method
 	match := requestLine.FindStringSubmatch(string(line))
 	if match == nil {
@@ -36,9 +37,10 @@ func ReadRequest(block io.Reader) Request {
 	_, _ = readFields(in, r.Header.Add) // an error comes again with the body
 
 	length, err := strconv.ParseInt(r.Header.Get("Content-Length"), 10, 64)
+	dechunked, isChunked := httpmsg.Dechunk(in, r.Header, false)
 	switch {
-	case isChunked(r.Header, in):
-		r.Body = httputil.NewChunkedReader(in)
+	case isChunked:
+		r.Body = dechunked
 	case err == nil && length >= 0:
 		r.Body = io.LimitReader(in, length)
 	case r.Method != http.MethodGet:

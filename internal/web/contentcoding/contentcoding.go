@@ -11,13 +11,13 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 )
 
-// Accepted is the Accept-Encoding of a client that uses this package.
-const Accepted = "gzip, br, zstd"
+// Accepted is the Accept-Encoding of a client that uses this package. It leaves out
+// zstd, which Decode knows, because pywb cannot replay it.
+const Accepted = "gzip, br"
 
 const (
 	maxLayers = 3
@@ -41,13 +41,13 @@ func Decode(body io.Reader, headers []string) (_ io.Reader, err error) {
 
 // IsUndone reports whether a body's first two bytes belie its header. Some programs decode a payload and keep that.
 func IsUndone(header string, start []byte) bool {
-	return strings.HasSuffix(strings.ToLower(header), "gzip") && string(start) != "\x1F\x8B"
+	return strings.HasSuffix(strings.ToLower(header), "gzip") && string(start) != gzipMagic
 }
 
 func decode(body io.Reader, coding string) (io.Reader, error) {
 	switch coding {
 	case "gzip", "x-gzip":
-		return gzip.NewReader(body)
+		return newGzipReader(body)
 	case "br":
 		return brotli.NewReader(body), nil
 	case "zstd":

@@ -57,6 +57,9 @@ func (s *Store) Add(ctx context.Context, u *url.URL, response *fetch.Recording, 
 	if fault := payload.Fetch.CertificateFault; fault != "" {
 		entry.Reason = job.JoinReasons(entry.Reason, "bad certificate: "+fault)
 	}
+	if response.Oddities != 0 {
+		entry.Reason = job.JoinReasons(entry.Reason, "odd response: "+response.Oddities.String())
+	}
 
 	fate, err := s.Captures.Add(ctx, captures.Capture{URL: u.String(), Time: response.Time, Log: entry, Payload: &payload, Release: response.Close})
 	if err != nil {

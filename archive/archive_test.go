@@ -197,7 +197,7 @@ func TestRecoveryKeepsWholeCapturesWhereverTheFileEnds(t *testing.T) {
 		if damage, _ := verify(t, dir); damage != nil {
 			t.Errorf("cut at %d, before recovery: %+v", cut, damage)
 		}
-		w, end := begin(t, dir, archivestore.RunOptions{})
+		w, end := begin(t, dir, archivestore.RunOptions{Collection: "news"})
 		want := testkit.Files{}
 		for i, name := range []string{"a", "b", "c"} {
 			held, err := w.Pulls.StoredItem(t.Context(), endpoint, pulled(name, "").Item.Identifier)

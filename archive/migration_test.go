@@ -2,6 +2,7 @@ package archive_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -97,11 +98,35 @@ func TestWritingMigratesAReleasedArchive(t *testing.T) {
 		a, err := archive.Open(t.Context(), dir)
 		testkit.Must(t, err)
 		write(dir, a)
-		if version := indexVersion(t, dir); version != 2 {
-			t.Errorf("after %s the index has version %d, want 2", name, version)
+		if version := indexVersion(t, dir); version != 3 {
+			t.Errorf("after %s the index has version %d, want 3", name, version)
 		}
 		wantTheReleasedCaptures(t, a)
 		testkit.Must(t, a.Close())
+	}
+}
+
+// The first release kept one state for all collections, so a change went only into
+// the collection that was harvested next.
+func TestMigrationGivesTheStateOfPullsToTheCollectionThatHoldsTheItems(t *testing.T) {
+	const endpoint = "http://town.example/oai"
+	dir := released(t)
+	db, _, err := database.Open(t.Context(), filepath.Join(dir, "index.sqlite"), database.ToWriteDurably, nil)
+	testkit.Must(t, err)
+	_, err = db.ExecContext(t.Context(), `INSERT INTO warcs (id, name, collection, size, imported) VALUES (99, 'other/x.warc.gz', 'other', 0, false);
+		UPDATE records SET warc = 99 WHERE url LIKE '%/map.txt' AND mime = 'application/xml'`)
+	testkit.Must(t, errors.Join(err, db.Close()))
+
+	for collection, want := range map[string]string{"pulled": "true [http://town.example/map.txt]", "other": "false []", "crawled": "false []"} {
+		w, end := begin(t, dir, archivestore.RunOptions{Collection: collection})
+		pending, err := w.Pulls.Pending(t.Context(), endpoint, "", "")
+		testkit.Must(t, err)
+		progress, err := w.Pulls.Progress(t.Context(), endpoint, "")
+		testkit.Must(t, err)
+		if got := fmt.Sprint(!progress.Mark.IsZero(), pending); got != want {
+			t.Errorf("%s has a mark and pending items: %s, want %s", collection, got, want)
+		}
+		end()
 	}
 }
 

@@ -2,11 +2,11 @@
 // as WACZ, as CDXJ, or as plain files.
 //
 // An export stands on its own. Where a revisit's bytes are held under another URL
-// or date, WACZ and CDXJ have that capture too. Memory grows with the number of those.
+// or date, WACZ and CDXJ have that capture too. Memory grows with the number of those,
+// and of the folders whose index pages were pulled.
 package export
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -16,7 +16,8 @@ import (
 	"strings"
 
 	"github.com/sheaf-archive/sheaf/archive"
-	"github.com/sheaf-archive/sheaf/archive/internal/cdx"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/store/spool"
 )
 
 // ErrNothing means that the selection has no capture.
@@ -124,12 +125,24 @@ func (x *exporter) survey(ctx context.Context, sizes map[string]int64) (original
 
 // CDXJ writes a sorted index that points into the archive's own WARC files.
 func CDXJ(ctx context.Context, w io.Writer, a *archive.Archive, options Options) (Exported, error) {
-	x, out := &exporter{Options: options, archive: a}, bufio.NewWriter(w)
-	err := x.each(ctx, func(e archive.Entry) (err error) {
-		if e.Kind.HasPayload() {
-			_, err = out.WriteString(cdx.Of(e).CDXJ())
+	x := &exporter{Options: options, archive: a}
+	index := &cdxjIndex{captures: spool.NewPool("").New()}
+	defer index.close()
+	err := x.each(ctx, func(e archive.Entry) error {
+		if !e.Kind.HasPayload() {
+			return nil
 		}
-		return err
+		alias, err := archivestore.Of(a).Captures.FolderAlias(ctx, e)
+		if err != nil {
+			return err
+		}
+		if alias != nil {
+			index.addAlias(*alias)
+		}
+		return index.add(e)
 	})
-	return x.totals, cmp.Or(err, out.Flush())
+	if err != nil {
+		return x.totals, err
+	}
+	return x.totals, index.writeTo(w)
 }

@@ -18,8 +18,8 @@ import (
 	"github.com/nlnwa/gowarc/v3"
 
 	"github.com/sheaf-archive/sheaf/archive"
-	"github.com/sheaf-archive/sheaf/archive/internal/cdx"
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/archive/warc"
 	"github.com/sheaf-archive/sheaf/internal/content/format"
 	"github.com/sheaf-archive/sheaf/internal/content/htmlpage"
@@ -59,34 +59,45 @@ type page struct {
 	Title string `json:"title,omitempty"`
 }
 
+// A recordID tells apart a stored record and those that an export adds to it.
+type recordID struct {
+	place place
+	id    string
+}
+
 type waczWriter struct {
 	*exporter
 	zip     *zip.Writer
 	members []member
 	created time.Time
 
-	index, pages *spool.Spool
+	encoder warc.Encoder
+	index   *cdxjIndex
+	pages   *spool.Spool
 	// copied has the companions of the latest key, which two captures may share.
 	key    string
-	copied map[place]bool
+	copied map[recordID]bool
 }
 
 // WACZ writes a package of version 1.1.1. Its records are the archive's own, byte
-// for byte, with their requests and metadata.
+// for byte, with their requests and metadata. Only those that the first release wrote
+// in a shape which replay tools show wrongly are rewritten.
 func WACZ(ctx context.Context, w io.Writer, a *archive.Archive, options Options) (Exported, error) {
 	spools, out := spool.NewPool(""), bufio.NewWriterSize(w, 256<<10)
 	z := &waczWriter{
 		exporter: &exporter{Options: options, archive: a}, zip: zip.NewWriter(out), created: time.Now().UTC().Truncate(time.Second),
-		index: spools.New(), pages: spools.New(), copied: map[place]bool{},
+		index: &cdxjIndex{captures: spools.New()}, pages: spools.New(), copied: map[recordID]bool{},
 	}
-	defer z.index.Close()
+	defer z.index.close()
 	defer z.pages.Close()
 	const pagesHeader = `{"format":"json-pages-1.0","id":"pages","title":"All Pages"}` + "\n"
 	for _, step := range []func() error{
 		func() error {
 			return z.add("archive/"+waczWARC, zip.Store, func(m *member) error { return z.records(ctx, m) })
 		},
-		func() error { return z.copy("indexes/index.cdx", z.index.Reader()) },
+		func() error {
+			return z.add("indexes/index.cdx", zip.Deflate, func(m *member) error { return z.index.writeTo(m) })
+		},
 		func() error {
 			return z.copy("pages/pages.jsonl", io.MultiReader(strings.NewReader(pagesHeader), z.pages.Reader()))
 		},
@@ -137,11 +148,11 @@ func (z *waczWriter) describe() error {
 }
 
 func (z *waczWriter) records(ctx context.Context, m *member) error {
-	about := strings.NewReader("software: Sheaf/" + version.Number + "\r\ndescription: records exported from an archive, unchanged\r\n")
+	about := strings.NewReader("software: Sheaf/" + version.Number + "\r\ndescription: records exported from an archive\r\n")
 	info := warc.New(gowarc.Warcinfo, z.created, io.NewSectionReader(about, 0, about.Size()))
 	info.Set(gowarc.WarcFilename, waczWARC)
 	info.Set(gowarc.ContentType, gowarc.ApplicationWarcFields)
-	if err := new(warc.Encoder).Encode(m, info); err != nil {
+	if err := z.encoder.Encode(m, info); err != nil {
 		return err
 	}
 	return z.each(ctx, func(e archive.Entry) error {
@@ -149,26 +160,61 @@ func (z *waczWriter) records(ctx context.Context, m *member) error {
 			z.key = e.Key
 			clear(z.copied)
 		}
-		records, err := archivestore.Of(z.archive).Captures.Records(ctx, e)
+		records, err := archivestore.Of(z.archive).Captures.ExportRecords(ctx, e)
+		if err != nil {
+			return err
+		}
 		for _, record := range records {
-			if err == nil && record.Kind.HasPayload() {
-				err = z.list(ctx, record, m.Bytes)
-			}
-			if at := (place{record.WARC, record.Offset}); err == nil && !z.copied[at] {
-				z.copied[at], err = true, archivestore.Of(z.archive).Captures.CopyRecord(ctx, m, record)
+			if err := z.record(ctx, m, record); err != nil {
+				return err
 			}
 		}
-		return err
+		return nil
 	})
 }
 
-// list adds a capture to the index and, if it is one that was asked for, to the pages.
-func (z *waczWriter) list(ctx context.Context, e archive.Entry, offset int64) error {
-	moved := e
-	moved.WARC, moved.Offset, moved.Collection = waczWARC, offset, ""
-	if _, err := io.WriteString(z.index, cdx.Of(moved).CDXJ()); err != nil {
+// record writes one record, and lists it if it can be replayed.
+func (z *waczWriter) record(ctx context.Context, m *member, record captures.ExportRecord) error {
+	offset := m.Bytes
+	if err := z.write(ctx, m, record); err != nil {
 		return err
 	}
+	if !record.Entry.Kind.HasPayload() || m.Bytes == offset {
+		return nil
+	}
+	moved := record.Entry
+	moved.WARC = waczWARC
+	moved.Offset = offset
+	moved.Length = m.Bytes - offset
+	moved.Collection = ""
+	if record.IsAlias {
+		z.index.addAlias(moved)
+		return nil
+	}
+	if err := z.index.add(moved); err != nil {
+		return err
+	}
+	return z.listPage(ctx, record.Entry, offset)
+}
+
+// write skips a record that another capture has brought.
+func (z *waczWriter) write(ctx context.Context, m *member, record captures.ExportRecord) error {
+	id := recordID{place{record.Entry.WARC, record.Entry.Offset}, record.Entry.ID}
+	if record.Rewritten != nil {
+		id.id = record.Rewritten.ID()
+	}
+	if z.copied[id] {
+		return nil
+	}
+	z.copied[id] = true
+	if record.Rewritten != nil {
+		return z.encoder.Encode(m, *record.Rewritten)
+	}
+	return archivestore.Of(z.archive).Captures.CopyRecord(ctx, m, record.Entry)
+}
+
+// listPage adds a capture to the pages, if it is one that was asked for.
+func (z *waczWriter) listPage(ctx context.Context, e archive.Entry, offset int64) error {
 	if !z.Has(e) || e.Status != http.StatusNotModified && (e.Status != http.StatusOK || !format.IsHTML(e.MIME)) {
 		return nil
 	}

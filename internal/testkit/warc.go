@@ -26,8 +26,10 @@ type Record struct {
 // Type returns the record's WARC-Type.
 func (r Record) Type() string { return r.Get("WARC-Type") }
 
-// URL returns the record's WARC-Target-URI.
-func (r Record) URL() string { return r.Get("WARC-Target-URI") }
+// URL returns the record's WARC-Target-URI or, for metadata, the URL that it is about.
+func (r Record) URL() string {
+	return strings.TrimPrefix(r.Get("WARC-Target-URI"), "metadata://sheaf.invalid/")
+}
 
 // WARCFiles lists the finished files of an archive.
 func WARCFiles(tb testing.TB, archive string) []string {
@@ -37,8 +39,14 @@ func WARCFiles(tb testing.TB, archive string) []string {
 	return files
 }
 
-// Records reads the finished files of an archive, in the order of WARC-Date.
-func Records(tb testing.TB, archive string) (records []Record) {
+// Records is AllRecords without the folder aliases, which are no captures.
+func Records(tb testing.TB, archive string) []Record {
+	tb.Helper()
+	return slices.DeleteFunc(AllRecords(tb, archive), func(r Record) bool { return r.Get("Sheaf-Alias-Of") != "" })
+}
+
+// AllRecords reads the finished files of an archive, in the order of WARC-Date.
+func AllRecords(tb testing.TB, archive string) (records []Record) {
 	tb.Helper()
 	for _, name := range WARCFiles(tb, archive) {
 		records = append(records, readWARC(tb, name)...)

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/archive/control"
 	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
@@ -93,8 +92,7 @@ func (l *local) open(ctx context.Context, dir string, openIndex indexOpener) (*A
 		}
 	}
 	a := l.archive()
-	migrate := func() error { return l.index.Migrate(ctx, l.checkNoOlderWriter) }
-	return a, captures.NewIndexer(a.Captures, l.warcs).Recover(ctx, migrate)
+	return a, l.indexFiles(ctx, a.Captures)
 }
 
 // migrate prepares an index of an earlier release for writing.

@@ -7,12 +7,15 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/archive/control"
 	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
 	"github.com/sheaf-archive/sheaf/internal/archive/locks"
+	"github.com/sheaf-archive/sheaf/internal/archive/pulls"
 	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
@@ -82,7 +85,37 @@ func empty(ctx context.Context, x *index.SQLite) error {
 	if err := x.Migrate(ctx, func() error { return nil }); err != nil { // there is no writer
 		return err
 	}
-	return index.Apply(ctx, x, index.Exec("DELETE FROM records"), index.Exec("DELETE FROM items"), index.Exec("DELETE FROM warcs"))
+	return index.Apply(ctx, x, index.Exec("DELETE FROM records"), script(pulls.BeforeRebuild), index.Exec("DELETE FROM warcs"))
+}
+
+// indexFiles indexes what the index lacks. If that was everything, it then makes
+// the pulled items pending that the files no longer have.
+func (l *local) indexFiles(ctx context.Context, reader *captures.Reader) error {
+	isRebuilding, err := pulls.IsRebuilding(ctx, l.index)
+	if err != nil {
+		return err
+	}
+	prepare := func() error {
+		if err := l.index.Migrate(ctx, l.checkNoOlderWriter); err != nil {
+			return err
+		}
+		indexed, err := reader.Files(ctx)
+		isRebuilding = isRebuilding || len(indexed) == 0
+		return err
+	}
+	if err := captures.NewIndexer(reader, l.warcs).Recover(ctx, prepare); err != nil || !isRebuilding {
+		return err
+	}
+	return index.Apply(ctx, l.index, script(pulls.AfterRebuild))
+}
+
+// script returns the Change that runs statements which semicolons separate.
+func script(statements string) index.Change {
+	return func(ctx context.Context, t *database.Transaction) {
+		for statement := range strings.SplitSeq(statements, ";") {
+			t.Exec(ctx, statement)
+		}
+	}
 }
 
 func salvageIndex(dir string) error {

@@ -104,13 +104,18 @@ func (w *Writer) wire(a *Archive, o RunOptions, token string) {
 	w.commits = commit.New(appender, w.connection, failure, commit.Options{Shared: o.SharedCommits, Committing: o.Committing})
 	w.Log = crawllog.NewWriter(w.commits, w.lookups, crawllog.WriterOptions{Harvest: w.run.Harvest, DryRun: o.DryRun, IsDraft: a.draft != nil})
 
-	pullOptions := pulls.WriterOptions{Index: a.index, Lookups: w.lookups, Commits: w.commits, Failure: failure, Run: w.run.ID}
+	holdings := captures.NewHoldings(captures.HoldingsOptions{
+		Collection: o.Collection, Reader: a.Captures, WARCs: a.local.warcs, Lookups: w.lookups, Commits: w.commits,
+	})
+	pullOptions := pulls.WriterOptions{
+		Index: a.index, Lookups: w.lookups, Commits: w.commits, Failure: failure, Run: w.run.ID, Collection: o.Collection, Holdings: holdings,
+	}
 	if a.draft != nil {
 		pullOptions.Draft = a.draft.pulls
 	}
 	w.Pulls = pulls.NewWriter(pullOptions)
 	w.Captures = captures.NewWriter(captures.WriterOptions{
-		Reader: a.Captures, Appender: appender, Lookups: w.lookups, Log: w.Log, Pulls: w.Pulls, Commits: w.commits, DryRun: o.DryRun,
+		Reader: a.Captures, Appender: appender, Holdings: holdings, Log: w.Log, Pulls: w.Pulls, Commits: w.commits, DryRun: o.DryRun,
 	})
 }
 

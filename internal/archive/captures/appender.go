@@ -120,6 +120,7 @@ func (a *Appender) Seal(finish bool) (commit.Records, error) {
 	if finish && err == nil {
 		// The next file may refer to this one's records, so they must be durable first.
 		err = a.failure.Record(s.file.out.sync())
+		s.changes = append(s.changes, s.file.stamp()...)
 	}
 	return s, err
 }

@@ -43,8 +43,11 @@ type Capture struct {
 	// which may be after Add has returned.
 	Release func()
 
-	// request is set by the Writer.
+	// The rest is set by the Writer.
 	request requestKey
+	// confirmedHead is the block for the revisit of a 304.
+	confirmedHead    []byte
+	needsFolderAlias bool
 }
 
 // Payload is a resource's bytes, which came either as they are or in a fetch.

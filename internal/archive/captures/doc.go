@@ -5,6 +5,7 @@
 // capture unlisted but never lists a missing one. A finished file never changes.
 //
 // A [Writer] stores a run's captures through an [Appender]. A [Reader] finds and
-// opens them. An [Indexer] indexes files that no run is writing, and an [Importer]
+// opens them, and [Holdings] tell a run which can still be read.
+// An [Indexer] indexes files that no run is writing, and an [Importer]
 // copies in those of other programs. [Verify] and [Repair] deal with damage.
 package captures

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 	"time"
 
@@ -15,6 +16,9 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/version"
 )
 
+// xmlType is that of the metadata record of an item.
+const xmlType = "application/xml"
+
 func whole(c Content) *io.SectionReader { return io.NewSectionReader(c, 0, c.Size()) }
 
 // records returns c's records. If original is not nil, it holds the same
@@ -22,31 +26,46 @@ func whole(c Content) *io.SectionReader { return io.NewSectionReader(c, 0, c.Siz
 // recovery tell a whole capture from a torn one.
 func (c Capture) records(original *Entry) []warc.Record {
 	var records []warc.Record
+	var content warc.Record
 	if c.Payload != nil {
-		if fetch := c.Payload.Fetch; fetch != nil {
-			request := warc.New(gowarc.Request, c.Time, whole(bytes.NewReader(fetch.Request)))
-			request.Set(gowarc.ContentType, "application/http;msgtype=request")
-			fetch.addServerTo(request)
-			records = append(records, request)
-		}
-		records = append(records, c.Payload.record(c.Time, original))
+		content = c.Payload.record(c.Time, original)
+		content.Set(gowarc.WarcTargetURI, c.URL)
+		records = c.exchange(content)
 	}
 	if c.Item != nil {
 		metadata := warc.New(gowarc.Metadata, c.Time, whole(c.Metadata))
-		metadata.Set(gowarc.ContentType, "application/xml")
-		if len(records) > 0 {
-			metadata.Set(gowarc.WarcRefersTo, records[len(records)-1].ID())
+		metadata.Set(gowarc.WarcTargetURI, metadataPrefix+c.URL)
+		metadata.Set(gowarc.ContentType, xmlType)
+		if c.Payload != nil {
+			metadata.Set(gowarc.WarcRefersTo, content.ID())
 		}
 		addItem(metadata, c.Item)
 		records = append(records, metadata)
 	}
-	for i, r := range records {
-		r.Set(gowarc.WarcTargetURI, c.URL)
-		if i+1 < len(records) {
-			r.Set(gowarc.WarcConcurrentTo, records[i+1].ID())
-		}
+	if c.needsFolderAlias {
+		records = append(records, folderAlias(content.Fields))
+	}
+	for i, next := range records[min(1, len(records)):] {
+		records[i].Set(gowarc.WarcConcurrentTo, next.ID())
 	}
 	return records
+}
+
+// exchange returns the record of c's payload, with those of its fetch around it.
+func (c Capture) exchange(content warc.Record) []warc.Record {
+	fetch := c.Payload.Fetch
+	if fetch == nil {
+		return []warc.Record{content}
+	}
+	request := warc.New(gowarc.Request, c.Time, whole(bytes.NewReader(fetch.Request)))
+	request.Set(gowarc.WarcTargetURI, c.URL)
+	request.Set(gowarc.ContentType, "application/http;msgtype=request")
+	fetch.addServerTo(request)
+	if fetch.Status != http.StatusNotModified {
+		return []warc.Record{request, content}
+	}
+	revisit, head := splitNotModified(content, c.confirmedHead)
+	return []warc.Record{request, revisit, head}
 }
 
 func (p *Payload) record(at time.Time, original *Entry) (r warc.Record) {
@@ -65,7 +84,7 @@ func (p *Payload) record(at time.Time, original *Entry) (r warc.Record) {
 		r.Set(gowarc.ContentType, cmp.Or(p.ContentType, format.Unknown))
 		return r
 	}
-	r.Set(gowarc.ContentType, "application/http;msgtype=response")
+	r.Set(gowarc.ContentType, httpResponseType)
 	r.Set(gowarc.WarcTruncated, string(p.Fetch.Truncated))
 	r.Set(fieldCertificateFault, p.Fetch.CertificateFault)
 	p.Fetch.addServerTo(r)

@@ -49,6 +49,7 @@ type Entry struct {
 	Offset, Length int64
 
 	file int64
+	crc  uint32
 }
 
 // Is reports whether two entries are of one record.
@@ -56,13 +57,13 @@ func (e Entry) Is(other Entry) bool { return e.WARC == other.WARC && e.Offset ==
 
 // selectEntries begins a query for scanEntry, and needs a condition. CROSS JOIN
 // makes SQLite start from records.
-const selectEntries = `SELECT key, url, time, method, body_digest, kind, status, mime, digest, records.id, collection, name, "offset", length, warc
+const selectEntries = `SELECT key, url, time, method, body_digest, kind, status, mime, digest, records.id, collection, name, "offset", length, warc, crc
 	FROM records CROSS JOIN warcs WHERE warc = warcs.id AND `
 
 func scanEntry(row index.Row, e *Entry) error {
 	var micros int64
 	err := row.Scan(&e.Key, &e.URL, &micros, &e.Method, &e.BodyDigest, &e.Kind, &e.Status, &e.MIME, &e.Digest, &e.ID,
-		&e.Collection, &e.WARC, &e.Offset, &e.Length, &e.file)
+		&e.Collection, &e.WARC, &e.Offset, &e.Length, &e.file, &e.crc)
 	e.Time = time.UnixMicro(micros).UTC()
 	return err
 }

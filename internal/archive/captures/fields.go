@@ -23,6 +23,14 @@ const (
 	statusDeleted = "deleted"
 )
 
+// WARC fields of our own, on a revisit.
+const (
+	// fieldResponseStatus says that the server answered 304.
+	fieldResponseStatus = "Sheaf-Response-Status"
+	// fieldAliasOf has the index page for which a folder alias stands.
+	fieldAliasOf = "Sheaf-Alias-Of"
+)
+
 // fieldCertificateFault is on a response that came with a bad certificate.
 const fieldCertificateFault = "Sheaf-Certificate-Fault"
 

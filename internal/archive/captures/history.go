@@ -19,23 +19,34 @@ const (
 	ofRequest  = ownEntries + "key = $1 AND url = $2 AND method = $3 AND body_digest = $4 AND kind != '' "
 	lastOne    = " ORDER BY time DESC LIMIT 1"
 
-	queryLatest       index.SharedSQL = ofRequest + lastOne
-	queryLatestBefore index.SharedSQL = ofRequest + "AND time < $5" + lastOne
-	queryLatestInFull index.SharedSQL = ofRequest + "AND status != 304" + lastOne
-	queryWithDigest   index.SharedSQL = ofRequest + "AND kind = 'content' AND digest = $5" + lastOne
-	queryAnyURL       index.SharedSQL = ownEntries + hasDigest + " AND " + isPlainGET + " LIMIT 1"
+	queryLatest     index.SharedSQL = ofRequest + lastOne
+	queryWithDigest index.SharedSQL = ofRequest + "AND kind = 'content' AND digest = $5" + lastOne
+
+	// These are about the run's own collection, which is $5.
+	inCollection                      = ofRequest + "AND collection = $5 "
+	queryLatestOwn    index.SharedSQL = inCollection + lastOne
+	queryLatestBefore index.SharedSQL = inCollection + "AND time < $6" + lastOne
+	queryLatestInFull index.SharedSQL = inCollection + "AND status != 304" + lastOne
+
+	// These take only a digest.
+	ofAnyURL                          = ownEntries + hasDigest + " AND " + isPlainGET
+	queryAnyURL       index.SharedSQL = ofAnyURL + " LIMIT 1"
+	queryLatestAnyURL index.SharedSQL = ofAnyURL + lastOne
 )
 
-// A history looks up what earlier captures a run can build on.
+// A history looks up what earlier captures a run can build on. Only those of its own
+// collection say what a URL was like. Any collection may have the original of a revisit.
 type history struct {
-	lookups *index.Lookups
+	collection string
+	lookups    *index.Lookups
+	checker    *checker
 	// unknown has the URLs for which latest has just found nothing, to save compare that lookup.
 	unknown *lru.Cache[string, struct{}]
 }
 
-func newHistory(lookups *index.Lookups) *history {
+func newHistory(collection string, lookups *index.Lookups, checker *checker) *history {
 	unknown, _ := lru.New[string, struct{}](10_000) // it fails only for a bad size
-	return &history{lookups: lookups, unknown: unknown}
+	return &history{collection: collection, lookups: lookups, checker: checker, unknown: unknown}
 }
 
 // find returns nil if there is no row.
@@ -54,10 +65,26 @@ func (h *history) findOf(ctx context.Context, query index.SharedSQL, url string,
 	return h.find(ctx, query, args...)
 }
 
-// latest returns the last capture of a plain GET for a URL, or nil.
+// findInCollection runs a lookup about one URL in the run's collection.
+func (h *history) findInCollection(ctx context.Context, query index.SharedSQL, url string, request requestKey, more ...any) (*Entry, error) {
+	return h.findOf(ctx, query, url, request, append([]any{h.collection}, more...)...)
+}
+
+// last returns the collection's last capture of a request, or nil. isKnown says
+// whether any collection has one.
+func (h *history) last(ctx context.Context, url string, request requestKey) (own *Entry, isKnown bool, err error) {
+	latest, err := h.findOf(ctx, queryLatest, url, request)
+	if latest == nil || latest.Collection == h.collection {
+		return latest, latest != nil, err
+	}
+	own, err = h.findInCollection(ctx, queryLatestOwn, url, request)
+	return own, true, err
+}
+
+// latest returns the collection's last capture of a plain GET for a URL, or nil.
 func (h *history) latest(ctx context.Context, url string) (*Entry, error) {
-	latest, err := h.findOf(ctx, queryLatest, url, plainGET())
-	if latest == nil && err == nil {
+	latest, isKnown, err := h.last(ctx, url, plainGET())
+	if !isKnown && err == nil {
 		h.unknown.Add(url, struct{}{})
 	} else {
 		h.unknown.Remove(url)
@@ -65,23 +92,56 @@ func (h *history) latest(ctx context.Context, url string) (*Entry, error) {
 	return latest, err
 }
 
-// previous returns the last capture of the same request as c's, or nil.
-func (h *history) previous(ctx context.Context, c Capture) (*Entry, error) {
+// previous is last for the request of c.
+func (h *history) previous(ctx context.Context, c Capture) (own *Entry, isKnown bool, err error) {
 	if c.request == plainGET() {
 		wasUnknown := h.unknown.Remove(c.URL)
 		if wasUnknown && c.Item == nil {
-			return nil, nil
+			return nil, false, nil
 		}
 	}
-	return h.findOf(ctx, queryLatest, c.URL, c.request)
+	return h.last(ctx, c.URL, c.request)
 }
 
-// compare returns c's fate, and any committed record that it can be a revisit of.
+// A readCheck is one of a checker's methods.
+type readCheck func(context.Context, *Entry) bool
+
+// originalAt returns a readable record of a URL's own with a payload, or nil.
+func (h *history) originalAt(ctx context.Context, url, digest string, canRead readCheck) (*Entry, error) {
+	original, err := h.findOf(ctx, queryWithDigest, url, plainGET(), digest)
+	if original == nil || !canRead(ctx, original) {
+		return nil, err
+	}
+	return original, nil
+}
+
+// originalAnywhere returns a readable record of any URL with a payload, or nil.
+func (h *history) originalAnywhere(ctx context.Context, digest string, canRead readCheck) (*Entry, error) {
+	// If the first is lost, the latest is the one that was stored in its place.
+	for _, query := range []index.SharedSQL{queryAnyURL, queryLatestAnyURL} {
+		original, err := h.find(ctx, query, digest)
+		if original == nil || canRead(ctx, original) {
+			return original, err
+		}
+	}
+	return nil, nil
+}
+
+// originalOf tries originalAt and then originalAnywhere.
+func (h *history) originalOf(ctx context.Context, url, digest string, canRead readCheck) (*Entry, error) {
+	original, err := h.originalAt(ctx, url, digest, canRead)
+	if original != nil || err != nil {
+		return original, err
+	}
+	return h.originalAnywhere(ctx, digest, canRead)
+}
+
+// compare returns c's fate, and any committed and readable record that it can be a revisit of.
 func (h *history) compare(ctx context.Context, c Capture) (fate crawllog.Fate, original *Entry, err error) {
 	if c.Item != nil && c.Item.Deleted {
 		return crawllog.FateDeleted, nil, nil
 	}
-	previous, err := h.previous(ctx, c)
+	previous, isKnown, err := h.previous(ctx, c)
 	if err != nil {
 		return "", nil, err
 	}
@@ -92,11 +152,11 @@ func (h *history) compare(ctx context.Context, c Capture) (fate crawllog.Fate, o
 		return crawllog.FateTruncated, nil, nil
 	}
 	digest := warc.Digest(c.Payload.SHA256)
-	if previous != nil && c.mayBeRevisit() {
-		original, err = h.findOf(ctx, queryWithDigest, c.URL, c.request, digest)
+	if isKnown && c.mayBeRevisit() {
+		original, err = h.originalAt(ctx, c.URL, digest, h.checker.isReadable)
 	}
 	if original == nil && err == nil && c.mayRepeatAnyURL() {
-		original, err = h.find(ctx, queryAnyURL, digest)
+		original, err = h.originalAnywhere(ctx, digest, h.checker.isReadable)
 	}
 	return fateAfter(previous, digest), original, err
 }

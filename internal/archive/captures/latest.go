@@ -3,13 +3,14 @@ package captures
 import (
 	"context"
 	"crypto/sha256"
-	"fmt"
 	"io"
 	"net/http"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/archive/warc"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
+	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
 
 // A LatestCapture is what a GET for a URL answered when it was last captured.
@@ -25,34 +26,77 @@ type LatestCapture struct {
 
 	reader  *Reader
 	history *history
-	// inFull is the entry that Status and Header are from.
-	inFull  *Entry
-	byValue bool
+	// inFull is the entry that Status and Header are from, and original has the payload.
+	inFull, original *Entry
+	byValue          bool
 }
 
-// LatestCapture returns nil unless the URL's latest committed GET capture is whole.
+// LatestCapture returns nil unless the collection's latest committed GET capture of a
+// URL is whole, and can still be read.
 func (w *Writer) LatestCapture(ctx context.Context, url string) (*LatestCapture, error) {
+	latest, err := w.findLatest(ctx, url, w.history.checker.isReadable)
+	if latest == nil {
+		return nil, err
+	}
+	return latest.withHead()
+}
+
+// ListedCapture is LatestCapture for a URL that an endpoint reports as current, and
+// that will not be requested. It trusts a file that has not changed. For a type
+// without links it opens no record, and Header has only that type.
+func (w *Writer) ListedCapture(ctx context.Context, url string) (*LatestCapture, error) {
+	latest, err := w.findLatest(ctx, url, w.history.checker.seemsReadable)
+	if latest == nil {
+		return nil, err
+	}
+	mime := latest.inFull.MIME
+	if latest.Status != http.StatusOK || mime == format.Unknown || links.MayHaveLinks(mime) {
+		return latest.withHead()
+	}
+	latest.Header = http.Header{"Content-Type": {mime}}
+	return latest, nil
+}
+
+// findLatest returns what the index knows, which is all but the Header.
+func (w *Writer) findLatest(ctx context.Context, url string, canRead readCheck) (*LatestCapture, error) {
 	latest, err := w.history.latest(ctx, url)
 	if latest == nil {
 		return nil, err
 	}
 	inFull := latest
 	if latest.Status == http.StatusNotModified {
-		inFull, err = w.history.findOf(ctx, queryLatestInFull, url, plainGET())
+		inFull, err = w.history.findInCollection(ctx, queryLatestInFull, url, plainGET())
 	}
-	if inFull == nil || inFull.Kind != KindContent && inFull.Kind != KindRevisit {
+	// The digests differ if the response that a 304 confirmed has been lost.
+	if inFull == nil || inFull.Digest != latest.Digest {
 		return nil, err
 	}
-	stored, err := w.reader.openResponse(inFull.WARC, inFull.Offset)
+	isWhole := inFull.Kind == KindContent || inFull.Kind == KindRevisit
+	if !isWhole || !canRead(ctx, inFull) {
+		return nil, nil
+	}
+	original := inFull
+	if inFull.Kind == KindRevisit {
+		original, err = w.history.originalOf(ctx, url, inFull.Digest, canRead)
+	}
+	if original == nil {
+		return nil, err
+	}
+	return &LatestCapture{
+		Time: latest.Time, Collection: latest.Collection, Status: inFull.Status, SHA256: warc.Sum(inFull.Digest),
+		reader: w.reader, history: w.history, inFull: inFull, original: original,
+	}, nil
+}
+
+func (c *LatestCapture) withHead() (*LatestCapture, error) {
+	stored, err := c.reader.openResponse(c.inFull.WARC, c.inFull.Offset)
 	if err != nil {
 		return nil, err
 	}
 	defer stored.Close()
-	return &LatestCapture{
-		Time: latest.Time, Collection: latest.Collection,
-		Status: stored.http.Status, Header: stored.http.Header, SHA256: warc.Sum(inFull.Digest),
-		reader: w.reader, history: w.history, inFull: inFull, byValue: !stored.http.HasHead,
-	}, nil
+	c.Header = stored.http.Header
+	c.byValue = !stored.http.HasHead
+	return c, nil
 }
 
 // RecordedHeader is Header, or for a resource that came by value the one in its
@@ -67,23 +111,13 @@ func (c *LatestCapture) RecordedHeader() http.Header {
 
 // Fate compares the latest capture with the one before it.
 func (c *LatestCapture) Fate(ctx context.Context) (crawllog.Fate, error) {
-	before, err := c.history.findOf(ctx, queryLatestBefore, c.inFull.URL, plainGET(), c.Time.UnixMicro())
+	before, err := c.history.findInCollection(ctx, queryLatestBefore, c.inFull.URL, plainGET(), c.Time.UnixMicro())
 	return fateAfter(before, c.inFull.Digest), err
 }
 
 // Open returns the payload: without chunk framing, but in its content encoding.
-func (c *LatestCapture) Open(ctx context.Context) (_ io.ReadCloser, err error) {
-	original := c.inFull
-	if original.Kind == KindRevisit {
-		original, err = c.history.find(ctx, queryAnyURL, c.inFull.Digest)
-		if err != nil {
-			return nil, err
-		}
-	}
-	if original == nil {
-		return nil, fmt.Errorf("the bytes of %s are not in the archive; run sheaf verify", c.inFull.URL)
-	}
-	payload, err := c.reader.openResponse(original.WARC, original.Offset)
+func (c *LatestCapture) Open(context.Context) (io.ReadCloser, error) {
+	payload, err := c.reader.openResponse(c.original.WARC, c.original.Offset)
 	if err != nil {
 		return nil, err
 	}

@@ -61,7 +61,7 @@ func (r *Reader) openResponse(name string, offset int64) (*storedResponse, error
 		return nil, err
 	}
 	fields := record.stream.Fields
-	return &storedResponse{record: record, fields: fields, http: warc.ReadResponse(fields, record.stream.Block)}, nil
+	return &storedResponse{record: record, fields: fields, http: readResponse(fields, record.stream.Block)}, nil
 }
 
 func (r *storedResponse) Read(p []byte) (int, error) {

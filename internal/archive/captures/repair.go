@@ -84,14 +84,20 @@ func assemble(file io.Writer, rows iter.Seq2[recordRow, error], copies []io.Read
 
 func soundCopy(copies []io.ReaderAt, place warc.Place) (_ io.ReaderAt, err error) {
 	for _, file := range copies {
-		crc := crc32.NewIEEE()
-		var size int64
-		size, err = io.Copy(crc, io.NewSectionReader(file, place.Offset, place.Length))
-		if err == nil && size == place.Length && crc.Sum32() == place.CRC {
+		var matches bool
+		matches, err = matchesPlace(file, place, nil)
+		if matches {
 			return file, nil
 		}
 	}
 	return nil, cmp.Or(err, fmt.Errorf("its record at offset %d is damaged too", place.Offset))
+}
+
+// matchesPlace reports whether a file has the bytes that were indexed. buffer may be nil.
+func matchesPlace(file io.ReaderAt, place warc.Place, buffer []byte) (bool, error) {
+	crc := crc32.NewIEEE()
+	size, err := io.CopyBuffer(crc, io.NewSectionReader(file, place.Offset, place.Length), buffer)
+	return err == nil && size == place.Length && crc.Sum32() == place.CRC, err
 }
 
 // keepDamaged copies a file to the folder salvage, unless it is missing.

@@ -50,7 +50,7 @@ func (r *Reader) Response(ctx context.Context, e Entry) (*Response, error) {
 	// Take the first head that says enough: the capture's own, that of the URL's
 	// last response in full, or the original's.
 	for candidate := &e; candidate != nil; {
-		candidate, err = response.readHead(ctx, e, *candidate)
+		candidate, err = response.readHead(ctx, *candidate)
 		if err != nil {
 			return nil, errors.Join(err, response.Close())
 		}
@@ -58,9 +58,9 @@ func (r *Reader) Response(ctx context.Context, e Entry) (*Response, error) {
 	return response, nil
 }
 
-// readHead takes the status and header of a candidate for the capture e. It returns
+// readHead takes the status and header of a candidate. It returns
 // the next candidate if they do not say enough.
-func (r *Response) readHead(ctx context.Context, e, candidate Entry) (next *Entry, err error) {
+func (r *Response) readHead(ctx context.Context, candidate Entry) (next *Entry, err error) {
 	stored := r.unread
 	if !candidate.Is(r.Original) {
 		stored, err = r.reader.openResponse(candidate.WARC, candidate.Offset)
@@ -91,10 +91,21 @@ func (r *Response) readHead(ctx context.Context, e, candidate Entry) (next *Entr
 	case stored.http.Status != http.StatusNotModified:
 		return nil, nil
 	}
-	earlier, err := r.reader.firstEntry(ctx,
-		"key = $1 AND time < $2 AND url = $3 AND digest = $4 AND method = $5 AND kind != '' AND status = 200 ORDER BY time DESC",
-		e.Key, candidate.Time.UnixMicro(), e.URL, r.Original.Digest, e.Method)
-	return cmp.Or(earlier, &r.Original), err
+	confirmed, err := r.reader.confirmedBy(ctx, candidate, r.Original.Digest)
+	return cmp.Or(confirmed, &r.Original), err
+}
+
+// confirmedBy returns the last response in full that a 304 has confirmed, or nil. One
+// in its own collection comes first.
+func (r *Reader) confirmedBy(ctx context.Context, notModified Entry, digest string) (*Entry, error) {
+	const earlier = "key = $1 AND time < $2 AND url = $3 AND digest = $4 AND method = $5 AND kind != '' AND status = 200 AND $6 IN ('', collection) ORDER BY time DESC"
+	for _, collection := range []string{notModified.Collection, ""} {
+		confirmed, err := r.firstEntry(ctx, earlier, notModified.Key, notModified.Time.UnixMicro(), notModified.URL, digest, notModified.Method, collection)
+		if confirmed != nil || err != nil {
+			return confirmed, err
+		}
+	}
+	return nil, nil
 }
 
 // Payload returns the bytes without chunk framing, but in their content encoding.

@@ -43,7 +43,7 @@ type recordRow struct {
 func rowOf(fields *gowarc.WarcFields, block io.Reader) recordRow {
 	r := recordRow{
 		id:         warc.ID(fields, gowarc.WarcRecordID),
-		url:        warc.URI(fields, gowarc.WarcTargetURI),
+		url:        subjectOf(fields),
 		mime:       format.Essence(fields.Get(gowarc.ContentType)),
 		digest:     warc.NormalDigest(fields.Get(gowarc.WarcPayloadDigest)),
 		time:       warc.Date(fields, gowarc.WarcDate),
@@ -59,12 +59,18 @@ func rowOf(fields *gowarc.WarcFields, block io.Reader) recordRow {
 	if r.isRequest {
 		r.request = requestKeyOf(block)
 	}
+	if isFolderAlias(fields) {
+		// It only accompanies its index page, which replay finds by itself.
+		r.mime = aliasMIME
+		r.refersTo = ""
+		return r
+	}
 	r.kind = r.kindBy(fields)
 	if !r.kind.HasPayload() {
 		r.digest = cmp.Or(r.digest, warc.NormalDigest(fields.Get(gowarc.WarcBlockDigest)))
 		return r
 	}
-	response := warc.ReadResponse(fields, block)
+	response := readResponse(fields, block)
 	r.status = response.Status
 	r.mime = format.Essence(response.Header.Get("Content-Type"))
 	if r.digest == "" && r.kind != KindRevisit {
@@ -121,7 +127,7 @@ func indexRecords(file fileRow, rows []recordRow, run int64) index.Change {
 				fileID, r.place.Offset, r.place.Length, r.place.CRC, r.id, string(r.kind), r.url, r.time.UnixMicro(),
 				r.status, r.mime, r.digest, r.refersTo, r.key, r.request.method, r.request.bodyDigest)
 			if r.item != nil && !imported {
-				pulls.Index(ctx, t, r.item, r.url, run)
+				pulls.Index(ctx, t, file.collection, r.item, r.url, run)
 			}
 		}
 		if len(times) > 0 {

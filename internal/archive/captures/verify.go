@@ -41,7 +41,7 @@ type Verification struct {
 
 // VerifyOptions must have Report.
 type VerifyOptions struct {
-	// Report is told of each piece of damage.
+	// Report is told of each piece of damage, and of each capture that is lost through it.
 	Report func(Damage)
 	// Outage is set for a cluster's archive. It returns an error once a service has
 	// failed, after which what seems missing or damaged may not be.
@@ -61,6 +61,8 @@ type verifier struct {
 	reader  *Reader
 	options VerifyOptions
 	totals  Verification
+	// lost has the IDs of the records that cannot be read.
+	lost map[string]bool
 }
 
 func (v *verifier) hasIndex() bool { return v.reader.index != nil }
@@ -111,6 +113,9 @@ func (v *verifier) all(ctx context.Context) error {
 	if !v.hasIndex() {
 		return nil
 	}
+	if err := v.lostRevisits(ctx); err != nil {
+		return err
+	}
 	if err := v.ownRevisits(ctx); err != nil {
 		return err
 	}
@@ -129,7 +134,7 @@ func (v *verifier) file(ctx context.Context, name string) error {
 	}
 	if err != nil {
 		v.damage(Damage{File: warcs.Locate(name), WARC: name, Reason: err.Error()})
-		return nil
+		return v.lostFile(ctx, name)
 	}
 	defer file.Close()
 	v.totals.Files++
@@ -164,6 +169,7 @@ func (v *verifier) indexedRecords(ctx context.Context, name string, file filesto
 		}
 		if _, err := v.record(reader, row.place.Offset, &row); err != nil {
 			v.damage(Damage{File: file.Name(), WARC: name, Offset: row.place.Offset, URL: row.url, Reason: err.Error()})
+			v.noteLost(row.id)
 		}
 		checked = row.place.End()
 	}
@@ -220,7 +226,7 @@ func (v *verifier) ownRevisits(ctx context.Context) error {
 	scan := func(row index.Row, d *Damage) error { return row.Scan(&d.File, &d.Offset, &d.URL) }
 	orphans, err := index.All(ctx, v.reader.index, scan,
 		`SELECT name, "offset", url FROM records AS revisit JOIN warcs ON warc = warcs.id WHERE kind = 'revisit' AND NOT imported AND NOT EXISTS
-			(SELECT 1 FROM records WHERE kind = 'content' AND substr(digest, 8, 12) = substr(revisit.digest, 8, 12) AND id = revisit.refers_to)`)
+			(SELECT 1 FROM records WHERE kind = 'content' AND substr(digest, 8, 12) = substr(revisit.digest, 8, 12) AND digest || '' = revisit.digest)`)
 	for _, d := range orphans {
 		d.File = v.reader.warcs.Locate(d.File)
 		d.Reason = noOriginal

@@ -11,6 +11,7 @@ import (
 	"github.com/nlnwa/gowarc/v3"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/index"
 	"github.com/sheaf-archive/sheaf/internal/archive/warc"
 )
 
@@ -108,6 +109,15 @@ func (f *warcFile) takeRows() []recordRow {
 	rows := f.rows
 	f.rows = nil
 	return rows
+}
+
+// stamp is for a file that is complete. Without one, a file is only checked more closely.
+func (f *warcFile) stamp() []index.Change {
+	info, err := f.out.file.Stat()
+	if err != nil {
+		return nil
+	}
+	return []index.Change{stampFile(f.row.name, info.Size(), info.ModTime().UnixNano())}
 }
 
 // sizeAtMost estimates the size after drainTo(0), without waiting.

@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"net/http"
+	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
-	"github.com/sheaf-archive/sheaf/internal/archive/index"
 	"github.com/sheaf-archive/sheaf/internal/archive/warc"
 )
 
@@ -29,7 +30,7 @@ type Committer interface {
 type WriterOptions struct {
 	Reader   *Reader
 	Appender *Appender
-	Lookups  *index.Lookups
+	Holdings *Holdings
 	Log      Log
 	Pulls    Pulls
 	Commits  Committer
@@ -48,21 +49,23 @@ type Writer struct {
 	pulls    Pulls
 	commits  Committer
 	dryRun   bool
+	began    time.Time
 }
 
 // NewWriter returns the Writer of a run.
 func NewWriter(o WriterOptions) *Writer {
 	return &Writer{
-		reader: o.Reader, appender: o.Appender, history: newHistory(o.Lookups),
+		reader: o.Reader, appender: o.Appender, history: o.Holdings.history, began: time.Now(),
 		log: o.Log, pulls: o.Pulls, commits: o.Commits, dryRun: o.DryRun,
 	}
 }
 
 // Add stores and logs a capture. Its fate compares it with the last capture of
-// the same URL, method and request body.
+// the same URL, method and request body in the collection.
 //
 // The response to a plain GET becomes a revisit if its URL has had the same bytes
-// before or, unless it has an Item, if any URL has. Any other is stored in full.
+// before or, unless it has an Item, if any URL has. They may be in any collection, but
+// must still be readable. Any other response is stored in full.
 func (w *Writer) Add(ctx context.Context, c Capture) (crawllog.Fate, error) {
 	if c.Release == nil {
 		c.Release = func() {}
@@ -96,16 +99,63 @@ func (w *Writer) store(ctx context.Context, c Capture) (crawllog.Entry, error) {
 		defer c.Release()
 		return c.dryRunEntry(), c.checkPayload(original)
 	}
+	if err := w.shape(ctx, &c, original); err != nil {
+		c.Release()
+		return crawllog.Entry{}, err
+	}
 	original, err = w.appender.append(c, original)
 	return c.logEntry(fate, original), err
 }
 
-// HasPayload reports whether these bytes have been committed for a GET of a URL.
+// shape looks up what replay tools need in c's records.
+func (w *Writer) shape(ctx context.Context, c *Capture, original *Entry) (err error) {
+	if c.Payload == nil {
+		return nil
+	}
+	if c.Payload.status() == http.StatusNotModified && original != nil && original.URL != c.URL {
+		confirmed, err := w.history.findInCollection(ctx, queryLatestInFull, c.URL, c.request)
+		c.confirmedHead = w.reader.headToRepeat(confirmed, *original)
+		return err
+	}
+	if c.Item != nil && c.Payload.status() == http.StatusOK && c.mayBeRevisit() {
+		c.needsFolderAlias, err = w.standsForFolder(ctx, c.URL)
+	}
+	return err
+}
+
+// standsForFolder reports whether a URL is an index page, and nothing better is known of its folder.
+func (w *Writer) standsForFolder(ctx context.Context, url string) (bool, error) {
+	folder := folderURL(url)
+	if folder == "" {
+		return false, nil
+	}
+	if preferred := folder + indexPages()[0]; url != preferred {
+		page, err := w.history.findInCollection(ctx, queryLatestOwn, preferred, plainGET())
+		if err != nil || page != nil && page.Kind.HasPayload() {
+			return false, err
+		}
+	}
+	fetched, err := w.history.findInCollection(ctx, queryLatestOwn, folder, plainGET())
+	if fetched == nil {
+		return err == nil, err
+	}
+	isRedirect := fetched.Status/100 == 3 && fetched.Status != http.StatusNotModified
+	return !isRedirect && fetched.Time.Before(w.began), nil
+}
+
+// HasPayload reports whether these bytes have been committed for a GET of a URL, in
+// any collection, and can still be read.
 func (w *Writer) HasPayload(ctx context.Context, url string, sum [sha256.Size]byte) (bool, error) {
 	digest := warc.Digest(sum)
-	stored, err := w.history.findOf(ctx, queryWithDigest, url, plainGET(), digest)
-	if stored == nil && err == nil {
-		stored, err = w.history.findOf(ctx, queryLatest, url, plainGET()) // it may be a revisit of another URL
+	original, err := w.history.originalAt(ctx, url, digest, w.history.checker.isReadable)
+	if original != nil || err != nil {
+		return original != nil, err
 	}
-	return stored != nil && stored.Kind != KindTruncated && stored.Digest == digest, err
+	// It may be a revisit of another URL.
+	latest, err := w.history.findOf(ctx, queryLatest, url, plainGET())
+	if latest == nil || latest.Kind != KindRevisit || latest.Digest != digest {
+		return false, err
+	}
+	original, err = w.history.originalAnywhere(ctx, digest, w.history.checker.isReadable)
+	return original != nil, err
 }

@@ -21,12 +21,25 @@ var migrations embed.FS
 // ErrMissing means that an archive has no index to read.
 var ErrMissing = errors.New("the index is missing; sheaf index makes it anew from the WARC files")
 
-// viewOfVersion1 shows a file that lacks migration 2 as if it had it. A temporary
-// view hides the table of the same name, and is not stored in the file.
-const viewOfVersion1 = `PRAGMA temp_store = memory;
-CREATE TEMP VIEW records AS
-	SELECT warc, "offset", length, crc, id, kind, url, time, status, mime, digest, refers_to, key, 'GET' AS method, '' AS body_digest
-	FROM main.records`
+// These views show a file that lacks a migration as if it had it. A temporary view
+// hides the table of the same name, and is not stored in the file.
+const (
+	viewsForMigration2 = `CREATE TEMP VIEW records AS
+		SELECT warc, "offset", length, crc, id, kind, url, time, status, mime, digest, refers_to, key, 'GET' AS method, '' AS body_digest
+		FROM main.records;`
+	// The state of pulls is in no collection yet.
+	viewsForMigration3 = `CREATE TEMP VIEW items AS SELECT *, '' AS collection FROM main.items;
+		CREATE TEMP VIEW owed AS SELECT *, '' AS collection FROM main.owed;
+		CREATE TEMP VIEW progress AS SELECT *, '' AS collection FROM main.progress;`
+)
+
+func viewsOf(version int) string {
+	views := "PRAGMA temp_store = memory;" + viewsForMigration3
+	if version < 2 {
+		views += viewsForMigration2
+	}
+	return views
+}
 
 // Open opens the index of the archive in dir, or creates it. The caller must hold
 // the lock locks.Open.
@@ -68,11 +81,11 @@ func open(ctx context.Context, dir string, mode database.Mode) (_ *SQLite, versi
 	if err := database.CheckVersion(version, migrations); err != nil {
 		return nil, 0, errors.Join(err, db.Close())
 	}
-	if version == 1 {
+	if 0 < version && version < database.LatestVersion(migrations) {
 		if err := db.Close(); err != nil {
 			return nil, 0, err
 		}
-		db, _, err = database.Open(ctx, x.file, mode, func(c *sqlite3.Conn) error { return c.Exec(viewOfVersion1) })
+		db, _, err = database.Open(ctx, x.file, mode, func(c *sqlite3.Conn) error { return c.Exec(viewsOf(version)) })
 		if err != nil {
 			return nil, 0, explainDamage(err)
 		}

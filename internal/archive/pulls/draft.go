@@ -10,13 +10,13 @@ import (
 
 // DraftSchema is what a draft's index needs in addition: the endpoints whose state
 // replaces the cluster's when the draft is published.
-const DraftSchema = "CREATE TABLE endpoints (endpoint TEXT PRIMARY KEY) WITHOUT ROWID;"
+const DraftSchema = "CREATE TABLE endpoints (endpoint TEXT, collection TEXT, PRIMARY KEY (endpoint, collection)) WITHOUT ROWID;"
 
 // A Source is a cluster's database.
 type Source interface {
-	// CopyPullState copies an endpoint's rows of the tables items, owed and
-	// progress, as they are at one moment.
-	CopyPullState(ctx context.Context, endpoint string, to *database.Transaction) error
+	// CopyPullState copies a collection's rows about an endpoint, of the tables items,
+	// owed and progress, as they are at one moment.
+	CopyPullState(ctx context.Context, collection, endpoint string, to *database.Transaction) error
 }
 
 // A Draft copies the state of each endpoint from a cluster into a draft's index,
@@ -27,29 +27,31 @@ type Draft struct {
 	source    Source
 
 	mu     sync.Mutex
-	loaded map[string]bool
+	loaded map[stateKey]bool
 }
+
+type stateKey struct{ collection, endpoint string }
 
 // NewDraft takes the draft's index, and the cluster's with its Source.
 func NewDraft(local, published index.Index, source Source) *Draft {
-	return &Draft{local: local, published: published, source: source, loaded: map[string]bool{}}
+	return &Draft{local: local, published: published, source: source, loaded: map[stateKey]bool{}}
 }
 
-func (d *Draft) load(ctx context.Context, endpoint string) error {
+func (d *Draft) load(ctx context.Context, key stateKey) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.loaded[endpoint] {
+	if d.loaded[key] {
 		return nil
 	}
 	err := d.published.Attempt(ctx, func(ctx context.Context) error {
 		to := database.Begin(ctx, d.local.DB())
 		defer to.Rollback()
-		to.Exec(ctx, "INSERT INTO endpoints VALUES (?)", endpoint)
-		if err := d.source.CopyPullState(ctx, endpoint, to); err != nil {
+		to.Exec(ctx, "INSERT INTO endpoints VALUES (?, ?)", key.endpoint, key.collection)
+		if err := d.source.CopyPullState(ctx, key.collection, key.endpoint, to); err != nil {
 			return err
 		}
 		return to.Commit()
 	})
-	d.loaded[endpoint] = err == nil
+	d.loaded[key] = err == nil
 	return err
 }

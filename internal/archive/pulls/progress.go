@@ -40,8 +40,15 @@ type UnfinishedList struct {
 	FirstHarvest int64     `json:"first_harvest"`
 }
 
-// Progress returns the zero value for a pull that has never run.
+// Progress returns the zero value for a pull that has never run. A pull begins with
+// it, so it also makes the items pending whose captures are lost.
 func (w *Writer) Progress(ctx context.Context, endpoint, set string) (Progress, error) {
+	if err := w.Load(ctx, endpoint); err != nil {
+		return Progress{}, err
+	}
+	if err := w.findLosses(ctx, endpoint); err != nil {
+		return Progress{}, err
+	}
 	var p Progress
 	err := w.readState(ctx, endpoint, set, &p)
 	return p, err
@@ -82,7 +89,7 @@ func (w *Writer) readState(ctx context.Context, endpoint, set string, state any)
 		return err
 	}
 	var encoded []byte
-	found, err := index.First(ctx, w.index, index.Into(&encoded), "SELECT state FROM progress WHERE endpoint = ? AND set_spec = ?", endpoint, set)
+	found, err := index.First(ctx, w.index, index.Into(&encoded), "SELECT state FROM progress WHERE endpoint = ? AND set_spec = ? AND collection = ?", endpoint, set, w.collection)
 	if !found {
 		return err
 	}
@@ -94,6 +101,6 @@ func (w *Writer) queueState(endpoint, set string, state any) error {
 	if err != nil {
 		return err
 	}
-	w.queue(endpoint, index.Exec("INSERT OR REPLACE INTO progress VALUES (?, ?, ?)", endpoint, set, string(encoded)))
+	w.queue(endpoint, index.Exec("INSERT OR REPLACE INTO progress VALUES (?, ?, ?, ?)", endpoint, set, string(encoded), w.collection))
 	return nil
 }

@@ -3,11 +3,14 @@
 // still pending, and how far each list has been read.
 //
 // An item is pending if its endpoint has listed it but it could not be stored. A
-// later pull asks for it on its own.
+// later pull asks for it on its own. So it does for an item whose capture is lost.
+//
+// Each collection has a state of its own, so that it is whole by itself.
 package pulls
 
 import (
 	"context"
+	"sync"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/commit"
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
@@ -17,6 +20,7 @@ import (
 type Committer interface {
 	Queue(changes ...index.Change)
 	Await(ctx context.Context) error
+	Checkpoint(ctx context.Context) error
 }
 
 // A Writer reads and changes the state of pulls for one run. Changes count once
@@ -29,22 +33,32 @@ type Writer struct {
 	run     int64
 	draft   *Draft
 	failure *commit.Failure
+
+	collection string
+	holdings   Holdings
+	// checked has the endpoints that findLosses has dealt with.
+	checked sync.Map
 }
 
 // WriterOptions are the parts of the run that a Writer belongs to.
 type WriterOptions struct {
-	Index   index.Index
-	Lookups *index.Lookups
-	Commits Committer
-	Failure *commit.Failure
-	Run     int64
+	Index      index.Index
+	Lookups    *index.Lookups
+	Commits    Committer
+	Failure    *commit.Failure
+	Run        int64
+	Collection string
+	Holdings   Holdings
 	// Draft is nil unless the index is a draft of a cluster's.
 	Draft *Draft
 }
 
 // NewWriter returns the Writer of a run.
 func NewWriter(o WriterOptions) *Writer {
-	return &Writer{index: o.Index, lookups: o.Lookups, commits: o.Commits, run: o.Run, draft: o.Draft, failure: o.Failure}
+	return &Writer{
+		index: o.Index, lookups: o.Lookups, commits: o.Commits, run: o.Run, draft: o.Draft, failure: o.Failure,
+		collection: o.Collection, holdings: o.Holdings,
+	}
 }
 
 // Load makes sure that the index has an endpoint's state, which a draft must
@@ -54,7 +68,7 @@ func (w *Writer) Load(ctx context.Context, endpoint string) error {
 	if w.draft == nil {
 		return nil
 	}
-	if err := w.draft.load(ctx, endpoint); err != nil {
+	if err := w.draft.load(ctx, stateKey{w.collection, endpoint}); err != nil {
 		return w.failure.Record(err)
 	}
 	return nil

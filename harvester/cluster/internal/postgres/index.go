@@ -70,7 +70,7 @@ func (pgIndex) SQL(s index.Statement) string {
 	panic(fmt.Sprint("no SQL for statement ", s))
 }
 
-func (x pgIndex) CopyPullState(ctx context.Context, endpoint string, to *database.Transaction) error {
+func (x pgIndex) CopyPullState(ctx context.Context, collection, endpoint string, to *database.Transaction) error {
 	// The mark in progress must not be later than the pending items, so all is read at one moment.
 	from, err := x.DB().BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
 	if err != nil {
@@ -78,7 +78,7 @@ func (x pgIndex) CopyPullState(ctx context.Context, endpoint string, to *databas
 	}
 	defer from.Rollback() //nolint:errcheck // it has only read
 	for _, table := range []string{"items", "owed", "progress"} {
-		if err := to.Copy(ctx, table, from, "SELECT * FROM "+table+" WHERE md5(endpoint) = md5($1)", endpoint); err != nil {
+		if err := to.Copy(ctx, table, from, "SELECT * FROM "+table+" WHERE md5(endpoint) = md5($1) AND collection = $2", endpoint, collection); err != nil {
 			return err
 		}
 	}

@@ -284,7 +284,7 @@ func migratesARelease(t *testing.T, url string) {
 	testkit.Must(t, errors.Join(err, conn.Close(ctx)))
 
 	s := postgresSubject(t, url, stored+"/archive")
-	s.want("[2]")(services.Query[int](t, url, "SELECT version FROM sheaf.versions WHERE part = 'archive'"))
+	s.want("[3]")(services.Query[int](t, url, "SELECT version FROM sheaf.versions WHERE part = 'archive'"))
 	// The dump is of a cluster into which the archive beside it was moved.
 	local, err := archivestore.OpenToRead(ctx, stored+"/archive")
 	testkit.Must(t, err)
@@ -293,6 +293,9 @@ func migratesARelease(t *testing.T, url string) {
 	if got := collect(t, s.archive.Captures.Entries(ctx, captures.Selection{})); len(got) == 0 || !slices.Equal(got, want) {
 		t.Errorf("the entries are\n%v, want\n%v", got, want)
 	}
+	s.want("[pulled]")(services.Query[string](t, url, "SELECT collection FROM sheaf.items UNION SELECT collection FROM sheaf.progress"))
+	s.want("[1]")(services.Query[int](t, url, "SELECT count(*) FROM sheaf.progress WHERE set_spec = ''"))
+	s.want("[0]")(services.Query[int](t, url, "SELECT count(*) FROM sheaf.owed"))
 	s.run(func(w *archivestore.Writer) { s.add(w, s.fetched("a", "q=1", 200, "result"), crawllog.FateNew) })
 	s.want("[POST a content 200 result]")(s.captured(captures.Selection{URL: site + "a"}))
 	s.wantSound()

@@ -32,7 +32,8 @@ func (p *Parcel) Load(ctx context.Context, tx pgx.Tx) error {
 		l.merge(ctx, p.index, "SELECT * FROM retractions", `DELETE FROM log USING json_to_recordset($1) AS r (url text, harvest bigint, is_dry boolean)
 			WHERE log.url = r.url AND log.harvest + 0 = r.harvest AND `+crawllog.Retractable("is_dry"))
 		for _, table := range []string{"owed", "progress"} {
-			l.merge(ctx, p.index, "SELECT * FROM endpoints", "DELETE FROM "+table+" WHERE md5(endpoint) IN (SELECT md5(endpoint) FROM json_to_recordset($1) AS e (endpoint text))")
+			l.merge(ctx, p.index, "SELECT * FROM endpoints", "DELETE FROM "+table+` WHERE (md5(endpoint), collection) IN
+				(SELECT md5(endpoint), collection FROM json_to_recordset($1) AS e (endpoint text, collection plain))`)
 		}
 	} else {
 		l.moveIn(ctx, p)
@@ -42,10 +43,13 @@ func (p *Parcel) Load(ctx context.Context, tx pgx.Tx) error {
 	into := func(table string) string {
 		return "INSERT INTO " + table + " SELECT * FROM json_populate_recordset(NULL::" + table + ", $1) ON CONFLICT "
 	}
-	l.merge(ctx, p.index, "SELECT * FROM items", into("items")+`(md5(endpoint), md5(identifier)) DO UPDATE SET (url, datestamp, sets, fingerprint, deleted, seen_by) =
+	l.merge(ctx, p.index, "SELECT * FROM items", into("items")+`(md5(endpoint), collection, md5(identifier)) DO UPDATE SET (url, datestamp, sets, fingerprint, deleted, seen_by) =
 		(excluded.url, excluded.datestamp, excluded.sets, excluded.fingerprint, excluded.deleted, excluded.seen_by) WHERE items != excluded`)
 	l.merge(ctx, p.index, "SELECT * FROM owed", into("owed")+"DO NOTHING")
 	l.merge(ctx, p.index, "SELECT * FROM progress", into("progress")+"DO NOTHING")
+	if !p.isDraft {
+		l.exec(ctx, "SELECT assign_pull_state() WHERE EXISTS (SELECT FROM items WHERE collection = '')")
+	}
 	l.merge(ctx, p.index, "SELECT * FROM hosts", into("hosts")+`(harvest, md5(host)) DO UPDATE SET links = greatest(hosts.links, excluded.links),
 		standing = coalesce(nullif(excluded.standing, 'candidate'), hosts.standing), address = coalesce(nullif(excluded.address, ''), hosts.address),
 		country = coalesce(nullif(excluded.country, ''), hosts.country), language = coalesce(nullif(excluded.language, ''), hosts.language),

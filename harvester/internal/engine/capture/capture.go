@@ -26,6 +26,8 @@ type Client interface {
 // Archive finds what a URL answered before.
 type Archive interface {
 	LatestCapture(ctx context.Context, url string) (*captures.LatestCapture, error)
+	// ListedCapture is cheaper, and only for a URL that will not be requested.
+	ListedCapture(ctx context.Context, url string) (*captures.LatestCapture, error)
 }
 
 // A Result has a Response, an Err, or else is the reuse of its Latest capture.
@@ -64,7 +66,11 @@ type Plain struct {
 
 // Capture makes one attempt. It returns an error only when ctx has ended.
 func (p *Plain) Capture(ctx context.Context, j *job.Job) (Result, error) {
-	latest, err := p.Archive.LatestCapture(context.WithoutCancel(ctx), j.URL)
+	find := p.Archive.LatestCapture
+	if j.IsListed() && !j.IsRefetch && !j.MayFindEndpoint {
+		find = p.Archive.ListedCapture
+	}
+	latest, err := find(context.WithoutCancel(ctx), j.URL)
 	if err != nil {
 		p.Notice(err.Error()) // a damaged record is no reason not to capture the URL again
 	}

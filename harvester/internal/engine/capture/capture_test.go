@@ -19,6 +19,10 @@ import (
 
 type oneCapture struct{ latest *captures.LatestCapture }
 
+func (a oneCapture) ListedCapture(ctx context.Context, url string) (*captures.LatestCapture, error) {
+	return a.LatestCapture(ctx, url)
+}
+
 func (a oneCapture) LatestCapture(context.Context, string) (*captures.LatestCapture, error) {
 	return a.latest, nil
 }

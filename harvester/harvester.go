@@ -9,10 +9,18 @@ import (
 	"context"
 
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine"
+	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 )
 
 // ErrDiskLow means that the archive's disk has less room than Options.MinFreeSpace.
 var ErrDiskLow = engine.ErrDiskLow
+
+// AcceptOldTLS lets harvests capture sites whose certificate has a negative serial
+// number or a key under 1,024 bits, or whose handshake is signed with SHA-1.
+//
+// Go allows that only for a whole process, so do not call it in one that serves TLS.
+// The sheaf commands that harvest call it.
+func AcceptOldTLS() error { return fetch.AcceptOldTLS() }
 
 // Run harvests until it is done or ctx ends. The summary holds even with an error.
 //

@@ -111,7 +111,8 @@ last step is done. After a stop or a kill, the same command goes on.
 ` + overridesHelp,
 		Example: `  sheaf campaign run snapshot.yaml selective.yaml --archive ./archive
   sheaf campaign run snapshot.yaml --archive ./archive --dry-run --max-time 2h`,
-		Args: cobra.MinimumNArgs(1),
+		Args:    cobra.MinimumNArgs(1),
+		PreRunE: acceptOldTLS,
 		RunE: func(_ *cobra.Command, files []string) error {
 			return flags.run(files, url, runCampaigns)
 		},
@@ -149,6 +150,7 @@ limits are ten times the file's. A domain whose limit has been raised goes on.
 ` + overridesHelp,
 		Example: "  sheaf campaign patch snapshot.yaml --archive ./archive --max-file-size 4GB",
 		Args:    cobra.ExactArgs(1),
+		PreRunE: acceptOldTLS,
 		RunE: func(_ *cobra.Command, files []string) error {
 			return flags.run(files, url, func(ctx context.Context, all []*campaign.Campaign) error {
 				if err := all[0].Patch(ctx, harvest); err != nil {

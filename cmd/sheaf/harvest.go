@@ -27,6 +27,7 @@ goes on after an interruption.`,
 		Example: `  sheaf harvest example.org --archive ./archive --contact https://library.example/harvest
   sheaf harvest --seeds sites.csv --archive ./archive --scope domain --max-urls-per-host 10000
   sheaf harvest https://example.org/oai --archive ./archive --set mime:image --from 2008-03-13`,
+		PreRunE: acceptOldTLS,
 		RunE: func(_ *cobra.Command, urls []string) error {
 			named := options.Archive
 			if options.URLs = urls; url != "" {
@@ -56,3 +57,6 @@ func harvest(ctx context.Context, run func(context.Context, harvester.Options) (
 	display.Clear()
 	return errors.Join(err, printResult(asJSON, summary, console.Summary(summary)))
 }
+
+// acceptOldTLS is only for the commands that harvest, so that a server's TLS stays strict.
+func acceptOldTLS(*cobra.Command, []string) error { return harvester.AcceptOldTLS() }

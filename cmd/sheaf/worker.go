@@ -27,6 +27,7 @@ func workerCommand() *cobra.Command {
 all else from the database. On SIGTERM or Ctrl-C it stores what it has and leaves.`,
 		Example: "  PGPASSFILE=/etc/sheaf/pgpass sheaf worker --cluster postgres://sheaf@db.example/sheaf --metrics 127.0.0.1:9464",
 		Args:    cobra.NoArgs,
+		PreRunE: acceptOldTLS,
 		RunE: func(*cobra.Command, []string) error {
 			if url == "" {
 				return errNoCluster

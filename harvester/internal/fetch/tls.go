@@ -6,47 +6,51 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"strings"
-
-	"github.com/sheaf-archive/sheaf/harvester/internal/fetch/oldtls"
 )
 
-// secure sets up TLS on c, or on another connection in its place. It accepts any
-// certificate and any age of TLS, and notes the fault, since old and neglected sites
-// are those most in need of an archive. A connection with a fault carries no secrets.
+// secure sets up TLS on c, or on another connection in its place.
 func (d *dialer) secure(ctx context.Context, u *url.URL, c *connection) (*connection, error) {
-	err := d.startTLS(ctx, c, u.Hostname())
+	err := d.startTLS(ctx, c, u.Hostname(), tls.VersionTLS13)
 	if err == nil {
 		return c, nil
 	}
-	c.close()
-	if mayNeedOldTLS(err) && ctx.Err() == nil {
-		if old := d.connectWithOldTLS(ctx, u, c.destination); old != nil {
-			return old, nil
-		}
+	if failure, ok := errors.AsType[*net.OpError](err); !ok || failure.Op != "remote error" {
+		return nil, err
 	}
-	return nil, fmt.Errorf("setting up TLS: %w", err)
+	// A server may choose TLS 1.3, and then find that its key is too short for that.
+	older, olderErr := d.open(ctx, u, c.destination)
+	if olderErr != nil || d.startTLS(ctx, older, u.Hostname(), tls.VersionTLS12) != nil {
+		return nil, err
+	}
+	return older, nil
 }
 
-func (d *dialer) startTLS(ctx context.Context, c *connection, name string) error {
+// startTLS accepts any certificate and any age of TLS, and notes the fault, since old
+// and neglected sites are those most in need of an archive. A connection with a
+// fault carries no secrets.
+func (d *dialer) startTLS(ctx context.Context, c *connection, name string, maxVersion uint16) error {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	secured := tls.Client(c.socket, &tls.Config{
+	recorder := &handshakeRecorder{Conn: c.socket}
+	secured := tls.Client(recorder, &tls.Config{
 		ServerName: name, NextProtos: []string{"http/1.1"}, InsecureSkipVerify: true,
-		MinVersion: tls.VersionTLS10, CipherSuites: everyCipherSuite(), Renegotiation: tls.RenegotiateOnceAsClient,
+		MinVersion: tls.VersionTLS10, MaxVersion: maxVersion, CipherSuites: everyCipherSuite(), Renegotiation: tls.RenegotiateOnceAsClient,
 	})
 	if err := secured.HandshakeContext(ctx); err != nil {
-		return err
+		c.close()
+		return fmt.Errorf("setting up TLS: %w", err)
 	}
 	c.raw = c.socket
 	c.socket = secured
-	c.certificateFault = d.faultOf(secured.ConnectionState(), name)
+	c.certificateFault = d.faultOf(secured.ConnectionState(), name, recorder.stop())
 	return nil
 }
 
 // faultOf returns why a server may not be the one that was named, or "".
-func (d *dialer) faultOf(state tls.ConnectionState, name string) string {
+func (d *dialer) faultOf(state tls.ConnectionState, name string, handshake []byte) string {
 	var faults []string
 	chain := state.PeerCertificates
 	options := x509.VerifyOptions{DNSName: name, Roots: d.roots, Intermediates: x509.NewCertPool()}
@@ -56,9 +60,8 @@ func (d *dialer) faultOf(state tls.ConnectionState, name string) string {
 	if _, err := chain[0].Verify(options); err != nil {
 		faults = append(faults, fmt.Sprintf("%.300s", err))
 	}
-	suite := tls.CipherSuiteName(state.CipherSuite)
-	if state.Version < tls.VersionTLS12 || strings.Contains(suite, "_RC4_") || strings.Contains(suite, "_3DES_") {
-		faults = append(faults, fmt.Sprintf("it came over obsolete TLS (%s, %s)", tls.VersionName(state.Version), suite))
+	if weaknesses := weaknessesOf(state, handshake); len(weaknesses) > 0 {
+		faults = append(faults, "it came over obsolete TLS ("+strings.Join(weaknesses, ", ")+")")
 	}
 	return strings.Join(faults, "; ")
 }
@@ -69,31 +72,4 @@ func everyCipherSuite() (ids []uint16) {
 		ids = append(ids, suite.ID)
 	}
 	return ids
-}
-
-// mayNeedOldTLS is false for a server that is silent, or does not speak TLS at all.
-func mayNeedOldTLS(err error) bool {
-	_, isNotTLS := errors.AsType[tls.RecordHeaderError](err)
-	return !isNotTLS && !errors.Is(err, context.DeadlineExceeded)
-}
-
-// connectWithOldTLS returns nil unless the server has a weakness that explains why
-// crypto/tls failed. A sound server that failed once is tried again in the usual way,
-// so that it is verified and gets its login.
-func (d *dialer) connectWithOldTLS(ctx context.Context, u *url.URL, to destination) *connection {
-	c, err := d.open(ctx, u, to)
-	if err != nil {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	secured, err := oldtls.Handshake(ctx, c.socket, u.Hostname())
-	if err != nil || len(secured.Weaknesses) == 0 {
-		c.close()
-		return nil
-	}
-	c.raw = c.socket
-	c.socket = secured
-	c.certificateFault = fmt.Sprintf("it came over obsolete TLS (%.300s), and was not verified", strings.Join(secured.Weaknesses, ", "))
-	return c
 }

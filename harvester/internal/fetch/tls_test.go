@@ -109,7 +109,7 @@ func startOpenSSL(t *testing.T, certificateFlags, serverFlags string) string {
 	return ""
 }
 
-func TestWhatGoRefusesIsCapturedAndStaysRefusedElsewhere(t *testing.T) {
+func TestWhatGoRefusesIsCapturedOnceOldTLSIsAccepted(t *testing.T) {
 	const key, anyCipher = "-newkey rsa:1024", " -cipher ALL:@SECLEVEL=0"
 	tests := []struct{ name, certificate, server, want string }{
 		{"a negative serial", key + " -set_serial -5", anyCipher, "negative serial number"},
@@ -120,14 +120,17 @@ func TestWhatGoRefusesIsCapturedAndStaysRefusedElsewhere(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			address := startOpenSSL(t, tt.certificate, tt.server)
-			wantFault(t, fetcherWithLogin(t, address, nil), tt.want)
+			t.Setenv("GODEBUG", "")
 
-			// Caddy, in the same program, has only crypto/tls.
+			// Until then, as in sheaf run, crypto/tls is as strict as ever.
 			standard := tls.Dialer{Config: &tls.Config{InsecureSkipVerify: true, MinVersion: tls.VersionTLS10, CipherSuites: everyCipherSuite()}}
 			if conn, err := standard.DialContext(t.Context(), "tcp", address); err == nil {
 				_ = conn.Close()
 				t.Error("crypto/tls has been weakened: it accepts this server too")
 			}
+
+			testkit.Must(t, AcceptOldTLS())
+			wantFault(t, fetcherWithLogin(t, address, nil), tt.want)
 		})
 	}
 }

@@ -49,7 +49,10 @@ func (c *Client) Identify(ctx context.Context) (Identity, error) {
 // Formats lists those of one item, or of the repository if identifier is empty.
 func (c *Client) Formats(ctx context.Context, identifier string) ([]Format, error) {
 	var formats []Format
-	_, err := c.call(ctx, request{verb: verbListMetadataFormats, identifier: identifier}, func(d *decoder, _ string) error {
+	_, err := c.call(ctx, request{verb: verbListMetadataFormats, identifier: identifier}, func(d *decoder, name string) error {
+		if name != "metadataFormat" {
+			return nil
+		}
 		f, err := d.format()
 		formats = append(formats, f)
 		return err
@@ -62,9 +65,13 @@ func (c *Client) Formats(ctx context.Context, identifier string) ([]Format, erro
 func (c *Client) Sets(ctx context.Context) ([]Set, error) {
 	var sets []Set
 	for list := c.newList(request{verb: verbListSets}); !list.Done(); {
-		_, err := list.next(ctx, func(d *decoder, _ string) error {
+		_, err := list.next(ctx, func(d *decoder, name string) error {
+			if name != "set" {
+				return nil
+			}
 			s, err := d.set()
 			sets = append(sets, s)
+			list.novelty.note(s.Spec)
 			return err
 		})
 		if errors.Is(err, NoSetHierarchy) {
@@ -81,6 +88,7 @@ func (c *Client) GetRecord(ctx context.Context, identifier, prefix string, visit
 	r, found := getRecordRequest(identifier, prefix), false
 	_, err := c.call(ctx, r, recordsTo(func(record *Received) error {
 		found = true
+		record.Identifier = cmp.Or(record.Identifier, identifier)
 		return visit(record)
 	}))
 	if err == nil && !found {

@@ -103,7 +103,7 @@ func TestBrokenRepliesNameTheirURL(t *testing.T) {
 		"not OAI-PMH":                        {Body: ""},
 		"HTTP 502":                           {Status: 502, Body: whole},
 		"neither ListRecords nor an error":   envelope(""),
-		"is not a date":                      {Body: strings.Replace(whole, "2020-01-01", "yesterday", 1)},
+		"has no identifier":                  {Body: strings.Replace(whole, ">a<", "><", 1)},
 		"more than 4 MiB":                    page("", "<resumptionToken>"+strings.Repeat("x", 5<<20)),
 	} {
 		client, _ := scripted(reply)

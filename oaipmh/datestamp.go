@@ -94,7 +94,8 @@ func (d *Datestamp) UnmarshalText(text []byte) (err error) {
 // parseReplyTime also reads what real servers write: offsets, fractions and
 // times without a zone.
 func parseReplyTime(s string) (time.Time, error) {
-	for _, layout := range []string{time.RFC3339, time.DateOnly, "2006-01-02T15:04:05", time.DateTime, "2006-01-02Z07:00"} {
+	for _, layout := range []string{time.RFC3339, time.DateOnly, "2006-01-02T15:04:05", time.DateTime, "2006-01-02Z07:00",
+		"2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05Z07:00", "2006-01-02T15:04Z07:00"} {
 		if t, err := time.Parse(layout, s); err == nil {
 			return t.UTC(), nil
 		}

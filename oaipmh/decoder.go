@@ -2,7 +2,7 @@ package oaipmh
 
 import (
 	"bufio"
-	"encoding/xml"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/sheaf-archive/sheaf/internal/xmlio/xmlscan"
 )
@@ -18,85 +19,170 @@ import (
 // Limits on all of a reply but the metadata, which streams.
 const (
 	maxEnvelopeText = 4 << 20
+	maxPreamble     = 1 << 20
 	maxDepth        = 64
+	bufferSize      = 64 << 10
 )
 
 var (
-	declaredEncoding = regexp.MustCompile(`^\s*<\?xml[^>]*\sencoding\s*=\s*["']([^"']+)`)
-	errLongText      = errors.New("the reply holds more than 4 MiB in one element outside the metadata")
+	declaredEncoding = regexp.MustCompile(`^<\?xml[^>]*\sencoding\s*=\s*["']([^"']+)`)
+	// A comment or CDATA section that would pass this was never closed.
+	endOfRecord = regexp.MustCompile(`</(?:\w+:)?metadata>\s*</(?:\w+:)?record>\s*<`)
+	errLongText = errors.New("the reply holds more than 4 MiB in one element outside the metadata")
 )
 
-// decoder reads the envelope of a reply with encoding/xml, and hands the
-// foreign elements inside it over undecoded.
+// decoder reads the envelope of a reply, and hands the foreign elements inside it
+// over undecoded. Real servers send much that is not well-formed, so it closes
+// elements that were left open and ignores end tags that close nothing.
 type decoder struct {
-	in     *meteredReader
-	tokens *xml.Decoder
-	open   []xml.StartElement
+	in     *bufio.Reader
+	pieces *xmlscan.Lenient
+	open   []element
+	// closeTo, while it is less than len(open), is the depth to which elements have ended.
+	closeTo int
+	// isConverted says that in has been converted to UTF-8.
+	isConverted bool
 }
 
-// meteredReader keeps encoding/xml from buffering without end. As an
-// io.ByteReader it also keeps it from reading ahead.
-type meteredReader struct {
-	*bufio.Reader
-	allowance int
-	lastTwo   [2]byte
+type element struct {
+	name       string // with its prefix
+	attributes []xmlscan.Attribute
 }
 
-func (m *meteredReader) ReadByte() (byte, error) {
-	if m.allowance--; m.allowance < 0 {
-		return 0, errLongText
+func newDecoder(r io.Reader) *decoder {
+	d := &decoder{}
+	d.readFrom(r)
+	if mark, _ := d.in.Peek(2); string(mark) == "\xFF\xFE" || string(mark) == "\xFE\xFF" {
+		d.isConverted = true
+		d.readFrom(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder().Reader(d.in))
 	}
-	c, err := m.Reader.ReadByte()
-	m.lastTwo = [2]byte{m.lastTwo[1], c}
-	return c, err
+	return d
 }
 
-func newDecoder(r io.Reader) (*decoder, error) {
-	const bufferSize = 64 << 10
-	in := bufio.NewReaderSize(r, bufferSize)
-	// The protocol demands UTF-8, but older servers declare Latin-1.
-	start, err := in.Peek(128)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	if match := declaredEncoding.FindSubmatch(start); match != nil && !strings.EqualFold(string(match[1]), "utf-8") {
-		converted, err := charset.NewReaderLabel(string(match[1]), in)
-		if err != nil {
-			return nil, err
+func (d *decoder) readFrom(r io.Reader) {
+	d.in = bufio.NewReaderSize(xmlscan.Sticky(r), bufferSize)
+	d.pieces = xmlscan.NewLenient(d.in)
+	d.pieces.Barrier = endOfRecord
+}
+
+// enterRoot skips what comes before the OAI-PMH element, such as PHP's warnings.
+func (d *decoder) enterRoot() error {
+	first := ""
+	for skipped := 0; skipped < maxPreamble && !strings.EqualFold(first, "html"); {
+		kind, piece, err := d.pieces.Peek()
+		if err != nil && first == "" {
+			return fmt.Errorf("%w: %w", ErrNotOAI, xmlscan.Unexpected(err))
 		}
-		in = bufio.NewReaderSize(converted, bufferSize)
+		if err != nil {
+			break
+		}
+		skipped += len(piece)
+		isTag := kind == xmlscan.StartTag || kind == xmlscan.EmptyTag
+		switch {
+		case isTag && string(xmlscan.LocalName(piece)) == "OAI-PMH":
+			_, err := d.enter(kind, piece)
+			return err
+		case isTag && first == "":
+			first = string(xmlscan.LocalName(piece))
+		case kind == xmlscan.Markup && string(piece) == "<?":
+			d.skipDeclaration()
+			continue
+		}
+		d.pieces.Skip()
 	}
-	d := &decoder{in: &meteredReader{Reader: in}}
-	d.tokens = xml.NewDecoder(d.in)
-	d.tokens.Entity = xml.HTMLEntity
-	d.tokens.CharsetReader = func(_ string, converted io.Reader) (io.Reader, error) { return converted, nil }
-	return d, nil
+	if first == "" {
+		return ErrNotOAI
+	}
+	return fmt.Errorf("%w: it begins with <%s>", ErrNotOAI, first)
 }
+
+// skipDeclaration steps into a processing instruction, or past an encoding that it
+// declares. The protocol demands UTF-8, but older servers declare Latin-1.
+func (d *decoder) skipDeclaration() {
+	start, _ := d.in.Peek(128) // the next read meets the same error
+	if match := declaredEncoding.FindSubmatch(start); match != nil {
+		// What could be read as ASCII is not in UTF-16, whatever it says.
+		encoding, name := charset.Lookup(string(match[1]))
+		if encoding != nil && !strings.HasPrefix(name, "utf-") && !d.isConverted {
+			_, _ = d.in.Discard(len(match[0]))
+			d.isConverted = true
+			d.readFrom(encoding.NewDecoder().Reader(d.in))
+			return
+		}
+	}
+	d.pieces.Skip()
+}
+
+// enter takes the start tag that was peeked, and returns its local name.
+func (d *decoder) enter(kind xmlscan.Kind, tag []byte) (string, error) {
+	if len(d.open) == maxDepth {
+		return "", fmt.Errorf("the reply nests more than %d elements deep", maxDepth)
+	}
+	name := string(xmlscan.Name(tag))
+	d.open = append(d.open, element{name: name, attributes: xmlscan.Attributes(tag)})
+	d.closeTo = len(d.open)
+	if kind == xmlscan.EmptyTag || name == "br" {
+		d.closeTo--
+	}
+	d.pieces.Skip()
+	return name[strings.IndexByte(strings.TrimSuffix(name, ":"), ':')+1:], nil
+}
+
+// depthOf returns the number of elements around the innermost open one with a name, or -1.
+func (d *decoder) depthOf(name []byte) int {
+	for depth, e := range slices.Backward(d.open) {
+		if e.name == string(name) {
+			return depth
+		}
+	}
+	return -1
+}
+
+// isItem reports whether a tag begins what belongs directly into a list.
+func isItem(tag []byte) bool {
+	name := xmlscan.LocalName(tag)
+	return string(name) == "record" || string(name) == "resumptionToken"
+}
+
+// The number of elements around a record: the root and the verb's.
+const itemDepth = 2
 
 // child enters the next child of the current element. When there is none it
-// leaves that element and returns "". Text on the way goes to text.
-func (d *decoder) child(text io.Writer) (name string, err error) {
-	d.in.allowance = maxEnvelopeText
-	for {
-		token, err := d.tokens.Token()
-		if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok && syntax.Msg == "unexpected EOF" {
-			err = io.EOF
-		}
+// leaves that element and returns "". Text on the way is added to text, if not nil.
+func (d *decoder) child(text *[]byte) (name string, err error) {
+	for read := 0; d.closeTo == len(d.open); {
+		kind, piece, err := d.pieces.Peek()
 		if err != nil {
 			return "", xmlscan.Unexpected(err)
 		}
-		switch t := token.(type) {
-		case xml.StartElement:
-			if d.open = append(d.open, t); len(d.open) > maxDepth {
-				return "", fmt.Errorf("the reply nests more than %d elements deep", maxDepth)
-			}
-			return t.Name.Local, nil
-		case xml.EndElement:
-			d.open = d.open[:len(d.open)-1]
-			return "", nil
-		case xml.CharData:
-			_, _ = text.Write(t) // only to memory or nowhere
+		read += len(piece)
+		if read > maxEnvelopeText {
+			return "", errLongText
 		}
+		switch kind {
+		case xmlscan.StartTag, xmlscan.EmptyTag:
+			if len(d.open) <= itemDepth || !isItem(piece) {
+				return d.enter(kind, piece)
+			}
+			d.closeTo = itemDepth // the record before it was left open
+			continue
+		case xmlscan.EndTag:
+			d.close(piece)
+		case xmlscan.Text, xmlscan.CData:
+			if text != nil {
+				*text = xmlscan.AppendEscaped(*text, kind, piece)
+			}
+		case xmlscan.Markup:
+		}
+		d.pieces.Skip()
+	}
+	d.open = d.open[:len(d.open)-1]
+	return "", nil
+}
+
+func (d *decoder) close(endTag []byte) {
+	if depth := d.depthOf(xmlscan.Name(endTag)); depth >= 0 {
+		d.closeTo = depth
 	}
 }
 
@@ -104,7 +190,7 @@ func (d *decoder) child(text io.Writer) (name string, err error) {
 // read leaves of it, and ends after the current element.
 func (d *decoder) children(read func(name string) error) error {
 	for depth := len(d.open); ; {
-		name, err := d.child(io.Discard)
+		name, err := d.child(nil)
 		if name == "" {
 			return err
 		}
@@ -119,7 +205,7 @@ func (d *decoder) children(read func(name string) error) error {
 
 func (d *decoder) leaveTo(depth int) error {
 	for len(d.open) > depth {
-		if _, err := d.child(io.Discard); err != nil {
+		if _, err := d.child(nil); err != nil {
 			return err
 		}
 	}
@@ -127,25 +213,21 @@ func (d *decoder) leaveTo(depth int) error {
 }
 
 func (d *decoder) attribute(name string) string {
-	attributes := d.open[len(d.open)-1].Attr
-	if i := slices.IndexFunc(attributes, func(a xml.Attr) bool { return a.Name.Local == name }); i >= 0 {
-		return attributes[i].Value
-	}
-	return ""
+	return xmlscan.Value(d.open[len(d.open)-1].attributes, name)
 }
 
 // text reads the rest of the current element.
 func (d *decoder) text(into *string) error {
-	var text strings.Builder
+	var text []byte
 	for depth := len(d.open); len(d.open) >= depth; {
 		if _, err := d.child(&text); err != nil {
 			return err
 		}
-		if text.Len() > maxEnvelopeText {
+		if len(text) > maxEnvelopeText {
 			return errLongText
 		}
 	}
-	*into = strings.TrimSpace(text.String())
+	*into = strings.TrimSpace(xmlscan.Unescape(string(text)))
 	return nil
 }
 
@@ -157,10 +239,10 @@ func (d *decoder) appendText(list *[]string) error {
 // fragment streams the content of the element that was just entered. It must
 // be read to its end before d is used again.
 func (d *decoder) fragment() io.Reader {
-	if string(d.in.lastTwo[:]) == "/>" {
-		return strings.NewReader("")
+	if d.closeTo < len(d.open) {
+		return bytes.NewReader(nil)
 	}
-	return &fragment{pieces: xmlscan.New(d.in.Reader), ancestors: d.open}
+	return &fragment{reply: d}
 }
 
 func (d *decoder) appendFragment(list *[][]byte) error {

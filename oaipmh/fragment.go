@@ -2,23 +2,36 @@ package oaipmh
 
 import (
 	"bytes"
-	"encoding/xml"
+	"hash/maphash"
 	"io"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/sheaf-archive/sheaf/internal/xmlio/xmlscan"
 	"github.com/sheaf-archive/sheaf/internal/xmlio/xmltext"
 )
 
+// Elements that are nested deeper are passed on without being matched.
+const maxFragmentDepth = 1024
+
+var (
+	nameSeed = maphash.MakeSeed()
+	// MARC has a record element too, but with no header.
+	nextItem = regexp.MustCompile(`^<(?:\w+:)?(?:record>\s*<(?:\w+:)?header[\s>]|resumptionToken[\s/>])`)
+)
+
 // A fragment reads the element inside a container such as metadata, byte for
 // byte, except that it gains the namespace declarations of its ancestors and
-// so becomes a document. It stops before the container's end tag.
+// so becomes a document. It stops before the container's end tag or, if it is not
+// well-formed, before whatever shows that the container has ended.
 type fragment struct {
-	pieces    *xmlscan.Scanner
-	ancestors []xml.StartElement
-	depth     int
-	unread    []byte
-	err       error
+	reply *decoder
+	// open has a hash of the name of each open element.
+	open    []uint64
+	hasRoot bool
+	unread  []byte
+	err     error
 }
 
 func (f *fragment) Read(p []byte) (int, error) {
@@ -34,61 +47,68 @@ func (f *fragment) Read(p []byte) (int, error) {
 }
 
 func (f *fragment) next() ([]byte, error) {
-	outside := f.depth == 0
-	if outside && f.pieces.AtEndTag() {
-		return nil, io.EOF
-	}
-	kind, piece, err := f.pieces.Next()
+	pieces := f.reply.pieces
+	kind, piece, err := pieces.Peek()
 	if err != nil {
 		return nil, xmlscan.Unexpected(err)
 	}
+	isOutside := len(f.open) == 0
 	switch kind {
-	case xmlscan.StartTag:
-		f.depth++
+	case xmlscan.StartTag, xmlscan.EmptyTag:
+		if f.hasRoot && isItem(piece) {
+			piece = bytes.Clone(piece) // looking ahead may move the buffer
+			if ahead, _ := f.reply.in.Peek(256); nextItem.Match(ahead) {
+				return nil, io.EOF
+			}
+		}
+		f.hasRoot = true
+		if kind == xmlscan.StartTag && len(f.open) < maxFragmentDepth {
+			f.open = append(f.open, maphash.Bytes(nameSeed, xmlscan.Name(piece)))
+		}
+		if isOutside {
+			piece = f.withNamespaces(piece)
+		}
 	case xmlscan.EndTag:
-		f.depth--
+		if name := xmlscan.Name(piece); !f.close(name) && f.reply.depthOf(name) >= 0 {
+			return nil, io.EOF
+		}
+	case xmlscan.Text:
+		if isOutside && len(bytes.TrimSpace(piece)) == 0 {
+			piece = nil
+		}
+	case xmlscan.CData, xmlscan.Markup:
 	}
-	switch {
-	case !outside:
-	case kind == xmlscan.StartTag || kind == xmlscan.EmptyTag:
-		return f.withNamespaces(piece)
-	case kind == xmlscan.Text && len(bytes.TrimSpace(piece)) == 0:
-		return nil, nil
-	}
+	pieces.Skip()
 	return piece, nil
 }
 
-func (f *fragment) withNamespaces(tag []byte) ([]byte, error) {
-	token, err := xml.NewDecoder(bytes.NewReader(tag)).RawToken()
-	if err != nil {
-		return nil, err
+// close ends the innermost element with a name, and any that were left open in it.
+func (f *fragment) close(name []byte) (wasOpen bool) {
+	hash := maphash.Bytes(nameSeed, name)
+	for depth, open := range slices.Backward(f.open) {
+		if open == hash {
+			f.open = f.open[:depth]
+			return true
+		}
 	}
-	root, _ := token.(xml.StartElement)
+	return false
+}
+
+func (f *fragment) withNamespaces(tag []byte) []byte {
 	declared := map[string]bool{}
-	for _, a := range root.Attr {
-		declared[declarationName(a)] = true
+	for _, a := range xmlscan.Attributes(tag) {
+		declared[a.Name] = true
 	}
 	var inherited []byte
-	for _, ancestor := range slices.Backward(f.ancestors) {
-		for _, a := range ancestor.Attr {
-			if name := declarationName(a); name != "" && !declared[name] {
-				declared[name] = true
-				inherited = append(inherited, " "+name+`="`+xmltext.Escape(a.Value)+`"`...)
+	for _, ancestor := range slices.Backward(f.reply.open) {
+		for _, a := range ancestor.attributes {
+			isDeclaration := a.Name == "xmlns" || strings.HasPrefix(a.Name, "xmlns:")
+			if isDeclaration && !declared[a.Name] {
+				declared[a.Name] = true
+				inherited = append(inherited, " "+a.Name+`="`+xmltext.Escape(a.Value)+`"`...)
 			}
 		}
 	}
 	end := len(bytes.TrimRight(tag, "/>"))
-	return slices.Concat(tag[:end], inherited, tag[end:]), nil
-}
-
-// declarationName returns "xmlns" or "xmlns:prefix", or "" for an attribute
-// that declares no namespace.
-func declarationName(a xml.Attr) string {
-	switch {
-	case a.Name.Space == "xmlns":
-		return "xmlns:" + a.Name.Local
-	case a.Name.Space == "" && a.Name.Local == "xmlns":
-		return "xmlns"
-	}
-	return ""
+	return slices.Concat(tag[:end], inherited, tag[end:])
 }

@@ -14,14 +14,23 @@ import (
 // time, so its list would never end.
 var ErrTokenLoop = errors.New("the server repeats a resumption token")
 
+// ErrEndlessList means that a server has sent hundreds of pages in a row with a new
+// resumption token, but with no new record.
+var ErrEndlessList = errors.New("the server sends ever new resumption tokens, but no new record")
+
 // A List steps through the pages of ListRecords or ListIdentifiers.
 type List struct {
-	client *Client
-	first  request
-	token  string
-	used   map[[sha256.Size]byte]bool
-	size   int
-	done   bool
+	// Unidentified, if not nil, is called in place of visit for a record that has
+	// no identifier. Otherwise such a record is an error.
+	Unidentified func(*Received) error
+
+	novelty *novelty
+	client  *Client
+	first   request
+	token   string
+	used    map[[sha256.Size]byte]bool
+	size    int
+	done    bool
 }
 
 // ListRecords prepares a list; nothing is sent yet. The query's dates must
@@ -48,7 +57,7 @@ func (q Query) In(g Granularity) Query {
 }
 
 func (c *Client) newList(first request) *List {
-	return &List{client: c, first: first, used: map[[sha256.Size]byte]bool{}}
+	return &List{client: c, first: first, novelty: newNovelty(), used: map[[sha256.Size]byte]bool{}}
 }
 
 // Resume makes the list go on at a token that an earlier one received.
@@ -67,7 +76,16 @@ func (l *List) Done() bool { return l.done }
 // error. After any error the list has not moved, so another call asks for the
 // same page again. noRecordsMatch is no error, but a last page with no records.
 func (l *List) NextPage(ctx context.Context, visit func(*Received) error) (PageInfo, error) {
-	return l.next(ctx, recordsTo(visit))
+	return l.next(ctx, recordsTo(func(r *Received) error {
+		l.novelty.note(r.Identifier)
+		switch {
+		case r.Identifier != "":
+			return visit(r)
+		case l.Unidentified != nil:
+			return l.Unidentified(r)
+		}
+		return errors.New("a record has no identifier")
+	}))
 }
 
 // Each passes all remaining records to visit.
@@ -98,6 +116,8 @@ func (l *List) next(ctx context.Context, item func(*decoder, string) error) (Pag
 		l.done = true
 	case l.used[sha256.Sum256([]byte(info.Token))]:
 		return info, &RequestError{URL: l.client.url(r), Err: fmt.Errorf("%w: %q", ErrTokenLoop, info.Token)}
+	case l.novelty.endPage():
+		return info, &RequestError{URL: l.client.url(r), Err: ErrEndlessList}
 	default:
 		l.Resume(info.Token)
 	}

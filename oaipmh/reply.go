@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/klauspost/compress/gzip"
 )
 
 // ErrNotOAI means that a reply is something else, such as an HTML error page.
@@ -14,9 +16,9 @@ var ErrNotOAI = errors.New("the reply is not OAI-PMH")
 
 // PageInfo is what a reply says beside its items.
 type PageInfo struct {
-	ResponseDate time.Time
-	Token        string // empty on the last page
-	ListSize     int    // 0 if the server does not say
+	ResponseDate time.Time // zero if the server gives no valid one
+	Token        string    // empty on the last page
+	ListSize     int       // 0 if the server does not say
 }
 
 // Received is a record as it arrives from a server.
@@ -26,6 +28,8 @@ type Received struct {
 	// namespace declarations that it inherited. It is empty if the record has
 	// none, and is not checked for being well-formed.
 	Metadata io.Reader
+	// Fault, if not nil, says that the header has no valid datestamp, which is then zero.
+	Fault error
 
 	reply *decoder
 	depth int // of the record element; 0 once it has been left
@@ -58,19 +62,13 @@ func (r *Received) About() ([][]byte, error) {
 // readReply calls item inside each child of the verb's element.
 func readReply(body io.Reader, v verb, item func(d *decoder, name string) error) (PageInfo, error) {
 	var info PageInfo
-	d, err := newDecoder(body)
-	if err != nil {
+	d := newDecoder(body)
+	if err := d.enterRoot(); err != nil {
 		return info, err
-	}
-	switch root, err := d.child(io.Discard); {
-	case err != nil:
-		return info, fmt.Errorf("%w: %w", ErrNotOAI, err)
-	case root != "OAI-PMH":
-		return info, fmt.Errorf("%w: it begins with <%s>", ErrNotOAI, root)
 	}
 	var refusals []error
 	answered := false
-	err = d.children(func(name string) error {
+	err := d.children(func(name string) error {
 		switch name {
 		case "responseDate":
 			return d.date(&info.ResponseDate)
@@ -99,16 +97,18 @@ func readReply(body io.Reader, v verb, item func(d *decoder, name string) error)
 		return info, fmt.Errorf("the reply holds neither %s nor an error", v)
 	}
 	// Reading to the end checks a compressed reply's checksum.
-	_, err = io.Copy(io.Discard, io.LimitReader(d.in.Reader, maxEnvelopeText))
+	_, err = io.Copy(io.Discard, io.LimitReader(d.in, maxEnvelopeText))
+	if errors.Is(err, gzip.ErrHeader) { // something was printed after the compressed reply
+		return info, nil
+	}
 	return info, err
 }
 
+// date leaves the zero time for what is no date.
 func (d *decoder) date(into *time.Time) error {
 	var text string
 	err := d.text(&text)
-	if err == nil {
-		*into, err = parseReplyTime(text)
-	}
+	*into, _ = parseReplyTime(text)
 	return err
 }
 
@@ -121,10 +121,7 @@ func (d *decoder) identityField(id *Identity, name string) error {
 	case "adminEmail":
 		return d.appendText(&id.AdminEmails)
 	case "earliestDatestamp":
-		var text string
-		err := d.text(&text)
-		id.Earliest, _ = parseReplyTime(text) // often wrong, and no harvest needs it
-		return err
+		return d.date(&id.Earliest)
 	case "deletedRecord":
 		return d.text((*string)(&id.Deletions))
 	case "granularity":
@@ -167,33 +164,36 @@ func (d *decoder) set() (s Set, err error) {
 	return s, err
 }
 
-func (d *decoder) header() (h Header, err error) {
-	h.Deleted = d.attribute("status") == "deleted"
-	err = d.children(func(name string) error {
+func (r *Received) readHeader() error {
+	d := r.reply
+	r.Deleted = d.attribute("status") == "deleted"
+	var datestamp string
+	err := d.children(func(name string) error {
 		switch name {
 		case "identifier":
-			return d.text(&h.Identifier)
+			return d.text(&r.Identifier)
 		case "datestamp":
-			return d.date(&h.Datestamp)
+			return d.text(&datestamp)
 		case "setSpec":
-			return d.appendText(&h.Sets)
+			return d.appendText(&r.Sets)
 		}
 		return nil
 	})
-	if err == nil && h.Identifier == "" {
-		err = errors.New("a record has no identifier")
+	r.Datestamp, r.Fault = parseReplyTime(datestamp)
+	if r.Fault != nil {
+		r.Fault = fmt.Errorf("its datestamp %.40q is not a date", datestamp)
 	}
-	return h, err
+	return err
 }
 
 // recordsTo returns a reader of items that passes records and bare headers to
-// visit.
+// visit. They may lack an identifier.
 func recordsTo(visit func(*Received) error) func(*decoder, string) error {
 	return func(d *decoder, name string) (err error) {
 		r := &Received{Metadata: strings.NewReader(""), reply: d}
 		switch name {
 		case "header":
-			r.Header, err = d.header()
+			err = r.readHeader()
 		case "record":
 			err = r.readToMetadata()
 		default:
@@ -212,21 +212,24 @@ func recordsTo(visit func(*Received) error) func(*decoder, string) error {
 func (r *Received) readToMetadata() error {
 	d := r.reply
 	r.depth = len(d.open)
-	name, err := d.child(io.Discard)
-	if err != nil {
-		return err
+	for {
+		name, err := d.child(nil)
+		switch name {
+		case "":
+			return err
+		case "metadata":
+			r.Metadata = d.fragment()
+			return nil
+		case "header":
+			err = r.readHeader()
+		case "about":
+			err = d.appendFragment(&r.about)
+		}
+		if err != nil {
+			return err
+		}
+		if err := d.leaveTo(r.depth); err != nil {
+			return err
+		}
 	}
-	if name != "header" {
-		return errors.New("a record does not begin with its header")
-	}
-	if r.Header, err = d.header(); err != nil {
-		return err
-	}
-	switch name, err = d.child(io.Discard); name {
-	case "metadata":
-		r.Metadata = d.fragment()
-	case "about":
-		err = d.appendFragment(&r.about)
-	}
-	return err
 }

@@ -27,6 +27,9 @@ var (
 // ValidSetSpec reports whether spec may be sent as a set argument.
 func ValidSetSpec(spec string) bool { return setSyntax.MatchString(spec) }
 
+// ValidPrefix reports whether prefix can be a metadataPrefix.
+func ValidPrefix(prefix string) bool { return prefixSyntax.MatchString(prefix) }
+
 // request holds the arguments of one request, for server and client alike.
 type request struct {
 	verb       verb

@@ -34,7 +34,6 @@ func TestBrokenRepliesAreRetriedThenReported(t *testing.T) {
 	for want, fault := range map[string]func(*httptest.ResponseRecorder){
 		"the reply was cut off": func(r *httptest.ResponseRecorder) { r.Body.Truncate(strings.Index(r.Body.String(), last) + 4) },
 		"it begins with <html>": func(r *httptest.ResponseRecorder) { r.Body = bytes.NewBufferString("<html><p>Database error") },
-		"not valid base64":      func(r *httptest.ResponseRecorder) { replaceIn(r, last, "!"+last[1:]) },
 		"HTTP 502":              func(r *httptest.ResponseRecorder) { r.Code = http.StatusBadGateway },
 	} {
 		t.Run(want+", twice", func(t *testing.T) {
@@ -64,6 +63,15 @@ func TestBrokenRepliesAreRetriedThenReported(t *testing.T) {
 			o.wantRecords("metadata", 5)
 			o.wantArchiveEqualsSite()
 		})
+	}
+}
+
+func TestBadBase64CostsOnlyItsRecord(t *testing.T) {
+	content := encoded("content of d")
+	for times, want := range map[int]string{2: "5 new", -1: "4 new, 1 failed"} {
+		o := newOrigin(t)
+		o.spoil(content, times, func(r *httptest.ResponseRecorder) { replaceIn(r, content, "!"+content[1:]) })
+		o.harvest(harvester.Options{}, want)
 	}
 }
 

@@ -45,7 +45,7 @@ func (r *Received) About() ([][]byte, error) {
 		return r.about, r.err
 	}
 	if _, r.err = io.Copy(io.Discard, r.Metadata); r.err != nil || len(r.reply.open) < depth {
-		return nil, r.err
+		return r.about, r.err
 	}
 	if r.err = r.reply.leaveTo(depth); r.err != nil {
 		return nil, r.err

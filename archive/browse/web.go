@@ -90,7 +90,7 @@ func (v *visit) web(path string) error {
 	}
 	found, err := v.finder.Nearest(v.ctx, w.Wish)
 	if err != nil {
-		return v.absent(w, err)
+		return v.recordOrAbsent(w, err)
 	}
 	defer found.Close()
 	prefix := "/web/" + w.stamp + "/"

@@ -102,7 +102,9 @@ func (x *exporter) survey(ctx context.Context, sizes map[string]int64) (original
 	for e, err := range x.archive.Entries(ctx, x.Selection) {
 		if err != nil {
 			return nil, nil, err
-		} else if !e.Kind.HasPayload() || e.Offset >= sizes[e.WARC] {
+		}
+		isExported := e.Kind.HasPayload() || e.Kind == archive.KindMetadata
+		if !isExported || e.Offset >= sizes[e.WARC] {
 			continue
 		}
 		original, err := x.archive.Original(ctx, e)

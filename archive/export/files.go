@@ -16,6 +16,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/timestamp"
+	"github.com/sheaf-archive/sheaf/internal/content/biblio"
 )
 
 // The layout of a folder of plain files.
@@ -36,6 +37,7 @@ type manifestLine struct {
 	Status     int          `json:"status,omitempty"`
 	File       string       `json:"file,omitempty"`
 	Metadata   string       `json:"metadata,omitempty"`
+	Links      []string     `json:"links,omitempty"`
 	Problem    string       `json:"problem,omitempty"`
 	Digest     string       `json:"payload_digest,omitempty"`
 	Header     http.Header  `json:"headers,omitempty"`
@@ -55,7 +57,7 @@ type fileWriter struct {
 // Files writes the captures with status 200 into a folder that is empty or new,
 // as files/HOST/PATH, without their content encodings. A URL's latest version gets
 // that name, and earlier ones have their timestamp in theirs. manifest.jsonl has a
-// line for every capture, and CRATEs go under metadata/.
+// line for every capture, and CRATEs and repositories' records go under metadata/.
 func Files(ctx context.Context, dir string, a *archive.Archive, options Options) (_ Exported, err error) {
 	if present, _ := os.ReadDir(dir); len(present) > 0 {
 		return Exported{}, fmt.Errorf("%s is not empty; name a new folder", dir)
@@ -173,6 +175,10 @@ func (w *fileWriter) metadata(ctx context.Context, e archive.Entry, line *manife
 	metadata, err := w.archive.Metadata(ctx, e)
 	if metadata == nil || err != nil {
 		return err
+	}
+	if e.Kind == archive.KindMetadata {
+		w.totals.Captures++
+		line.Links = biblio.Read(metadata.XML).Links
 	}
 	file, err := w.create(metadataDir, fileName(e.URL)+".xml", e, &line.Metadata)
 	if err != nil {

@@ -50,6 +50,7 @@ func TestEachFaultIsNamedByItsLineWithAWayToMendIt(t *testing.T) {
 		{plain + "country: NZ", "c.yaml:4: country needs a database"},
 		{plain + "start: 2027-02-01\nend: 2027-01-01", "c.yaml:5: the end is not after the start"},
 		{plain + "start: 1/2/2027", `c.yaml:4: start: "1/2/2027" is not a date`},
+		{plain + "metadata-prefix: [mods, 'a b']", "cannot be a format"},
 		{plain + "mode: crawl\nby-reference: yes", "need an endpoint"},
 		{plain + "---\nname: second", "c.yaml:4: a second document begins here"},
 		{"name: a\nstrategy: snapshots\nseeds: a.example\ndelay: x", "did you mean \"snapshot\"?\n"},

@@ -87,6 +87,9 @@ func (x *Extractor) Of(ctx context.Context, e archive.Entry) (Document, error) {
 }
 
 func (x *Extractor) of(ctx context.Context, e archive.Entry) (Document, error) {
+	if e.Kind == archive.KindMetadata {
+		return x.ofRecord(ctx, e)
+	}
 	response, err := x.archive.Response(ctx, e)
 	if err != nil {
 		return Document{}, err

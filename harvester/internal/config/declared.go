@@ -151,6 +151,11 @@ var declared = []Option{
 		field: func(o *Options) any { return &o.ByReference },
 		help:  "fetch each of an endpoint's resources with a request of its own",
 	},
+	{
+		Name: "metadata-prefix", Kind: CommaList, row: 125, show: report.metadataPrefixes,
+		field: func(o *Options) any { return &o.MetadataPrefixes },
+		help:  "keep a repository's records in the format with this `NAME`; repeatable (default: the richest, and oai_dc)",
+	},
 
 	{
 		Name: "login", Kind: List, row: 280, file: siteAtFile, hasSecret: always, show: report.logins,

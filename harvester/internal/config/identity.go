@@ -28,6 +28,9 @@ func (p *Plan) Fingerprint(lists []SeedList) string {
 func (p *Plan) QueueName(lists []SeedList) string {
 	o := p.Options
 	identity := fmt.Sprintf("%s %s %s %s %s %q %t", p.Fingerprint(lists), o.Mode, p.Scope.Reaches, o.From, o.Until, o.Set, o.Full)
+	if len(o.MetadataPrefixes) > 0 {
+		identity += fmt.Sprintf(" %q", slices.Sorted(slices.Values(o.MetadataPrefixes)))
+	}
 	if o.Round.Campaign != "" {
 		identity = fmt.Sprintf("%q %q", o.Round.Campaign, o.Round.Site)
 	}

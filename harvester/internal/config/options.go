@@ -65,6 +65,9 @@ type Options struct {
 	Full bool
 	// ByReference fetches each of an endpoint's resources with a request of its own.
 	ByReference bool
+	// MetadataPrefixes are the formats to keep from a repository. Default: the richest
+	// on offer and, unless the endpoint is Sheaf's, oai_dc.
+	MetadataPrefixes []string `json:",omitempty"`
 
 	// Scope holds any of host, domain, prefix and tld:SUFFIX. Default: host.
 	Scope []string

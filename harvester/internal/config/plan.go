@@ -44,7 +44,7 @@ type Plan struct {
 // NewPlan checks and parses options. It reads the files that hold secrets, but no seed list.
 func NewPlan(options Options) (*Plan, error) {
 	p := &Plan{Options: options.withDefaults()}
-	for _, step := range []func() error{p.parseSeeds, p.Options.check, p.parseRules, p.parseFetching, p.parseSecrets, p.parseRound} {
+	for _, step := range []func() error{p.parseSeeds, p.Options.check, p.Options.checkPrefixes, p.parseRules, p.parseFetching, p.parseSecrets, p.parseRound} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -111,8 +111,20 @@ func (o Options) check() error {
 	return captures.CheckCollection(o.Collection)
 }
 
+func (o Options) checkPrefixes() error {
+	for _, prefix := range o.MetadataPrefixes {
+		if o.Mode == ModeCrawl {
+			return errors.New("--metadata-prefix needs an endpoint; leave it out, or leave out --mode crawl")
+		}
+		if !oaipmh.ValidPrefix(prefix) {
+			return fmt.Errorf("--metadata-prefix %q cannot be a format; write it like oai_dc or mods", prefix)
+		}
+	}
+	return nil
+}
+
 func (o Options) selection() pull.Selection {
-	return pull.Selection{From: o.From, Until: o.Until, Set: o.Set, Full: o.Full, ByReference: o.ByReference}
+	return pull.Selection{From: o.From, Until: o.Until, Set: o.Set, Full: o.Full, ByReference: o.ByReference, Prefixes: o.MetadataPrefixes}
 }
 
 func (p *Plan) parseRules() error {

@@ -67,6 +67,8 @@ func showSeeds(priority Priority) func(report) []string {
 	}
 }
 
+func (r report) metadataPrefixes() []string { return r.plan.Options.MetadataPrefixes }
+
 func (r report) robots() []string { return []string{string(r.plan.Robots)} }
 
 func (r report) logins() []string { return redacted(r.plan.Fetch.Logins[:len(r.plan.Options.Logins)]) }

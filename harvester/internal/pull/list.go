@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 
@@ -40,8 +41,8 @@ func newOAIPuller(p *Pull, store *recordStore, downloader *downloader) *oaiPulle
 	return &oaiPuller{
 		endpoint:   p.Endpoint,
 		selection:  p.Selection,
-		format:     p.format,
-		basis:      pulls.Basis{StateID: crate.FindStateID(identity.Descriptions), BaseURL: identity.BaseURL, Format: family(p.format)},
+		format:     store.format,
+		basis:      pulls.Basis{StateID: crate.FindStateID(identity.Descriptions), BaseURL: identity.BaseURL, Format: family(store.format)},
 		fetcher:    p.Fetcher,
 		archive:    p.Archive,
 		gate:       p.Gate,
@@ -70,14 +71,14 @@ func (o *oaiPuller) run(ctx context.Context) error {
 // list reads one list to its end and moves the mark. It reports whether it resumed
 // from the token of an earlier harvest.
 func (o *oaiPuller) list(ctx context.Context, s Selection) (resumed bool, err error) {
-	progress, err := o.archive.Pulls.Progress(ctx, o.endpoint.URL(), s.Set)
+	progress, err := o.archive.Pulls.Progress(ctx, o.store.key, s.Set)
 	if err != nil {
 		return false, err
 	}
 	isRolledBack := stateheader.InGap(o.endpoint.header, progress.Mark)
 	lostBasis := !progress.Mark.IsZero() && (progress.Basis != o.basis || isRolledBack)
 	o.lostBasis = o.lostBasis || lostBasis
-	plan := makePlan(s, o.format.Prefix, o.endpoint.identity.Granularity, progress, lostBasis)
+	plan := makePlan(s, o.format.Prefix, o.endpoint.identity.Granularity, o.overlap(), progress, lostBasis)
 	o.announce(plan)
 
 	place := o.startingPlace(plan, progress.Unfinished)
@@ -99,9 +100,20 @@ func (o *oaiPuller) list(ctx context.Context, s Selection) (resumed bool, err er
 		err = o.readPages(ctx, plan.query, progress)
 	}
 	if err != nil {
+		err = o.goAround(ctx, plan, progress, err)
+	}
+	if err != nil {
 		return resumed, err
 	}
 	return resumed, o.finishList(ctx, plan, progress)
+}
+
+// overlap allows for software such as DSpace, which shows a record some time after its datestamp.
+func (o *oaiPuller) overlap() time.Duration {
+	if o.store.isSheaf {
+		return 0
+	}
+	return 48 * time.Hour
 }
 
 // startingPlace returns the unfinished list if it is the planned one, or else a new one.
@@ -120,7 +132,7 @@ func (o *oaiPuller) finishList(ctx context.Context, plan plan, progress pulls.Pr
 	switch {
 	case plan.whole():
 		// Absence alone proves nothing, so these are requested by their identifiers.
-		o.archive.Pulls.MarkUnseenPending(o.endpoint.URL(), set, progress.Unfinished.FirstHarvest)
+		o.archive.Pulls.MarkUnseenPending(o.store.key, set, progress.Unfinished.FirstHarvest)
 		progress.Withdrawals = withdrawals
 	case withdrawals != progress.Withdrawals && !plan.lostBasis && !progress.Mark.IsZero():
 		if err := o.findWithdrawn(ctx, set); err != nil {
@@ -128,7 +140,7 @@ func (o *oaiPuller) finishList(ctx context.Context, plan plan, progress pulls.Pr
 		}
 		progress.Withdrawals = withdrawals
 	}
-	return o.archive.Pulls.SaveProgress(ctx, o.endpoint.URL(), set, plan.progressAfter(progress, o.basis, progress.Unfinished.Began))
+	return o.archive.Pulls.SaveProgress(ctx, o.store.key, set, plan.progressAfter(progress, o.basis, progress.Unfinished.Began))
 }
 
 // findWithdrawn compares the stored records with those that are still
@@ -137,12 +149,12 @@ func (o *oaiPuller) findWithdrawn(ctx context.Context, set string) error {
 	list := o.endpoint.client.ListIdentifiers(oaipmh.Query{Prefix: o.format.Prefix, Set: set})
 	err := retry(ctx, o.fetcher, o.endpoint, func() error {
 		return list.Each(ctx, func(r *oaipmh.Received) error {
-			o.archive.Pulls.MarkListed(o.endpoint.URL(), r.Identifier)
+			o.archive.Pulls.MarkListed(o.store.key, r.Identifier)
 			return o.archive.Checkpoint(ctx)
 		})
 	})
 	if err == nil {
-		o.archive.Pulls.MarkUnseenWithdrawn(o.endpoint.URL(), set)
+		o.archive.Pulls.MarkUnseenWithdrawn(o.store.key, set)
 	}
 	return err
 }
@@ -174,12 +186,13 @@ func (o *oaiPuller) announce(plan plan) {
 func (o *oaiPuller) readPages(ctx context.Context, q oaipmh.Query, progress pulls.Progress) error {
 	place := progress.Unfinished
 	list := o.endpoint.client.ListRecords(q)
+	list.Unidentified = func(r *oaipmh.Received) error { return o.receiver.receive(ctx, r) }
 	counter := o.downloader.counter
 	if place.Token != "" {
 		list.Resume(place.Token)
 	}
 	for !list.Done() {
-		if err := o.archive.Pulls.SaveProgress(ctx, o.endpoint.URL(), q.Set, progress); err != nil {
+		if err := o.archive.Pulls.SaveProgress(ctx, o.store.key, q.Set, progress); err != nil {
 			return err
 		}
 		if o.gate.Spent() {
@@ -210,13 +223,24 @@ func (o *oaiPuller) readPages(ctx context.Context, q oaipmh.Query, progress pull
 }
 
 func (o *oaiPuller) getRecord(ctx context.Context, identifier string) error {
+	if strings.HasPrefix(identifier, unidentified) {
+		return o.withdraw(ctx, identifier)
+	}
 	err := retry(ctx, o.fetcher, o.endpoint, func() error {
 		return o.endpoint.client.GetRecord(ctx, identifier, o.format.Prefix, func(r *oaipmh.Received) error { return o.receiver.receive(ctx, r) })
 	})
 	if errors.Is(err, oaipmh.IDDoesNotExist) {
 		return o.handleUnknown(ctx, identifier)
 	}
+	if errors.Is(err, oaipmh.CannotDisseminateFormat) && !o.store.isSheaf { // the item no longer has this format
+		return o.withdraw(ctx, identifier)
+	}
 	return errors.Join(err, o.downloader.downloadQueued(ctx))
+}
+
+func (o *oaiPuller) withdraw(ctx context.Context, identifier string) error {
+	o.archive.Pulls.MarkWithdrawn(o.store.key, identifier)
+	return o.archive.Checkpoint(ctx)
 }
 
 // handleUnknown marks a record that the server does not know as withdrawn or as deleted.
@@ -228,8 +252,7 @@ func (o *oaiPuller) handleUnknown(ctx context.Context, identifier string) error 
 	if latest == nil || !o.isStillServed(ctx, latest.URL) {
 		return o.store.storeVanished(ctx, identifier)
 	}
-	o.archive.Pulls.MarkWithdrawn(o.endpoint.URL(), identifier)
-	return o.archive.Checkpoint(ctx)
+	return o.withdraw(ctx, identifier)
 }
 
 // isStillServed tells a resource that a Sheaf endpoint has withdrawn from one that

@@ -2,12 +2,9 @@ package pull
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
-
-	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 )
 
 // After this many failures in a row, the server is assumed to be down.
@@ -34,7 +31,7 @@ func (r *retrier) run(ctx context.Context, set string) error {
 	r.store.recheckBefore = 0
 	after := ""
 	for {
-		pending, err := r.archive.Pulls.Pending(ctx, r.endpoint.URL(), set, after)
+		pending, err := r.archive.Pulls.Pending(ctx, r.store.key, set, after)
 		if err != nil {
 			return err
 		}
@@ -52,6 +49,16 @@ func (r *retrier) run(ctx context.Context, set string) error {
 		return nil // there is nothing to commit
 	}
 	return r.archive.AwaitCommit(ctx)
+}
+
+// isAnswering tells a run of bad records, which must not block the rest, from an outage.
+func (r *retrier) isAnswering(ctx context.Context) bool {
+	if r.store.isSheaf || r.endpoint.isSync() {
+		return false
+	}
+	r.failuresInARow = 0
+	_, err := r.endpoint.client.Identify(ctx)
+	return err == nil
 }
 
 // retry returns an error only if the pull must stop.
@@ -72,7 +79,7 @@ func (r *retrier) retry(ctx context.Context, identifier string) error {
 		return nil
 	}
 	r.failuresInARow++
-	if ctx.Err() != nil || errors.Is(err, filestore.ErrStorage) || errors.Is(err, ErrSpent) || r.failuresInARow == maxFailuresInARow {
+	if endsPull(ctx, err) || r.failuresInARow == maxFailuresInARow && !r.isAnswering(ctx) {
 		return err
 	}
 	r.store.fail(identifier, err)

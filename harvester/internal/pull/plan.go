@@ -14,6 +14,8 @@ type Selection struct {
 	Set         string
 	Full        bool
 	ByReference bool
+	// Prefixes are the formats to keep. Without any, they are chosen.
+	Prefixes []string
 }
 
 // IsPartial reports whether only some records are wanted.
@@ -32,7 +34,8 @@ type plan struct {
 	leavesGap bool
 }
 
-func makePlan(s Selection, prefix string, g oaipmh.Granularity, before pulls.Progress, lostBasis bool) plan {
+// makePlan begins an incremental list some overlap before the mark.
+func makePlan(s Selection, prefix string, g oaipmh.Granularity, overlap time.Duration, before pulls.Progress, lostBasis bool) plan {
 	p := plan{query: oaipmh.Query{Prefix: prefix, From: s.From, Until: s.Until, Set: s.Set}, lostBasis: lostBasis}
 	if !lostBasis {
 		p.mark = before.Mark
@@ -40,7 +43,7 @@ func makePlan(s Selection, prefix string, g oaipmh.Granularity, before pulls.Pro
 	p.recheck = s.Full || p.lostBasis
 	p.leavesGap = !s.From.IsZero() && (p.mark.IsZero() || s.From.First().After(p.mark))
 	if s.From.IsZero() && !s.Full && !p.mark.IsZero() && p.query.Covers(p.mark) {
-		p.query.From = oaipmh.NewDatestamp(p.mark, oaipmh.Seconds)
+		p.query.From = oaipmh.NewDatestamp(p.mark.Add(-overlap), oaipmh.Seconds)
 	}
 	p.query = p.query.In(g)
 	return p

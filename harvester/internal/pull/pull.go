@@ -7,17 +7,17 @@
 // A [Pull] runs an oaiPuller or a syncPuller, which reads the lists. A receiver
 // parses OAI-PMH records, a downloader fetches resources that come by reference,
 // a recordStore writes to the archive, and a retrier requests pending records.
+// The files that records name are not fetched here: see [Pull.Links].
 package pull
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 
-	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
@@ -75,56 +75,50 @@ type Pull struct {
 	// Fetched is the URL of the page that led here, which has its fate already.
 	Fetched string
 
-	// format is known once Run has chosen it.
-	format oaipmh.Format
+	// These are known once Run has chosen the formats.
+	formats []chosenFormat
+	isSheaf bool
 }
 
 // Run returns an error if a list could not be read to its end. Single records
 // that fail go to the Observer and the log, and later pulls request them again.
 func (p *Pull) Run(ctx context.Context) error {
-	if err := p.chooseFormat(ctx); err != nil {
+	if err := p.chooseFormats(ctx); err != nil {
 		return err
 	}
-	if carriesResources(p.format) {
+	if slices.ContainsFunc(p.formats, func(f chosenFormat) bool { return carriesResources(f.Format) }) {
 		if err := p.Gate.Prepare(ctx, p.Endpoint.authority.origins()); err != nil {
 			return err
 		}
 	}
-	store := newRecordStore(p)
+	var failures []error
+	for _, format := range p.formats {
+		err := p.pullFormat(ctx, format)
+		switch {
+		case endsPull(ctx, err):
+			return err
+		case errors.Is(err, oaipmh.CannotDisseminateFormat) && format.isOptional:
+			p.Observer.Notice("the repository offers " + format.Prefix + ", but lists no record in it")
+		default:
+			failures = append(failures, err)
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// endsPull reports whether an error concerns more than one record or list.
+func endsPull(ctx context.Context, err error) bool {
+	return err != nil && (ctx.Err() != nil || errors.Is(err, filestore.ErrStorage) || errors.Is(err, ErrSpent))
+}
+
+func (p *Pull) pullFormat(ctx context.Context, format chosenFormat) error {
+	store := newRecordStore(p, format)
 	downloader := newDownloader(p, store)
 	defer downloader.queue.reset()
 	if p.Endpoint.isSync() {
 		return newSyncPuller(p, store, downloader).run(ctx)
 	}
 	return newOAIPuller(p, store, downloader).run(ctx)
-}
-
-func (p *Pull) chooseFormat(ctx context.Context) error {
-	if p.Endpoint.isSync() {
-		if p.Selection.Set != "" {
-			return fmt.Errorf("%s is a ResourceSync source, which has no sets; leave out --set", p.Endpoint.URL())
-		}
-		p.format = oaipmh.Format{Prefix: formatSync}
-		return nil
-	}
-	var offered []oaipmh.Format
-	err := retry(ctx, p.Fetcher, p.Endpoint, func() (err error) {
-		offered, err = p.Endpoint.client.Formats(ctx, "")
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	p.format, err = chooseFormat(offered, p.Selection.ByReference)
-	if err != nil {
-		return fmt.Errorf("%s: %w", p.Endpoint.URL(), err)
-	}
-	if !carriesResources(p.format) {
-		p.Observer.Notice("the repository offers only metadata, which is kept as " + p.format.Prefix)
-	} else if p.Selection.ByReference && p.format.Prefix != crate.PrefixCrateRef {
-		p.Observer.Notice("the repository has no format by reference, so resources come as " + p.format.Prefix + " gives them")
-	}
-	return nil
 }
 
 // retry repeats a request to an endpoint while it fails temporarily.
@@ -137,7 +131,7 @@ func classify(err error) error {
 	_, answered := errors.AsType[oaipmh.Code](err)
 	status, refused := errors.AsType[*oaipmh.StatusError](err)
 	refused = refused && !wait.Transient(status.Status)
-	if answered || refused || errors.Is(err, oaipmh.ErrTokenLoop) || errors.Is(err, filestore.ErrStorage) {
+	if answered || refused || errors.Is(err, oaipmh.ErrTokenLoop) || errors.Is(err, oaipmh.ErrEndlessList) || errors.Is(err, filestore.ErrStorage) {
 		return fetch.Permanent(err)
 	}
 	return err
@@ -146,19 +140,28 @@ func classify(err error) error {
 // Holdings calls use for each resource of the endpoint that the archive has in
 // its current version. After a Run that failed, only those that it brought count.
 func (p *Pull) Holdings(ctx context.Context, complete bool, use func(*url.URL) error) error {
-	if !carriesResources(p.format) {
-		return nil
+	for _, format := range p.formats {
+		if !carriesResources(format.Format) {
+			continue
+		}
+		if err := p.holdingsIn(ctx, format, complete, use); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+func (p *Pull) holdingsIn(ctx context.Context, format chosenFormat, complete bool, use func(*url.URL) error) error {
 	after := ""
 	for {
-		items, err := p.Archive.Pulls.LiveItems(ctx, p.Endpoint.URL(), after)
+		items, err := p.Archive.Pulls.LiveItems(ctx, format.key, after)
 		if err != nil || len(items) == 0 {
 			return err
 		}
 		for _, item := range items {
 			after = item.Identifier
 			u := p.Endpoint.authority.admit(item.URL)
-			isMetadataOnly := item.URL == p.Endpoint.client.RecordURL(item.Identifier, p.format.Prefix)
+			isMetadataOnly := item.URL == p.Endpoint.client.RecordURL(item.Identifier, format.Prefix)
 			mayBeStale := !complete && item.SeenBy < p.Archive.HarvestID()
 			if u == nil || isMetadataOnly || mayBeStale {
 				continue

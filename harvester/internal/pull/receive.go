@@ -18,6 +18,7 @@ import (
 	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/internal/archive/captures"
+	"github.com/sheaf-archive/sheaf/internal/content/biblio"
 	"github.com/sheaf-archive/sheaf/internal/store/spool"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
@@ -41,7 +42,7 @@ type receiver struct {
 func newReceiver(p *Pull, store *recordStore, downloader *downloader) *receiver {
 	return &receiver{
 		authority:  p.Endpoint.authority,
-		format:     p.format,
+		format:     store.format,
 		fetcher:    p.Fetcher,
 		observer:   p.Observer,
 		store:      store,
@@ -54,10 +55,10 @@ func newReceiver(p *Pull, store *recordStore, downloader *downloader) *receiver 
 // receive handles one record while its reply is open. An error ends the reply. A
 // problem with the record alone is logged, and is no error.
 func (rc *receiver) receive(ctx context.Context, r *oaipmh.Received) error {
-	if r.Deleted {
+	if r.Deleted && r.Identifier != "" {
 		return rc.store.storeDeletion(ctx, r.Header)
 	}
-	if carriesResources(rc.format) && rc.authority.admit(r.Identifier) != nil {
+	if carriesResources(rc.format) && rc.store.isSheaf && rc.authority.admit(r.Identifier) != nil {
 		rc.buffer.Reset(r.Metadata)
 		return rc.receiveItem(ctx, r, rc.buffer, nil)
 	}
@@ -67,7 +68,7 @@ func (rc *receiver) receive(ctx context.Context, r *oaipmh.Received) error {
 	if _, err := io.Copy(rc.fetcher.Limited(raw), r.Metadata); err != nil {
 		return rc.skipBadRecord(r, err)
 	}
-	if carriesResources(rc.format) && raw.Size() > 0 {
+	if carriesResources(rc.format) && raw.Size() > 0 && r.Identifier != "" {
 		return rc.receiveItem(ctx, r, raw.Reader(), raw)
 	}
 	return rc.store.storeMetadata(ctx, r, raw.Reader())
@@ -75,7 +76,8 @@ func (rc *receiver) receive(ctx context.Context, r *oaipmh.Received) error {
 
 // skipBadRecord returns an error only if the whole reply is broken.
 func (rc *receiver) skipBadRecord(r *oaipmh.Received, reason error) error {
-	if errors.Is(reason, crate.ErrBadBase64) {
+	// It may have been damaged on its way, so GetRecord is given all its attempts.
+	if errors.Is(reason, crate.ErrBadBase64) && rc.store.isLastAttempt {
 		return fmt.Errorf("in the record of %s: %w", r.Identifier, reason)
 	}
 	if _, err := r.About(); err != nil {
@@ -106,6 +108,10 @@ func (rc *receiver) receiveItem(ctx context.Context, r *oaipmh.Received, didl io
 	if postponed, err := rc.notePostponed(r); postponed || err != nil {
 		return err
 	}
+	// Such a DIDL describes an item, which may have many files on any server.
+	if !rc.store.isSheaf && !record.Inline && record.Fixity == nil && (record.Ref == "" || record.Ref != r.Identifier) {
+		return rc.store.storeMetadata(ctx, r, raw.Reader())
+	}
 	target := rc.targetOf(r.Identifier, record)
 	switch {
 	case target == nil && raw != nil:
@@ -117,6 +123,7 @@ func (rc *receiver) receiveItem(ctx context.Context, r *oaipmh.Received, didl io
 	if err != nil {
 		return err
 	}
+	rc.addOtherFiles(found)
 	if !record.Inline {
 		return rc.enqueue(found, record)
 	}
@@ -138,6 +145,16 @@ func (rc *receiver) receiveItem(ctx context.Context, r *oaipmh.Received, didl io
 		body:    content.Reader(),
 		release: content.Close,
 	})
+}
+
+// addOtherFiles adds the links of another program's DIDL, of which only the first resource is stored with it.
+func (rc *receiver) addOtherFiles(found resource) {
+	if rc.store.isSheaf {
+		return
+	}
+	own := found.URL.String()
+	others := slices.DeleteFunc(biblio.Read(found.Metadata).Links, func(link string) bool { return link == own })
+	rc.store.addLinks(others, own, true)
 }
 
 func (rc *receiver) enqueue(found resource, record *crate.Record) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/store/spool"
+	"github.com/sheaf-archive/sheaf/internal/web/links"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
 
@@ -128,7 +129,7 @@ func (d *downloader) download(ctx context.Context, r resource) error {
 		d.store.miss(r.Header, err)
 		return d.archive.Checkpoint(ctx)
 	}
-	return d.store.storeResource(ctx, r, arrivalOf(got))
+	return d.store.storeResource(ctx, r, arrivalOf(r.URL, got))
 }
 
 // hasPayload reports whether the record's digest shows that the archive has the bytes, which saves a request.
@@ -150,6 +151,8 @@ func (d *downloader) fetchChecked(ctx context.Context, r resource) (*fetch.Recor
 	switch {
 	case err != nil:
 		return nil, err
+	case d.store.endpoint.isSync() && links.Location(r.URL, got.Status, got.Header) != nil:
+		// The redirect is stored, and its target becomes a link.
 	case got.Status != http.StatusOK:
 		err = &oaipmh.StatusError{Status: got.Status}
 	case r.Fixity != nil:

@@ -3,8 +3,6 @@ package pull
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +18,7 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/archive/pulls"
+	"github.com/sheaf-archive/sheaf/internal/web/links"
 	"github.com/sheaf-archive/sheaf/internal/web/sitemap"
 	"github.com/sheaf-archive/sheaf/oaipmh"
 )
@@ -39,6 +38,10 @@ type resource struct {
 type recordStore struct {
 	endpoint *Endpoint
 	format   oaipmh.Format
+	// key is that under which the archive keeps the state of this format.
+	key      string
+	isSheaf  bool
+	links    pendingLinks
 	archive  *archivestore.Writer
 	spools   *spool.Pool
 	gate     Gate
@@ -55,10 +58,13 @@ type recordStore struct {
 	leftOut map[string]bool
 }
 
-func newRecordStore(p *Pull) *recordStore {
+func newRecordStore(p *Pull, format chosenFormat) *recordStore {
 	return &recordStore{
 		endpoint: p.Endpoint,
-		format:   p.format,
+		format:   format.Format,
+		key:      format.key,
+		isSheaf:  p.isSheaf,
+		links:    pendingLinks{archive: p.Archive, endpoint: p.Endpoint.URL()},
 		archive:  p.Archive,
 		spools:   p.Fetcher.Spools,
 		gate:     p.Gate,
@@ -70,7 +76,7 @@ func newRecordStore(p *Pull) *recordStore {
 
 // latest returns the latest version that the archive has of a record, or nil.
 func (s *recordStore) latest(ctx context.Context, identifier string) (*pulls.StoredItem, error) {
-	return s.archive.Pulls.StoredItem(ctx, s.endpoint.URL(), identifier)
+	return s.archive.Pulls.StoredItem(ctx, s.key, identifier)
 }
 
 // skipIfStored reports whether a resource's version needs no storing, and if so counts it
@@ -88,7 +94,7 @@ func (s *recordStore) skipIfSeenSince(ctx context.Context, h oaipmh.Header, fing
 	if latest.Fingerprint != fingerprint || !latest.Datestamp.Equal(h.Datestamp.Truncate(time.Microsecond)) {
 		return false, err
 	}
-	s.archive.Pulls.MarkSeen(s.endpoint.URL(), h.Identifier)
+	s.archive.Pulls.MarkSeen(s.key, h.Identifier)
 	if err := s.countUnchanged(ctx, latest); err != nil {
 		return false, err
 	}
@@ -111,7 +117,7 @@ func (s *recordStore) countUnchanged(ctx context.Context, item *pulls.StoredItem
 
 func (s *recordStore) add(ctx context.Context, h oaipmh.Header, fingerprint string, c captures.Capture) error {
 	c.Log.Via = s.endpoint.URL()
-	c.Item = &pulls.Item{Endpoint: s.endpoint.URL(), Identifier: h.Identifier, Datestamp: h.Datestamp, Sets: h.Sets, Deleted: h.Deleted, Fingerprint: fingerprint}
+	c.Item = &pulls.Item{Endpoint: s.key, Identifier: h.Identifier, Datestamp: h.Datestamp, Sets: h.Sets, Deleted: h.Deleted, Fingerprint: fingerprint}
 	var size int64
 	if payload := c.Payload; payload != nil && (payload.Bytes != nil || payload.Fetch != nil) {
 		size = payload.Size
@@ -135,10 +141,12 @@ type arrival struct {
 	header  http.Header
 	body    io.Reader
 	release func()
+	// location is where the response redirects to, or nil.
+	location *url.URL
 }
 
-func arrivalOf(r *fetch.Recording) arrival {
-	return arrival{time: r.Time, payload: &r.Payload, header: r.Header, body: r.Body(), release: r.Close}
+func arrivalOf(u *url.URL, r *fetch.Recording) arrival {
+	return arrival{time: r.Time, payload: &r.Payload, header: r.Header, body: r.Body(), release: r.Close, location: links.Location(u, r.Status, r.Header)}
 }
 
 func (s *recordStore) storeResource(ctx context.Context, r resource, a arrival) error {
@@ -146,6 +154,9 @@ func (s *recordStore) storeResource(ctx context.Context, r resource, a arrival) 
 	if !admitted {
 		a.release()
 		return s.archive.Checkpoint(ctx)
+	}
+	if a.location != nil {
+		s.links.add(a.location.String(), r.URL.String(), a.time)
 	}
 	if r.URL.String() != s.fetched {
 		s.gate.Stored(r.URL, a.payload.Size)
@@ -185,24 +196,7 @@ func (s *recordStore) rejectByURL(identifier string) (rejected bool) {
 }
 
 func (s *recordStore) markPending(h oaipmh.Header) {
-	s.archive.Pulls.MarkPending(s.endpoint.URL(), h.Identifier, h.Sets)
-}
-
-// storeMetadata stores a record under its GetRecord URL.
-func (s *recordStore) storeMetadata(ctx context.Context, r *oaipmh.Received, metadata io.WriterTo) error {
-	record := s.spools.New()
-	hash := sha256.New()
-	if err := writeRecord(io.MultiWriter(record, hash), r, metadata); err != nil {
-		record.Close()
-		return err
-	}
-	fingerprint := hex.EncodeToString(hash.Sum(nil)[:16])
-	// With no resource there is nothing to revisit, even in a full pull.
-	if skipped, err := s.skipIfSeenSince(ctx, r.Header, fingerprint, 0); skipped || err != nil {
-		record.Close()
-		return err
-	}
-	return s.add(ctx, r.Header, fingerprint, captures.Capture{URL: s.recordURL(r.Identifier), Time: time.Now(), Metadata: record, Release: record.Close})
+	s.archive.Pulls.MarkPending(s.key, h.Identifier, h.Sets)
 }
 
 func (s *recordStore) recordURL(identifier string) string {
@@ -216,7 +210,7 @@ func (s *recordStore) storeDeletion(ctx context.Context, h oaipmh.Header) error 
 		return err
 	}
 	if latest != nil && latest.Deleted {
-		s.archive.Pulls.MarkSeen(s.endpoint.URL(), h.Identifier)
+		s.archive.Pulls.MarkSeen(s.key, h.Identifier)
 		return s.archive.Checkpoint(ctx)
 	}
 	record, err := s.deletionRecord(h)
@@ -255,7 +249,7 @@ func (s *recordStore) storeVanished(ctx context.Context, identifier string) erro
 	if latest != nil {
 		return s.storeDeletion(ctx, oaipmh.Header{Identifier: identifier, Datestamp: time.Now().Truncate(time.Second), Deleted: true})
 	}
-	s.archive.Pulls.MarkSeen(s.endpoint.URL(), identifier)
+	s.archive.Pulls.MarkSeen(s.key, identifier)
 	s.fail(identifier, errors.New("it vanished from the repository before it could be stored"))
 	return nil
 }

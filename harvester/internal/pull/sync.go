@@ -42,6 +42,9 @@ type syncPuller struct {
 
 	// set is the name of the collection that is being pulled.
 	set string
+	// updates has the result of updateOf for each URL in its change list, so that a
+	// resource which is also in the resource list is fetched only once.
+	updates map[string]string
 }
 
 func newSyncPuller(p *Pull, store *recordStore, downloader *downloader) *syncPuller {
@@ -83,6 +86,7 @@ func (s *syncPuller) pullCollection(ctx context.Context, c collection) error {
 			return err
 		}
 	}
+	s.updates = updatesIn(changes)
 	mark := progress.Mark
 	if s.selection.Full || !s.selection.From.IsZero() {
 		mark = time.Time{}
@@ -171,16 +175,17 @@ func changeTime(e sitemap.Entry) time.Time { return cmp.Or(e.MetaOrEmpty().Chang
 
 func (s *syncPuller) takeEntries(ctx context.Context, list *sitemap.Document, since time.Time) (latest time.Time, _ error) {
 	var wanted []sitemap.Entry
-	superseded := map[string]bool{}
+	// mentions counts the entries of each URL. Only the last one is taken.
+	mentions := map[string]int{}
 	query := oaipmh.Query{From: s.selection.From, Until: s.selection.Until}
 	for _, e := range slices.Backward(list.Entries) {
 		at := changeTime(e)
 		// A lastmod may be far older than the change, so only a datetime shows that an earlier pull has seen it.
 		isOld := !e.MetaOrEmpty().ChangedAt.IsZero() && at.Before(since)
-		if !superseded[e.URL] && !isOld && (at.IsZero() || query.Covers(at)) {
+		if mentions[e.URL] == 0 && !isOld && (at.IsZero() || query.Covers(at)) {
 			wanted = append(wanted, e)
 		}
-		superseded[e.URL] = true
+		mentions[e.URL]++
 		// A date in the future would hide every change until then.
 		if at.After(latest) && time.Until(at) < time.Minute {
 			latest = at
@@ -192,7 +197,8 @@ func (s *syncPuller) takeEntries(ctx context.Context, list *sitemap.Document, si
 		if s.gate.Spent() {
 			return latest, ErrSpent
 		}
-		if err := s.takeEntry(ctx, list.Meta.Capability, e); err != nil {
+		update := cmp.Or(updateOf(list, e, mentions[e.URL]), s.updates[e.URL])
+		if err := s.takeEntry(ctx, list.Meta.Capability, e, update); err != nil {
 			return latest, err
 		}
 		counter.listed++
@@ -201,26 +207,53 @@ func (s *syncPuller) takeEntries(ctx context.Context, list *sitemap.Document, si
 	return latest, s.archive.AwaitCommit(ctx)
 }
 
-func (s *syncPuller) takeEntry(ctx context.Context, kind sitemap.Capability, e sitemap.Entry) error {
+// updatesIn takes a change list, which may be nil.
+func updatesIn(changes *sitemap.Document) map[string]string {
+	if changes == nil {
+		return nil
+	}
+	updates := map[string]string{}
+	mentions := map[string]int{}
+	for _, e := range changes.Entries {
+		mentions[e.URL]++
+		updates[e.URL] = updateOf(changes, e, mentions[e.URL])
+	}
+	return updates
+}
+
+// updateOf tells one update of a resource from the next where no hash does, since
+// its lastmod may stay the same. It returns "" for any other entry.
+func updateOf(list *sitemap.Document, e sitemap.Entry, mentions int) string {
+	meta := e.MetaOrEmpty()
+	switch {
+	case meta.Change != sitemap.Updated || meta.Hash != "":
+		return ""
+	case !meta.ChangedAt.IsZero():
+		return fmt.Sprint("updated at ", meta.ChangedAt.UnixNano())
+	}
+	return fmt.Sprint("update ", mentions, " since ", list.Meta.From.Unix())
+}
+
+func (s *syncPuller) takeEntry(ctx context.Context, kind sitemap.Capability, e sitemap.Entry, update string) error {
 	target := s.endpoint.authority.admit(e.URL)
 	if target == nil {
 		s.gate.LeaveOut(crawllog.Entry{URL: e.URL, Fate: crawllog.FateLeftOut, Cause: crawllog.CauseScope, Reason: "it is not on the site of the ResourceSync source that lists it"})
 		return s.archive.Checkpoint(ctx)
 	}
-	r := s.resourceOf(kind, e, target)
+	r := s.resourceOf(kind, e, target, update)
 	if r.Header.Deleted {
 		return s.store.storeDeletion(ctx, r.Header)
 	}
 	return s.downloader.download(ctx, r)
 }
 
-func (s *syncPuller) resourceOf(kind sitemap.Capability, e sitemap.Entry, target *url.URL) resource {
+func (s *syncPuller) resourceOf(kind sitemap.Capability, e sitemap.Entry, target *url.URL, update string) resource {
 	meta := e.MetaOrEmpty()
 	r := resource{URL: target, ContentType: meta.Type, Hashes: meta.Hash, Metadata: listOfOne(kind, e), Header: oaipmh.Header{
 		Identifier: target.String(), Sets: []string{s.set}, Deleted: meta.Change == sitemap.Deleted,
 		Datestamp: cmp.Or(e.Modified, meta.ChangedAt, time.Unix(0, 0)),
 	}}
-	version := fmt.Sprint(meta.Hash, meta.Type)
+	version := meta.Hash + meta.Type + update
 	if meta.Hash == "" && changeTime(e).IsZero() { // nothing tells one version from the next
 		version = fmt.Sprint(s.archive.HarvestID())
 	}
@@ -248,7 +281,7 @@ func (s *syncPuller) fetchPending(ctx context.Context, identifier string) error 
 	if target == nil {
 		return errors.New("it is not on the site of its ResourceSync source")
 	}
-	r := s.resourceOf(sitemap.ResourceList, sitemap.Entry{URL: identifier}, target)
+	r := s.resourceOf(sitemap.ResourceList, sitemap.Entry{URL: identifier}, target, "")
 	got, err := s.downloader.fetchChecked(ctx, r)
 	status, refused := errors.AsType[*oaipmh.StatusError](err)
 	switch {
@@ -260,5 +293,5 @@ func (s *syncPuller) fetchPending(ctx context.Context, identifier string) error 
 	case err != nil:
 		return err
 	}
-	return s.store.storeResource(ctx, r, arrivalOf(got))
+	return s.store.storeResource(ctx, r, arrivalOf(target, got))
 }

@@ -93,7 +93,7 @@ func (s *Scope) rejection(c Candidate) Decision {
 	switch c.Kind {
 	case 0: // a seed
 		return s.excluded(c)
-	case Listed: // an endpoint's list is finite, so it is no trap
+	case Listed, Named: // an endpoint's list is finite, so it is no trap
 		return firstDecision(s, c, (*Scope).excluded, (*Scope).tooFar)
 	default:
 		return firstDecision(s, c, (*Scope).excluded, (*Scope).tooFar, (*Scope).trapped)

@@ -10,6 +10,8 @@ import (
 const (
 	// Listed is a resource of an OAI-PMH endpoint.
 	Listed links.Kind = 'O'
+	// Named is a file or page that a repository's record names.
+	Named links.Kind = 'N'
 	// Orphan is a page that an earlier harvest captured, and that no link has led to.
 	Orphan links.Kind = 'H'
 	// Prerequisite is a robots.txt.
@@ -34,6 +36,10 @@ type Trail struct {
 	Part    bool `json:"p,omitempty"`
 	Sitemap bool `json:"m,omitempty"`
 }
+
+// IsOfRecord reports whether the URL is wanted only as a part of a repository's
+// item, so that its site is not crawled from there.
+func (t Trail) IsOfRecord() bool { return strings.IndexByte(t.Hops, byte(Named)) >= 0 }
 
 // Follow returns the trail of a link on the page at the end of t.
 func (t Trail) Follow(link links.Link) Trail {

@@ -29,6 +29,8 @@ type reference struct {
 	kind Kind
 	// alsoFromPage asks for it to be resolved against the embedding page too.
 	alsoFromPage bool
+	// isOfItem marks a link to a file of the item that the page describes.
+	isOfItem bool
 }
 
 // A collector resolves only at the end, since a base element also governs the
@@ -52,6 +54,9 @@ type collector struct {
 func (c *collector) add(text string, kind Kind) { c.note(reference{text: text, kind: kind}) }
 
 func (c *collector) note(r reference) {
+	if c.OnlyItem && !r.isOfItem && (r.kind == Navigation || r.kind == Sitemap) {
+		return
+	}
 	r.text, _, _ = strings.Cut(r.text, "#")
 	if r.text = strings.TrimFunc(r.text, func(c rune) bool { return c <= ' ' }); r.text == "" || len(r.text) > maxReference {
 		return

@@ -100,6 +100,8 @@ func (e *element) meta(content string) {
 	name := strings.ToLower(e.get("property") + e.get("name") + e.get("itemprop"))
 	isMedia := hasAnySuffix(strings.TrimSuffix(strings.TrimSuffix(name, ":url"), ":secure_url"), "image", "image:src", "video", "audio", "thumbnail", "thumbnailurl", "logo")
 	switch {
+	case strings.HasSuffix(name, "citation_pdf_url") || name == "eprints.document_url":
+		e.addOfItem(content)
 	case !strings.ContainsAny(content, "./") || strings.Contains(content, " "):
 	case isMedia:
 		e.add(content, Embed)

@@ -99,6 +99,8 @@ func (c *collector) related(target, rel string) {
 		switch {
 		case relation == "dns-prefetch" || relation == "preconnect":
 			return // these name a server, not a resource
+		case isItemRelation(relation) && !strings.Contains(target, "verb=GetRecord"):
+			c.addOfItem(target)
 		case relation == "sitemap":
 			kind = Sitemap
 		case strings.Contains(relation, "icon") || strings.HasSuffix(relation, "preload") || strings.Contains(relation, "image") ||

@@ -63,6 +63,9 @@ type Document struct {
 	IsSitemap bool
 	// OneRendition takes only one good quality of a video, with its audio and subtitles.
 	OneRendition bool
+	// OnlyItem takes the document for a repository's landing page. It leaves out all
+	// but its parts, its redirects and the files of its item.
+	OnlyItem bool
 	// ImportPrefixes are those of Page's import map.
 	ImportPrefixes []ImportPrefix
 	// Agent is the robot whose tags are wanted.
@@ -93,6 +96,9 @@ func Extract(d Document) Found {
 		err = c.body()
 	}
 	found := slices.Concat(fromHeaders, c.resolve())
+	if d.OnlyItem {
+		found = slices.DeleteFunc(found, func(l Link) bool { return l.Kind == Guess && !l.IsPart() })
+	}
 	if c.overflowed {
 		err = ErrTooMany
 	}
@@ -122,6 +128,9 @@ func (c *collector) body() (err error) {
 		}
 		in, contentType = bufio.NewReaderSize(decoded, sniffSize), ""
 		head, _ = in.Peek(sniffSize)
+	}
+	if isLinkSet(contentType) {
+		return whole(in, c.linkSet)
 	}
 	switch c.syntaxOf(contentType, head) {
 	case htmlSyntax:

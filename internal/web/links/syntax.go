@@ -29,7 +29,9 @@ const (
 )
 
 // MayHaveLinks reports whether a body of this type is worth opening.
-func MayHaveLinks(contentType string) bool { return declaredSyntax(contentType) != noSyntax }
+func MayHaveLinks(contentType string) bool {
+	return declaredSyntax(contentType) != noSyntax || isLinkSet(contentType)
+}
 
 func declaredSyntax(contentType string) syntax {
 	switch mime := format.Canonical(format.Essence(contentType)); {

@@ -21,6 +21,9 @@ import (
 
 // Wants reports whether an entry is to be found by searching.
 func Wants(e archive.Entry) bool {
+	if e.Kind == archive.KindMetadata {
+		return true
+	}
 	return e.Kind.HasPayload() && (e.Status == http.StatusOK || e.Status == http.StatusNotModified && e.Kind == archive.KindRevisit)
 }
 
@@ -30,7 +33,9 @@ type Fingerprint [12]byte
 // FingerprintOf is the same for entries with the same payload.
 func FingerprintOf(e archive.Entry) Fingerprint {
 	identity := e.Digest
-	if e.Kind == archive.KindTruncated {
+	if e.Kind == archive.KindMetadata {
+		identity = "record " + cmp.Or(e.Digest, e.ID)
+	} else if e.Kind == archive.KindTruncated {
 		identity += " truncated" // some programs give the digest of the whole
 	} else if e.Digest == "" || warc.IsOfNothing(e.Digest) {
 		identity += " " + e.MIME

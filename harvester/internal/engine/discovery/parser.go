@@ -135,6 +135,7 @@ func (p *Parser) parseStored(ctx context.Context, j *job.Job, latest *captures.L
 func (p *Parser) Parse(j *job.Job, status int, header http.Header, body io.Reader) *Page {
 	document := links.Document{URL: j.Target, Status: status, Header: header, Body: body, IsSitemap: j.Sitemap, Agent: agent.Token}
 	document.OneRendition = true
+	document.OnlyItem = j.IsOfRecord()
 	document.ImportPrefixes = j.ImportPrefixes
 	if j.Part {
 		document.Page, _ = url.Parse(j.Via) // nil will do
@@ -164,7 +165,7 @@ func (p *Parser) extract(j *job.Job, document links.Document) *Page {
 	p.parsing <- struct{}{}
 	defer func() { <-p.parsing }()
 	found := links.Extract(document)
-	if document.Body != nil && document.Status == http.StatusOK && isPDF(document.Header) {
+	if document.Body != nil && document.Status == http.StatusOK && !document.OnlyItem && isPDF(document.Header) {
 		inPDF, err := linksInPDF(document)
 		found.Links = append(found.Links, inPDF...)
 		found.Incomplete = err

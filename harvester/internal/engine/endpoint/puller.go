@@ -17,6 +17,7 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
+	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
 
 // A Request is one endpoint to pull, for the job that has led to it.
@@ -78,6 +79,9 @@ func (p *Puller) Pull(ctx context.Context, r Request) error {
 		observer.Advanced(0, 0) // the resources are counted again as they are queued
 		err = errors.Join(err, p.routeResources(ctx, run, g, isComplete))
 	}
+	if !endsCrawl(ctx, err) && !g.isPostponed {
+		err = errors.Join(err, p.routeLinks(ctx, run, r, isComplete))
+	}
 
 	p.Updater.Update(func() {
 		delete(p.running, r.Endpoint.URL())
@@ -137,6 +141,25 @@ func (p *Puller) routeResources(ctx context.Context, run *pull.Pull, g *gate, is
 			p.Router.Route(&route.Link{URL: u, Entry: job.Entry{Via: g.via, Trail: g.trail}})
 		})
 		return ctx.Err()
+	})
+}
+
+// routeLinks hands what the records name to the crawl, which applies its scope and robots.txt.
+func (p *Puller) routeLinks(ctx context.Context, run *pull.Pull, r Request, isComplete bool) error {
+	if !isComplete {
+		if err := p.Archive.AwaitCommit(ctx); err != nil {
+			return err
+		}
+	}
+	kind := scope.Named
+	if r.ThenCrawl {
+		kind = links.Navigation
+	}
+	return run.Links(ctx, p.Store.Harvest.Began, func(link pull.Link) {
+		trail := r.Job.Follow(links.Link{URL: link.URL, Kind: kind})
+		p.Updater.Update(func() {
+			p.Router.Route(&route.Link{URL: link.URL, Entry: job.Entry{Via: link.Via, Trail: trail}})
+		})
 	})
 }
 

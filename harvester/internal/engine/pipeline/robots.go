@@ -134,7 +134,7 @@ func (r *Robots) apply(j *job.Job, h *host.Host, text []byte, err error) {
 	state.RobotsAttempts = 0
 	r.Hosts.ApplyRobots(h.URL, state)
 	r.Hosts.Save(h)
-	if j.Outside == 0 && state.GivenUp == "" && state.RobotsFault == "" {
+	if j.Outside == 0 && !j.IsOfRecord() && state.GivenUp == "" && state.RobotsFault == "" {
 		r.EntryPoints.Follow(j, h)
 		if r.HostReady != nil {
 			r.HostReady(h)

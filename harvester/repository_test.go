@@ -301,3 +301,14 @@ func TestAListedResourceThatRedirectsIsFetched(t *testing.T) {
 	w.wantFate("/moved", crawllog.FateNew, "Via:"+base+"/a")
 	w.wantFate("/c", crawllog.FateNew)
 }
+
+func TestAResourceSyncListThatIsAlmostXMLIsRead(t *testing.T) {
+	w := syncSource(t)
+	list := syncList("urlset", `capability="resourcelist"`, syncEntry("url", "/d?x&y", "\x0b", `type="&nbsp;"`))
+	w.set(pages{"/d?x&y": echo, "/rs/all1": func(reply http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(reply, `<br /><b>Deprecated</b>: f()<?xml version="1.1"?>`)
+		list(reply, r)
+	}})
+	w.crawl(harvester.Options{Mode: harvester.ModeOAI, URLs: []string{base + "/.well-known/resourcesync"}})
+	w.wantFate("/d?x&y", crawllog.FateNew)
+}

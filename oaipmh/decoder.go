@@ -138,9 +138,9 @@ func (d *decoder) depthOf(name []byte) int {
 	return -1
 }
 
-// isItem reports whether a tag begins what belongs directly into a list.
-func isItem(tag []byte) bool {
-	name := xmlscan.LocalName(tag)
+// isItem reports whether an element with a name belongs directly into a list.
+func isItem(name []byte) bool {
+	name = name[bytes.IndexByte(name, ':')+1:]
 	return string(name) == "record" || string(name) == "resumptionToken"
 }
 
@@ -161,7 +161,7 @@ func (d *decoder) child(text *[]byte) (name string, err error) {
 		}
 		switch kind {
 		case xmlscan.StartTag, xmlscan.EmptyTag:
-			if len(d.open) <= itemDepth || !isItem(piece) {
+			if len(d.open) <= itemDepth || !isItem(xmlscan.Name(piece)) {
 				return d.enter(kind, piece)
 			}
 			d.closeTo = itemDepth // the record before it was left open

@@ -34,15 +34,23 @@ type fragment struct {
 	err     error
 }
 
-func (f *fragment) Read(p []byte) (int, error) {
-	for len(f.unread) == 0 {
+// Read joins pieces, but waits for the network only if it has nothing yet.
+func (f *fragment) Read(p []byte) (n int, _ error) {
+	for n < len(p) {
+		if len(f.unread) > 0 {
+			copied := copy(p[n:], f.unread)
+			f.unread = f.unread[copied:]
+			n += copied
+			continue
+		}
+		if n > 0 && (f.err != nil || f.reply.in.Buffered() == 0) {
+			break
+		}
 		if f.err != nil {
 			return 0, f.err
 		}
 		f.unread, f.err = f.next()
 	}
-	n := copy(p, f.unread)
-	f.unread = f.unread[n:]
 	return n, nil
 }
 
@@ -55,7 +63,9 @@ func (f *fragment) next() ([]byte, error) {
 	isOutside := len(f.open) == 0
 	switch kind {
 	case xmlscan.StartTag, xmlscan.EmptyTag:
-		if f.hasRoot && isItem(piece) {
+		name := xmlscan.Name(piece)
+		hash := maphash.Bytes(nameSeed, name)
+		if f.hasRoot && isItem(name) {
 			piece = bytes.Clone(piece) // looking ahead may move the buffer
 			if ahead, _ := f.reply.in.Peek(256); nextItem.Match(ahead) {
 				return nil, io.EOF
@@ -63,7 +73,7 @@ func (f *fragment) next() ([]byte, error) {
 		}
 		f.hasRoot = true
 		if kind == xmlscan.StartTag && len(f.open) < maxFragmentDepth {
-			f.open = append(f.open, maphash.Bytes(nameSeed, xmlscan.Name(piece)))
+			f.open = append(f.open, hash)
 		}
 		if isOutside {
 			piece = f.withNamespaces(piece)

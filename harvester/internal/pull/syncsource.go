@@ -45,7 +45,7 @@ func readDocument(ctx context.Context, f *fetch.Fetcher, u *url.URL) (_ *sitemap
 	if response.StatusCode != http.StatusOK {
 		return nil, nil, fmt.Errorf("%s: %w", u, &oaipmh.StatusError{Status: response.StatusCode})
 	}
-	document, err := sitemap.Read(response.Body)
+	document, err := readLeniently(f.Spools, response.Body)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", u, err)
 	}

@@ -10,10 +10,9 @@ import (
 	"golang.org/x/text/encoding/charmap"
 )
 
-var (
-	reference = regexp.MustCompile(`&#?\w+;`)
-	attribute = regexp.MustCompile(`([^\s=<>"'/]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))`)
-)
+var reference = regexp.MustCompile(`&#?\w+;`)
+
+const space = " \t\r\n"
 
 // An Attribute has its name as it was written, with any prefix.
 type Attribute struct{ Name, Value string }
@@ -23,11 +22,28 @@ func Attributes(tag []byte) (all []Attribute) {
 	if bytes.IndexByte(tag, '=') < 0 {
 		return nil
 	}
-	for _, match := range attribute.FindAllSubmatch(tag, -1) {
-		value := string(match[2]) + string(match[3]) + string(match[4])
-		all = append(all, Attribute{Name: string(match[1]), Value: Unescape(value)})
+	rest := string(tag)
+	for {
+		before, after, found := strings.Cut(rest, "=")
+		if !found {
+			return all
+		}
+		before = strings.TrimRight(before, space)
+		name := before[strings.LastIndexAny(before, space)+1:]
+		var value string
+		value, rest = cutValue(strings.TrimLeft(after, space))
+		all = append(all, Attribute{Name: name, Value: Unescape(value)})
 	}
-	return all
+}
+
+// cutValue splits off an attribute's value, which may lack its quotes.
+func cutValue(text string) (value, rest string) {
+	if text != "" && (text[0] == '"' || text[0] == '\'') {
+		value, rest, _ = strings.Cut(text[1:], text[:1])
+		return value, rest
+	}
+	end := max(0, strings.IndexAny(text, space+">"))
+	return text[:end], text[end:]
 }
 
 // Value returns that of the first attribute with a name, whatever its prefix, or "".

@@ -56,16 +56,44 @@ func (s *Lenient) Skip() {
 func (s *Lenient) Peek() (Kind, []byte, error) {
 	s.peeked = 0
 	s.after = s.inside
-	window, _ := s.atLeast(1)
-	if len(window) == 0 {
-		_, err := s.in.Peek(1)
+	window, err := s.in.Peek(max(1, s.in.Buffered()))
+	if err != nil {
 		return 0, nil, err
+	}
+	if length := plainTagLength(window); length > 0 && s.inside == nil {
+		s.peeked = length
+		return kindOf(window[:length]), window[:length], nil
 	}
 	kind, length := s.measure(window)
 	s.peeked = length
 	piece, err := s.in.Peek(length)
 	return kind, piece, err
 }
+
+// plainTagLength is the quick way for most tags, which are whole in the buffer and
+// have no > in a value. It returns 0 for anything else.
+func plainTagLength(window []byte) int {
+	if len(window) < 3 || window[0] != '<' || !beginsTag(window[1], window[2]) {
+		return 0
+	}
+	quotes := 0
+	for i, c := range window[1:] {
+		if !isMarkup[c] {
+			continue
+		}
+		switch {
+		case c == '"':
+			quotes++
+		case c == '>' && quotes%2 == 0:
+			return i + 2
+		default:
+			return 0
+		}
+	}
+	return 0
+}
+
+var isMarkup = [256]bool{'<': true, '>': true, '"': true, '\'': true}
 
 // atLeast returns all that is buffered. isAll says that no more than that can be seen.
 func (s *Lenient) atLeast(size int) (window []byte, isAll bool) {
@@ -169,7 +197,10 @@ func beginsTag(first, second byte) bool {
 
 // Name returns a tag's name with its prefix.
 func Name(tag []byte) []byte {
-	name := bytes.TrimPrefix(tag[1:], []byte("/"))
+	name := tag[1:]
+	if name[0] == '/' {
+		name = name[1:]
+	}
 	for i, c := range name {
 		if c <= ' ' || c == '/' || c == '>' {
 			return name[:i]

@@ -96,6 +96,7 @@ func (w *web) wantRecordsStored(want int) {
 }
 
 func TestABadRecordIsReportedAndBlocksNoOther(t *testing.T) {
+	t.Parallel()
 	for reason, second := range map[string]string{
 		"is not a date":      item(2, "", "<dc>kept</dc>"),
 		"<i> is not closed":  titled(2, "<i>kept"),
@@ -118,6 +119,7 @@ func TestABadRecordIsReportedAndBlocksNoOther(t *testing.T) {
 }
 
 func TestARecordThatBreaksItsPageBlocksNoOther(t *testing.T) {
+	t.Parallel()
 	f := formats{"oai_dc": {titled(1, ""), titled(2, ""), titled(3, "")}}
 	w := newWeb(t, pages{repositoryPath + "*": func(reply http.ResponseWriter, r *http.Request) {
 		if r.FormValue("verb") == "ListRecords" || r.FormValue("identifier") == "oai:2" {
@@ -133,6 +135,7 @@ func TestARecordThatBreaksItsPageBlocksNoOther(t *testing.T) {
 }
 
 func TestEveryItemIsKeptIfTheRichestFormatCoversOnlySome(t *testing.T) {
+	t.Parallel()
 	w := newRepository(t, formats{"oai_dc": {titled(1, ""), titled(2, ""), titled(3, "")}, "mods": {titled(2, "")}, "local": {titled(3, "")}})
 	w.crawl(fromRepository("mods", "marc"))
 	w.wantNotice("does not offer marc")
@@ -150,6 +153,7 @@ func TestEveryItemIsKeptIfTheRichestFormatCoversOnlySome(t *testing.T) {
 }
 
 func TestARecordThatShowsLateIsFoundAndNothingIsStoredTwice(t *testing.T) {
+	t.Parallel()
 	first := item(1, "2020-01-10T10:00:00Z", `<mets><metsHdr CREATEDATE="NOW"/><FLocat href="/bitstream/1.pdf"/></mets>`)
 	w := newRepository(t, formats{"mets": {first}})
 	w.crawl(fromRepository())
@@ -166,6 +170,7 @@ func TestARecordThatShowsLateIsFoundAndNothingIsStoredTwice(t *testing.T) {
 }
 
 func TestEverNewTokensEndWithAnError(t *testing.T) {
+	t.Parallel()
 	var tokens atomic.Int64
 	w := newWeb(t, pages{repositoryPath + "*": func(reply http.ResponseWriter, r *http.Request) {
 		r.Form = map[string][]string{"verb": {r.FormValue("verb")}, "metadataPrefix": {"oai_dc"}}
@@ -178,6 +183,7 @@ func TestEverNewTokensEndWithAnError(t *testing.T) {
 }
 
 func TestTheFilesThatRecordsNameAreFetched(t *testing.T) {
+	t.Parallel()
 	for prefix, shape := range map[string][2]string{
 		"oai_dc": {"<dc>%s</dc>", "<dc:identifier>%s</dc:identifier>"},
 		"mets":   {"<mets><fileSec>%s</fileSec></mets>", `<file><FLocat LOCTYPE="URL" xlink:href="%s"/></file>`},
@@ -201,6 +207,7 @@ func TestTheFilesThatRecordsNameAreFetched(t *testing.T) {
 }
 
 func TestALandingPageLeadsToItsFilesButNotToItsSite(t *testing.T) {
+	t.Parallel()
 	w := newRepository(t, formats{"oai_dc": {titled(1, "<identifier>"+base+"/handle/1</identifier>")}})
 	w.set(pages{
 		"/handle/1": redirect("/items/1"), "/logo.png": echo,
@@ -213,6 +220,7 @@ func TestALandingPageLeadsToItsFilesButNotToItsSite(t *testing.T) {
 }
 
 func TestAFileIsNotLostIfTheHarvestEndsAfterItsRecord(t *testing.T) {
+	t.Parallel()
 	w := newRepository(t, formats{"oai_dc": {titled(1, "<identifier>"+base+"/1.pdf</identifier>")}})
 	ctx, interrupt := context.WithCancel(t.Context())
 	w.set(pages{"/1.pdf": func(_ http.ResponseWriter, r *http.Request) {
@@ -236,6 +244,7 @@ func TestAFileIsNotLostIfTheHarvestEndsAfterItsRecord(t *testing.T) {
 }
 
 func TestRecordsAreSearchedAndExported(t *testing.T) {
+	t.Parallel()
 	w := newRepository(t, formats{"oai_dc": {titled(1, "<description>Levees & dykes</description>"), titled(2, "<relation>http://other.test/2.pdf</relation>")}})
 	w.crawl(fromRepository())
 	a, err := archive.Open(t.Context(), w.archive)
@@ -273,6 +282,7 @@ func TestRecordsAreSearchedAndExported(t *testing.T) {
 }
 
 func TestAResourceSyncUpdateWithNoHashAndTheSameLastmodIsFetched(t *testing.T) {
+	t.Parallel()
 	for _, attributes := range []string{`change="updated"`, `change="updated" datetime="2020-01-0%dT00:00:00Z"`} {
 		w, options := syncSource(t), harvester.Options{Mode: harvester.ModeOAI, URLs: []string{base + "/.well-known/resourcesync"}}
 		w.set(pages{"/rs/all1": syncList("urlset", `capability="resourcelist"`, syncEntry("url", "/a", "2020-01-01", ""))})
@@ -294,6 +304,7 @@ func TestAResourceSyncUpdateWithNoHashAndTheSameLastmodIsFetched(t *testing.T) {
 }
 
 func TestAListedResourceThatRedirectsIsFetched(t *testing.T) {
+	t.Parallel()
 	w := syncSource(t)
 	w.set(pages{"/a": redirect("/moved"), "/moved": text("a"), "/b": redirect("/c")})
 	w.crawl(harvester.Options{Mode: harvester.ModeOAI, URLs: []string{base + "/.well-known/resourcesync"}})
@@ -303,6 +314,7 @@ func TestAListedResourceThatRedirectsIsFetched(t *testing.T) {
 }
 
 func TestAResourceSyncListThatIsAlmostXMLIsRead(t *testing.T) {
+	t.Parallel()
 	w := syncSource(t)
 	list := syncList("urlset", `capability="resourcelist"`, syncEntry("url", "/d?x&y", "\x0b", `type="&nbsp;"`))
 	w.set(pages{"/d?x&y": echo, "/rs/all1": func(reply http.ResponseWriter, r *http.Request) {

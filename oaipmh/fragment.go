@@ -43,11 +43,11 @@ func (f *fragment) Read(p []byte) (n int, _ error) {
 			n += copied
 			continue
 		}
-		if n > 0 && (f.err != nil || f.reply.in.Buffered() == 0) {
-			break
-		}
 		if f.err != nil {
-			return 0, f.err
+			return n, f.err
+		}
+		if n > 0 && f.reply.in.Buffered() == 0 {
+			break
 		}
 		f.unread, f.err = f.next()
 	}

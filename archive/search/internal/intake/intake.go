@@ -33,11 +33,12 @@ type Fingerprint [12]byte
 // FingerprintOf is the same for entries with the same payload.
 func FingerprintOf(e archive.Entry) Fingerprint {
 	identity := e.Digest
-	if e.Kind == archive.KindMetadata {
+	switch {
+	case e.Kind == archive.KindMetadata:
 		identity = "record " + cmp.Or(e.Digest, e.ID)
-	} else if e.Kind == archive.KindTruncated {
+	case e.Kind == archive.KindTruncated:
 		identity += " truncated" // some programs give the digest of the whole
-	} else if e.Digest == "" || warc.IsOfNothing(e.Digest) {
+	case e.Digest == "" || warc.IsOfNothing(e.Digest):
 		identity += " " + e.MIME
 	}
 	sum := sha256.Sum256([]byte(identity))

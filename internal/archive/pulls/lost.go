@@ -14,30 +14,29 @@ type Holdings interface {
 }
 
 // findLosses makes the items whose captures are lost pending, since their endpoint
-// will not list them again. It does so once for an endpoint.
-func (w *Writer) findLosses(ctx context.Context, endpoint string) error {
+// will not list them again. It does so once for an endpoint. If most are lost, it
+// also resets the progress: a whole list takes fewer requests than the items one by one.
+func (w *Writer) findLosses(ctx context.Context, endpoint string) (isReset bool, _ error) {
 	if _, isChecked := w.checked.Load(endpoint); isChecked {
-		return nil
+		return false, nil
 	}
 	mayHaveLosses, err := w.holdings.MayHaveLosses(ctx)
 	if err != nil || !mayHaveLosses {
-		return err
+		return false, err
 	}
 	lost, held, err := w.markLost(ctx, endpoint)
 	if err != nil {
-		return err
-	}
-	if lost > held {
-		// A whole list then takes fewer requests than the items one by one.
-		w.queue(endpoint, index.Exec("DELETE FROM progress WHERE collection = ? AND endpoint = ? AND set_spec != ?", w.collection, endpoint, announcementSet))
-	}
-	if lost > 0 {
-		if err := w.commits.Await(ctx); err != nil {
-			return err
-		}
+		return false, err
 	}
 	w.checked.Store(endpoint, true)
-	return nil
+	if lost == 0 {
+		return false, nil
+	}
+	isReset = lost > held
+	if isReset {
+		w.queue(endpoint, index.Exec("DELETE FROM progress WHERE collection = ? AND endpoint = ? AND set_spec != ?", w.collection, endpoint, announcementSet))
+	}
+	return isReset, w.commits.Await(ctx)
 }
 
 func (w *Writer) markLost(ctx context.Context, endpoint string) (lost, held int, _ error) {

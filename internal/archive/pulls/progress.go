@@ -43,14 +43,17 @@ type UnfinishedList struct {
 // Progress returns the zero value for a pull that has never run. A pull begins with
 // it, so it also makes the items pending whose captures are lost.
 func (w *Writer) Progress(ctx context.Context, endpoint, set string) (Progress, error) {
-	if err := w.Load(ctx, endpoint); err != nil {
-		return Progress{}, err
-	}
-	if err := w.findLosses(ctx, endpoint); err != nil {
-		return Progress{}, err
-	}
 	var p Progress
-	err := w.readState(ctx, endpoint, set, &p)
+	if err := w.readState(ctx, endpoint, set, &p); err != nil {
+		return p, err
+	}
+	if w.draft != nil && p.Unfinished != nil {
+		return p, nil // the turn that began the list has looked for losses
+	}
+	isReset, err := w.findLosses(ctx, endpoint)
+	if isReset {
+		return Progress{}, err
+	}
 	return p, err
 }
 

@@ -34,6 +34,7 @@ func suite() map[string]func(*subject) {
 		"log statistics":        logStatistics,
 		"hosts and stops":       hostsAndStops,
 		"pull state":            pullState,
+		"lost items":            lostItems,
 		"orders and campaigns":  ordersAndCampaigns,
 	}
 }
@@ -50,6 +51,13 @@ func TestThePostgreSQLIndex(t *testing.T) {
 		t.Run(name, func(t *testing.T) { test(postgresSubject(t, server.Database(t), t.TempDir())) })
 	}
 	t.Run("migrates the first release's schema", func(t *testing.T) { migratesARelease(t, server.Database(t)) })
+	t.Run("takes in the first release's archive", func(t *testing.T) {
+		stored, url := t.TempDir(), server.Database(t)
+		testkit.Must(t, os.CopyFS(stored, os.DirFS(testkit.Root(t)+"/testdata/stored/1/archive")))
+		s := postgresSubject(t, url, t.TempDir())
+		testkit.Must(t, s.publish(t.Context(), stored))
+		wantTheReleasedPullState(s, url)
+	})
 }
 
 func capturesAndRevisits(s *subject) {
@@ -251,6 +259,20 @@ func pullState(s *subject) {
 	s.want("<record>a</record> <nil>")(string(metadata.XML), err)
 }
 
+func lostItems(s *subject) {
+	t, ctx := s.t, s.t.Context()
+	s.run(func(w *archivestore.Writer) { s.add(w, s.pulled("a"), crawllog.FateNew) })
+	s.run(func(w *archivestore.Writer) { s.add(w, s.pulled("b"), crawllog.FateNew) })
+	testkit.Must(t, os.Remove(testkit.WARCFiles(t, s.store)[0]))
+	s.run(func(w *archivestore.Writer) {
+		_, err := w.Pulls.Progress(ctx, endpoint, "")
+		testkit.Must(t, err)
+		s.want("[a] <nil>")(w.Pulls.Pending(ctx, endpoint, "", ""))
+		s.add(w, s.pulled("a"), crawllog.FateUnchanged)
+	})
+	s.want("content")(collect(t, s.archive.Captures.Entries(ctx, captures.Selection{URL: site + "a"}))[1].Kind)
+}
+
 func ordersAndCampaigns(s *subject) {
 	t, ctx := s.t, s.t.Context()
 	orders, campaigns := s.archive.Orders, s.archive.Campaigns
@@ -273,6 +295,13 @@ func ordersAndCampaigns(s *subject) {
 	wantState("paused")
 }
 
+func wantTheReleasedPullState(s *subject, url string) {
+	s.t.Helper()
+	s.want("[pulled]")(services.Query[string](s.t, url, "SELECT collection FROM sheaf.items UNION SELECT collection FROM sheaf.progress"))
+	s.want("[1]")(services.Query[int](s.t, url, "SELECT count(*) FROM sheaf.progress WHERE set_spec = ''"))
+	s.want("[0]")(services.Query[int](s.t, url, "SELECT count(*) FROM sheaf.owed"))
+}
+
 func migratesARelease(t *testing.T, url string) {
 	t.Helper()
 	ctx := t.Context()
@@ -293,9 +322,7 @@ func migratesARelease(t *testing.T, url string) {
 	if got := collect(t, s.archive.Captures.Entries(ctx, captures.Selection{})); len(got) == 0 || !slices.Equal(got, want) {
 		t.Errorf("the entries are\n%v, want\n%v", got, want)
 	}
-	s.want("[pulled]")(services.Query[string](t, url, "SELECT collection FROM sheaf.items UNION SELECT collection FROM sheaf.progress"))
-	s.want("[1]")(services.Query[int](t, url, "SELECT count(*) FROM sheaf.progress WHERE set_spec = ''"))
-	s.want("[0]")(services.Query[int](t, url, "SELECT count(*) FROM sheaf.owed"))
+	wantTheReleasedPullState(s, url)
 	s.run(func(w *archivestore.Writer) { s.add(w, s.fetched("a", "q=1", 200, "result"), crawllog.FateNew) })
 	s.want("[POST a content 200 result]")(s.captured(captures.Selection{URL: site + "a"}))
 	s.wantSound()

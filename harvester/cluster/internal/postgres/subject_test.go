@@ -26,6 +26,8 @@ const site, endpoint = "http://a.test/", "http://a.test/oai"
 type subject struct {
 	t       *testing.T
 	archive *archivestore.Archive
+	// store is the folder that has warcs.
+	store string
 	// publish is nil for SQLite.
 	publish func(ctx context.Context, dir string) error
 	clock   time.Time
@@ -36,7 +38,7 @@ func sqliteSubject(t *testing.T) *subject {
 	a, err := archivestore.Open(t.Context(), t.TempDir())
 	testkit.Must(t, err)
 	t.Cleanup(func() { testkit.Must(t, a.Close()) })
-	return &subject{t: t, archive: a, clock: time.Unix(1e9, 0)}
+	return &subject{t: t, archive: a, store: a.Dir(), clock: time.Unix(1e9, 0)}
 }
 
 func postgresSubject(t *testing.T, url, store string) *subject {
@@ -47,7 +49,7 @@ func postgresSubject(t *testing.T, url, store string) *subject {
 	backend := db.Backend(filestore.Folder(store))
 	a, err := archivestore.Attach(backend, t.TempDir())
 	testkit.Must(t, err)
-	return &subject{t: t, archive: a, publish: backend.Publish, clock: time.Unix(1e9, 0)}
+	return &subject{t: t, archive: a, store: store, publish: backend.Publish, clock: time.Unix(1e9, 0)}
 }
 
 // run makes one run of a new harvest, through a draft if the archive is a cluster's,

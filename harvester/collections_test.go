@@ -27,7 +27,7 @@ func TestEachCollectionIsPulledWholeAndThenIncrementally(t *testing.T) {
 		second := first
 		second.Collection = "second"
 		o.harvest(first, "5 new")
-		o.harvest(second, "5 new")
+		o.harvest(second, "5 unchanged")
 		o.wantRecords("revisit", 5)
 
 		o.set(func() { o.put("a", "edited"); o.put("b", "") })
@@ -50,9 +50,9 @@ func TestASecondCollectionHoldsAllThatTheFirstDoes(t *testing.T) {
 		before, stored := w.summary, testkit.CountTypes(t, w.archive)
 		w.crawl(harvester.Options{Mode: mode, Collection: "second"})
 
-		w.wantFate("/", crawllog.FateNew, "Status:200")
-		if w.summary.New != before.New || w.summary.Unchanged > 0 {
-			t.Errorf("%s: the summary is %+v, want %d new", mode, w.summary, before.New)
+		w.wantFate("/", crawllog.FateUnchanged, "Status:200")
+		if w.summary.Unchanged != before.New || w.summary.New > 0 {
+			t.Errorf("%s: the summary is %+v, want %d unchanged", mode, w.summary, before.New)
 		}
 		if got, want := urlsInCollection(t, w.archive, "second"), urlsInCollection(t, w.archive, "first"); !slices.Equal(got, want) {
 			t.Errorf("%s: it holds %q, want %q", mode, got, want)

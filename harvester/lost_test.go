@@ -126,7 +126,7 @@ func TestAPullStoresLostBytesAgain(t *testing.T) {
 			// The second collection has only revisits of the first's records.
 			first, second := harvester.Options{}, harvester.Options{Collection: "second", ByReference: true}
 			o.harvest(first, "5 new")
-			o.harvest(second, "5 new")
+			o.harvest(second, "5 unchanged")
 			lose(t, o.archive, base+"/d")
 			for _, options := range []harvester.Options{second, first} {
 				if got := o.run(t.Context(), options); got == "" && options.ByReference || strings.Contains(got, "error") || strings.Contains(got, "failed") {
@@ -162,7 +162,7 @@ func TestARebuildThatFindsACRATEWithoutItsResourceHasItPulledAgain(t *testing.T)
 func TestVerifyNamesTheCapturesThatAreLost(t *testing.T) {
 	o := newOrigin(t)
 	o.harvest(harvester.Options{Until: on(2)}, "2 new")
-	o.harvest(harvester.Options{Collection: "second"}, "5 new")
+	o.harvest(harvester.Options{Collection: "second"}, "3 new, 2 unchanged")
 	removeFile(t, o.archive, base+"/a")
 	var lost []string
 	totals, err := archive.Verify(t.Context(), o.archive, func(d archive.Damage) {

@@ -127,7 +127,7 @@ func TestAStoredArchiveOpensWholeAndGoesOn(t *testing.T) {
 	harvest = append(harvest, "--archive", dir+"/archive")
 	pull := finish(t, command(t, append(harvest, "--collection", "pulled", "--mode", "oai")...))
 	resumed := finish(t, command(t, append(harvest, "--collection", "stopped", "--mode", "crawl")...))
-	if wantNothingNew(t, pull); !strings.Contains(pull.stderr, "from 2026-12-27T05:50:11Z") || !strings.Contains(resumed.stderr, "resuming") || !strings.HasPrefix(resumed.stdout, "1 new") {
+	if wantNothingNew(t, pull); !strings.Contains(pull.stderr, "from 2026-12-27T05:50:11Z") || !strings.Contains(resumed.stderr, "resuming") || !strings.Contains(resumed.stdout, " 1 unchanged") {
 		t.Errorf("the mark or the queue is lost: %+v %+v", pull, resumed)
 	}
 }

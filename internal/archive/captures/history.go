@@ -1,8 +1,10 @@
 package captures
 
 import (
+	"cmp"
 	"context"
 	"net/http"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -19,14 +21,15 @@ const (
 	ofRequest  = ownEntries + "key = $1 AND url = $2 AND method = $3 AND body_digest = $4 AND kind != '' "
 	lastOne    = " ORDER BY time DESC LIMIT 1"
 
-	queryLatest     index.SharedSQL = ofRequest + lastOne
-	queryWithDigest index.SharedSQL = ofRequest + "AND kind = 'content' AND digest = $5" + lastOne
+	queryLatest       index.SharedSQL = ofRequest + lastOne
+	queryLatestBefore index.SharedSQL = ofRequest + "AND time < $5" + lastOne
+	queryWithDigest   index.SharedSQL = ofRequest + "AND kind = 'content' AND digest = $5" + lastOne
 
 	// These are about the run's own collection, which is $5.
-	inCollection                      = ofRequest + "AND collection = $5 "
-	queryLatestOwn    index.SharedSQL = inCollection + lastOne
-	queryLatestBefore index.SharedSQL = inCollection + "AND time < $6" + lastOne
-	queryLatestInFull index.SharedSQL = inCollection + "AND status != 304" + lastOne
+	inCollection                         = ofRequest + "AND collection = $5 "
+	queryLatestOwn       index.SharedSQL = inCollection + lastOne
+	queryLatestOwnBefore index.SharedSQL = inCollection + "AND time < $6" + lastOne
+	queryLatestInFull    index.SharedSQL = inCollection + "AND status != 304" + lastOne
 
 	// These take only a digest.
 	ofAnyURL                          = ownEntries + hasDigest + " AND " + isPlainGET
@@ -35,7 +38,7 @@ const (
 )
 
 // A history looks up what earlier captures a run can build on. Only those of its own
-// collection say what a URL was like. Any collection may have the original of a revisit.
+// collection can spare it a request. Any collection may have the original of a revisit.
 type history struct {
 	collection string
 	lookups    *index.Lookups
@@ -70,37 +73,46 @@ func (h *history) findInCollection(ctx context.Context, query index.SharedSQL, u
 	return h.findOf(ctx, query, url, request, append([]any{h.collection}, more...)...)
 }
 
-// last returns the collection's last capture of a request, or nil. isKnown says
-// whether any collection has one.
-func (h *history) last(ctx context.Context, url string, request requestKey) (own *Entry, isKnown bool, err error) {
-	latest, err := h.findOf(ctx, queryLatest, url, request)
-	if latest == nil || latest.Collection == h.collection {
-		return latest, latest != nil, err
+// last returns the last capture of a request in the run's collection, and in any. Either may be nil.
+func (h *history) last(ctx context.Context, url string, request requestKey) (own, anywhere *Entry, err error) {
+	anywhere, err = h.findOf(ctx, queryLatest, url, request)
+	if anywhere == nil || anywhere.Collection == h.collection {
+		return anywhere, anywhere, err
 	}
 	own, err = h.findInCollection(ctx, queryLatestOwn, url, request)
-	return own, true, err
+	return own, anywhere, err
 }
 
 // latest returns the collection's last capture of a plain GET for a URL, or nil.
 func (h *history) latest(ctx context.Context, url string) (*Entry, error) {
-	latest, isKnown, err := h.last(ctx, url, plainGET())
-	if !isKnown && err == nil {
+	own, anywhere, err := h.last(ctx, url, plainGET())
+	if anywhere == nil && err == nil {
 		h.unknown.Add(url, struct{}{})
 	} else {
 		h.unknown.Remove(url)
 	}
-	return latest, err
+	return own, err
 }
 
-// previous is last for the request of c.
-func (h *history) previous(ctx context.Context, c Capture) (own *Entry, isKnown bool, err error) {
+// previous returns the capture with which c is compared: its collection's last, or else any other's.
+func (h *history) previous(ctx context.Context, c Capture) (*Entry, error) {
 	if c.request == plainGET() {
 		wasUnknown := h.unknown.Remove(c.URL)
 		if wasUnknown && c.Item == nil {
-			return nil, false, nil
+			return nil, nil
 		}
 	}
-	return h.last(ctx, c.URL, c.request)
+	own, anywhere, err := h.last(ctx, c.URL, c.request)
+	return cmp.Or(own, anywhere), err
+}
+
+// before is previous for a plain GET that was captured at some time.
+func (h *history) before(ctx context.Context, url string, at time.Time) (*Entry, error) {
+	own, err := h.findInCollection(ctx, queryLatestOwnBefore, url, plainGET(), at.UnixMicro())
+	if own != nil || err != nil {
+		return own, err
+	}
+	return h.findOf(ctx, queryLatestBefore, url, plainGET(), at.UnixMicro())
 }
 
 // A readCheck is one of a checker's methods.
@@ -141,7 +153,7 @@ func (h *history) compare(ctx context.Context, c Capture) (fate crawllog.Fate, o
 	if c.Item != nil && c.Item.Deleted {
 		return crawllog.FateDeleted, nil, nil
 	}
-	previous, isKnown, err := h.previous(ctx, c)
+	previous, err := h.previous(ctx, c)
 	if err != nil {
 		return "", nil, err
 	}
@@ -152,7 +164,7 @@ func (h *history) compare(ctx context.Context, c Capture) (fate crawllog.Fate, o
 		return crawllog.FateTruncated, nil, nil
 	}
 	digest := warc.Digest(c.Payload.SHA256)
-	if isKnown && c.mayBeRevisit() {
+	if previous != nil && c.mayBeRevisit() {
 		original, err = h.originalAt(ctx, c.URL, digest, h.checker.isReadable)
 	}
 	if original == nil && err == nil && c.mayRepeatAnyURL() {

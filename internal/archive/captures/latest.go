@@ -111,7 +111,7 @@ func (c *LatestCapture) RecordedHeader() http.Header {
 
 // Fate compares the latest capture with the one before it.
 func (c *LatestCapture) Fate(ctx context.Context) (crawllog.Fate, error) {
-	before, err := c.history.findInCollection(ctx, queryLatestBefore, c.inFull.URL, plainGET(), c.Time.UnixMicro())
+	before, err := c.history.before(ctx, c.inFull.URL, c.Time)
 	return fateAfter(before, c.inFull.Digest), err
 }
 

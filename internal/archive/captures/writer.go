@@ -61,7 +61,7 @@ func NewWriter(o WriterOptions) *Writer {
 }
 
 // Add stores and logs a capture. Its fate compares it with the last capture of
-// the same URL, method and request body in the collection.
+// the same URL, method and request body: in the collection, or else in any other.
 //
 // The response to a plain GET becomes a revisit if its URL has had the same bytes
 // before or, unless it has an Item, if any URL has. They may be in any collection, but

@@ -12,6 +12,7 @@ package scheduler
 import (
 	"context"
 	"net/url"
+	"runtime"
 	"sync"
 	"time"
 
@@ -19,11 +20,14 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
+// With more than one, a core has work while a task waits for the lock or the disk.
+const offlineTasksPerCore = 2
+
 // Options configure a Scheduler.
 type Options struct {
 	// MaxVisits is how many origins are visited at a time.
 	MaxVisits int
-	// Connections is how many jobs one visit, and how many visits one server, may have at once.
+	// Connections is how many requests one visit, and how many visits one server, may have at once.
 	Connections int
 	// Delay is the usual pause between requests to one server.
 	Delay time.Duration
@@ -46,7 +50,9 @@ type Pace interface {
 // A Scheduler hands out the jobs of one frontier.
 type Scheduler struct {
 	options Options
-	wake    chan struct{}
+	// maxTasks lets a visit's offline tasks use every core.
+	maxTasks int
+	wake     chan struct{}
 
 	// mu guards the rest. It is taken before any lock of the archive.
 	mu       sync.Mutex
@@ -62,6 +68,7 @@ func New(f *frontier.Frontier, options Options) *Scheduler {
 	}
 	return &Scheduler{
 		options:  options,
+		maxTasks: max(options.Connections, offlineTasksPerCore*runtime.GOMAXPROCS(0)),
 		wake:     make(chan struct{}, 1),
 		frontier: f,
 		servers:  newServers(f.Origins, options.Connections),

@@ -141,6 +141,15 @@ func TestAnExclusiveTaskRunsAlone(t *testing.T) {
 	})
 }
 
+func TestOfflineTasksNeedNoConnection(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, scheduler.Options{})
+		r.adjust = func(entry string, plan *scheduler.Plan) { plan.IsOffline = strings.HasPrefix(entry, "stored") }
+		r.push("a.test", 0, "stored1", "stored2", "a1", "a2")
+		r.want("stored1@0 stored2@0 a1@1 a2@2")
+	})
+}
+
 func TestATaskWaitsForItsTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, scheduler.Options{})

@@ -23,7 +23,9 @@ type visit struct {
 	server  string
 	slice   timeSlice
 	// running has the numbers of the items whose tasks have not ended.
-	running           []int64
+	running []int64
+	// online counts those of them that make requests.
+	online            int
 	isExclusive       bool
 	hasReleasedServer bool
 }
@@ -40,6 +42,8 @@ func newVisit(s *Scheduler, worker Worker, origin string, abort context.CancelCa
 type move struct {
 	task Task
 	item frontier.Item
+	// isOffline is as in Plan.
+	isOffline bool
 	// isSettled says that the head of the queue needed no task.
 	isSettled bool
 	// If the visit ends here, the origin is postponed or else due again at some time.
@@ -94,12 +98,12 @@ func (v *visit) end(last move) {
 // work returns once no task is running and none may start.
 func (v *visit) work(ctx context.Context) (last move) {
 	connections := v.scheduler.options.Connections
-	ended := make(chan struct{}, connections)
+	ended := make(chan struct{}, v.scheduler.maxTasks)
 	unfinished := 0
 	for {
 		next := v.nextMove(ctx)
 		switch {
-		case next.task != nil && connections == 1:
+		case next.task != nil && connections == 1 && !next.isOffline:
 			v.runTask(ctx, next)
 		case next.task != nil:
 			unfinished++
@@ -139,7 +143,8 @@ func (v *visit) planHead() move {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := time.Now()
-	if v.isExclusive || v.hasReleasedServer || len(v.running) >= s.options.Connections {
+	hasFreeConnection := v.online < s.options.Connections
+	if v.isExclusive || v.hasReleasedServer || !hasFreeConnection || len(v.running) >= s.maxTasks {
 		return move{due: now}
 	}
 	item, found := s.frontier.Queue.Head(v.origin, v.running)
@@ -160,6 +165,9 @@ func (v *visit) planHead() move {
 
 func (v *visit) startTask(item frontier.Item, plan Plan, now time.Time) move {
 	if !plan.IsOffline {
+		if len(v.running) >= v.scheduler.options.Connections {
+			return move{due: now}
+		}
 		if due, mustYield := v.mustYield(plan.NotBefore, now); mustYield {
 			return move{due: due}
 		}
@@ -169,9 +177,12 @@ func (v *visit) startTask(item frontier.Item, plan Plan, now time.Time) move {
 		return move{due: now}
 	}
 	v.running = append(v.running, item.Number)
+	if !plan.IsOffline {
+		v.online++
+	}
 	v.isExclusive = plan.IsExclusive
 	plan.Task.Begin()
-	return move{task: plan.Task, item: item}
+	return move{task: plan.Task, item: item, isOffline: plan.IsOffline}
 }
 
 func (v *visit) runTask(ctx context.Context, m move) {
@@ -180,6 +191,9 @@ func (v *visit) runTask(ctx context.Context, m move) {
 	}
 	v.scheduler.Update(func() {
 		v.running = slices.DeleteFunc(v.running, func(number int64) bool { return number == m.item.Number })
+		if !m.isOffline {
+			v.online--
+		}
 		v.isExclusive = false
 		m.task.End()
 	})

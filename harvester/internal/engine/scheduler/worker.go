@@ -59,7 +59,7 @@ type Plan struct {
 	NotBefore time.Time
 	// IsExclusive keeps the visit's other tasks from running beside this one.
 	IsExclusive bool
-	// IsOffline says that the task makes no request, so the pace does not apply.
+	// IsOffline says that the task makes no request, so neither the pace nor the limit on connections applies.
 	IsOffline bool
 }
 

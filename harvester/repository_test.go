@@ -219,6 +219,23 @@ func TestALandingPageLeadsToItsFilesButNotToItsSite(t *testing.T) {
 	w.wantFetched("/bitstream/a.pdf /bitstream/b.csv /bitstream/c.zip /bitstream/d.txt /handle/1 /items/1 /links /logo.png")
 }
 
+func TestALandingPagesFileThatFailsIsFetchedByTheNextHarvest(t *testing.T) {
+	t.Parallel()
+	w := newRepository(t, formats{"oai_dc": {titled(1, "<identifier>"+base+"/items/1</identifier>")}})
+	w.set(pages{
+		"/items/1":         html(`<meta name="citation_pdf_url" content="/bitstream/a.pdf">`),
+		"/bitstream/a.pdf": serve(http.StatusServiceUnavailable, ""),
+	})
+	w.crawl(fromRepository())
+	w.wantFate("/bitstream/a.pdf", crawllog.FateFailed)
+
+	w.set(pages{"/bitstream/a.pdf": echo})
+	w.crawl(fromRepository())
+	w.wantFetched("/bitstream/a.pdf")
+	w.crawl(fromRepository())
+	w.wantFetched("")
+}
+
 func TestAFileIsNotLostIfTheHarvestEndsAfterItsRecord(t *testing.T) {
 	t.Parallel()
 	w := newRepository(t, formats{"oai_dc": {titled(1, "<identifier>"+base+"/1.pdf</identifier>")}})

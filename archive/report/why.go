@@ -110,11 +110,12 @@ func fateOf(line crawllog.Entry) string {
 }
 
 func (e *explanation) trail(ctx context.Context, a *archivestore.Archive, harvest int64, line crawllog.Entry) error {
-	if line.Rule == crawllog.RuleSeed {
+	switch {
+	case line.Rule == crawllog.RuleSeed:
 		e.say("It is a seed.")
-	} else if line.Hops == "H" {
+	case line.Hops == "H":
 		e.say("No link led to it. It was requested because an earlier harvest had captured it.")
-	} else if line.Via != "" {
+	case line.Via != "":
 		e.say("How it was found (%s):", cmp.Or(line.Hops, "O"))
 	}
 	for steps := 0; line.Via != "" && line.Rule != crawllog.RuleSeed; steps++ {

@@ -203,16 +203,17 @@ func (w *wiring) buildDiscovery() {
 func (w *wiring) buildPipeline() {
 	c := w.crawl
 	outcomes := &pipeline.Outcomes{
-		Queue:    w.intake.Queue,
-		Seeds:    w.intake.Seeds,
-		Log:      c.log,
-		Quotas:   w.quotas,
-		Marks:    c.frontier.Seen,
-		Progress: c.frontier.Counters.Progress(),
-		Reporter: c.failures,
-		Backoff:  c.fetcher.Backoff,
+		Queue:     w.intake.Queue,
+		Seeds:     w.intake.Seeds,
+		Log:       c.log,
+		Quotas:    w.quotas,
+		Marks:     c.frontier.Seen,
+		Progress:  c.frontier.Counters.Progress(),
+		Reporters: []pipeline.Reporter{c.failures},
+		Backoff:   c.fetcher.Backoff,
 	}
 	w.buildEndpoints(outcomes)
+	outcomes.Reporters = append(outcomes.Reporters, w.endpoints.Puller)
 	w.buildPages(outcomes)
 	w.robotsHandler = &pipeline.Robots{
 		Client:      c.fetcher,

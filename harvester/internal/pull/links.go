@@ -109,3 +109,8 @@ func (p *Pull) Links(ctx context.Context, harvestBegan time.Time, use func(Link)
 		}
 	}
 }
+
+// KeepPending has later pulls of an endpoint ask again for a file that a record's landing page links to.
+func KeepPending(archive *archivestore.Writer, endpoint, file, landingPage string) {
+	pendingLinks{archive: archive, endpoint: endpoint}.add(file, landingPage, time.Now())
+}

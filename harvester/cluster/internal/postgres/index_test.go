@@ -148,7 +148,12 @@ func imports(s *subject) {
 func logEntries(s *subject) {
 	t, ctx := s.t, s.t.Context()
 	const failures = index.PageSize + 2
+	missed := time.Unix(1e9, 0)
 	first := s.run(func(w *archivestore.Writer) {
+		// A capture ends the misses before it.
+		for _, path := range []string{"dead", "dead", "a"} {
+			w.Log.Add(crawllog.Entry{Time: missed, URL: site + path, Fate: crawllog.FateConsulted, Status: 404, Server: crawllog.ServerUnknown})
+		}
 		seed := s.fetched("a", "", 200, "one")
 		seed.Log.Rule = crawllog.RuleSeed
 		s.add(w, seed, crawllog.FateNew)
@@ -165,6 +170,12 @@ func logEntries(s *subject) {
 	})
 	second := s.run(func(w *archivestore.Writer) {
 		s.want("3 <nil>")(w.Log.LatestSize(ctx, site+"a"))
+		s.want("true <nil>")(w.Log.LatestHops(ctx, site+"a"))
+		s.want("false <nil>")(w.Log.LatestHops(ctx, site+"2"))
+		for path, want := range map[string]string{"dead": "2 true <nil>", "a": "0 false <nil>"} {
+			misses, err := w.Log.Misses(ctx, site+path)
+			s.want(want)(misses.Count, misses.Last.Equal(missed), err)
+		}
 		s.want("true false <nil>")(w.Log.History(ctx, first, site+"1"))
 		s.add(w, s.fetched("1", "", 200, "late"), crawllog.FateNew)
 		s.want("true true <nil>")(w.Log.History(ctx, first, site+"1"))
@@ -176,7 +187,7 @@ func logEntries(s *subject) {
 	s.want("[] <nil>")(log.HarvestsOf(ctx, site+"\xff\x00"))
 	s.want("[" + site + "a] <nil>")(log.FirstSeeds(ctx, first, 5))
 	entries, err := log.EntriesOf(ctx, first, site+"a")
-	s.want("1 new <nil>")(len(entries), entries[0].Fate, err)
+	s.want("2 new <nil>")(len(entries), entries[1].Fate, err)
 	runs, err := s.archive.Runs.All(ctx)
 	s.want("3 true done 1s <nil>")(len(runs), runs[1].Harvest == first, runs[1].Outcome, runs[1].Setting("delay"), err)
 }

@@ -97,7 +97,7 @@ func (f *Follower) Follow(j *job.Job, page *Page) {
 
 // linkFrom returns what all links of a page have in common, with the signs of a trap.
 func (f *Follower) linkFrom(j *job.Job, page *Page) route.Link {
-	entry := job.Entry{Via: j.URL, ViaSum: binary.BigEndian.Uint32(page.SHA256[:]), ViaUnchanged: page.IsUnchanged}
+	entry := job.Entry{Via: j.URL, ViaSum: binary.BigEndian.Uint32(page.SHA256[:]), ViaUnchanged: page.IsUnchanged, RecordOf: j.RecordOf}
 	if entry.ViaSum == j.ViaSum && page.Status == http.StatusOK {
 		entry.Echoes = j.Echoes + 1
 	}

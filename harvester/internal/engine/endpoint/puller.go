@@ -152,15 +152,27 @@ func (p *Puller) routeLinks(ctx context.Context, run *pull.Pull, r Request, isCo
 		}
 	}
 	kind := scope.Named
+	recordOf := r.Endpoint.URL()
 	if r.ThenCrawl {
 		kind = links.Navigation
+		recordOf = "" // each later crawl follows the landing page anyway
 	}
 	return run.Links(ctx, p.Store.Harvest.Began, func(link pull.Link) {
 		trail := r.Job.Follow(links.Link{URL: link.URL, Kind: kind})
 		p.Updater.Update(func() {
-			p.Router.Route(&route.Link{URL: link.URL, Entry: job.Entry{Via: link.Via, Trail: trail}})
+			p.Router.Route(&route.Link{URL: link.URL, Entry: job.Entry{Via: link.Via, Trail: trail, RecordOf: recordOf}})
 		})
 	})
+}
+
+// Report implements pipeline.Reporter. A landing page is not requested again while its
+// record is unchanged, so a file of it that was not captured becomes pending itself.
+func (p *Puller) Report(j *job.Job) {
+	isWhole := j.Log.Fate.IsCaptured() && j.Log.Fate != crawllog.FateTruncated
+	isGone := j.Log.Fate == crawllog.FateMissing || j.Log.Fate == crawllog.FateDeleted
+	if j.RecordOf != "" && j.LastHop() != scope.Named && !j.Part && !isWhole && !isGone {
+		pull.KeepPending(p.Archive, j.RecordOf, j.URL, j.Via)
+	}
 }
 
 func resumption(r Request) job.Entry {

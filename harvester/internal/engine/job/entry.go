@@ -61,6 +61,8 @@ type Entry struct {
 
 	// Candidate is the host whose language a Probe is to find.
 	Candidate string `json:"probe,omitempty"`
+	// RecordOf is the endpoint whose record has led to the URL, if its site is not crawled.
+	RecordOf string `json:"recordOf,omitempty"`
 	// A ResumePull has its Endpoint, and the site for which that spoke. With
 	// IsPullOnly, the site is not crawled afterwards.
 	Endpoint     string `json:"pull,omitempty"`

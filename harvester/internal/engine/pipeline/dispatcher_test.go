@@ -32,7 +32,6 @@ func (*quiet) Retract(string)                   {}
 func (*quiet) Checkpoint(context.Context) error { return nil }
 func (*quiet) Edition() int64                   { return 0 }
 func (*quiet) Advanced(int, int)                {}
-func (*quiet) Report(*job.Job)                  {}
 
 type handlerFunc func(*job.Job, *host.Host)
 
@@ -49,7 +48,7 @@ func TestANewKindOfCaptureNeedsOnlyAHandler(t *testing.T) {
 	log := &storage.Log{Writer: q}
 	queue := &intake.Queue{Scheduler: s, Progress: q}
 	quotas := &admission.Quotas{Limits: admission.Limits{URLsPerHost: 2}, Usage: f.Counters}
-	outcomes := &pipeline.Outcomes{Queue: queue, Log: log, Progress: f.Counters.Progress(), Reporter: q, Backoff: func(int) time.Duration { return 0 }}
+	outcomes := &pipeline.Outcomes{Queue: queue, Log: log, Progress: f.Counters.Progress(), Backoff: func(int) time.Duration { return 0 }}
 	dispatcher := &pipeline.Dispatcher{
 		Admission: admission.Chain{quotas.RejectExhausted},
 		Quotas:    quotas,

@@ -12,25 +12,27 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
-// A Reporter tells the user of the jobs that have gone wrong.
+// A Reporter is told of each job that ends with a fate.
 type Reporter interface{ Report(*job.Job) }
 
 // Outcomes are the ways in which a job leaves the queue. Call them inside an update.
 type Outcomes struct {
-	Queue    *intake.Queue
-	Seeds    *intake.Seeds
-	Log      *storage.Log
-	Quotas   *admission.Quotas
-	Marks    admission.Marks
-	Progress frontier.Progress
-	Reporter Reporter
+	Queue     *intake.Queue
+	Seeds     *intake.Seeds
+	Log       *storage.Log
+	Quotas    *admission.Quotas
+	Marks     admission.Marks
+	Progress  frontier.Progress
+	Reporters []Reporter
 	// Backoff is the pause after so many failed attempts.
 	Backoff func(failures int) time.Duration
 }
 
 // Finish ends a job whose line is in the crawl log.
 func (o *Outcomes) Finish(j *job.Job) {
-	o.Reporter.Report(j)
+	for _, reporter := range o.Reporters {
+		reporter.Report(j)
+	}
 	if j.Seed && hasReachedServer(j.Log) {
 		o.Progress.SeedsReached.Add(1)
 	}

@@ -153,6 +153,8 @@ func hopName(hops string) string {
 		return "a redirect from"
 	case "M":
 		return "the sitemap that goes with"
+	case "N":
+		return "named in the record"
 	case "P":
 		return "needed before"
 	}

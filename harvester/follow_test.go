@@ -80,7 +80,7 @@ func TestGuessingStopsAfterAFewFailuresAndIsNotRepeated(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWeb(t, pages{
 				"/":          html(`<script src=/app.js></script>` + linksTo("/later")),
-				"/app.js":    script(quoted("unicode/%s.png", 1500) + quoted("/icons/%s.png", 30) + quoted("/api/%s/list.json", 100)),
+				"/app.js":    script(quoted("unicode/%s.png", 1500) + quoted("/icons/%s.png", 30) + quoted("/api/%s/list.json", 100) + `import("./chunk.js")`),
 				"/later":     html(`<img src=/unicode/a.png><img src=/unicode/bjj.png>`),
 				"/icons/*":   serve(http.StatusOK, "icon", "Content-Type", "image/png"),
 				"/unicode/*": notFound,
@@ -93,6 +93,7 @@ func TestGuessingStopsAfterAFewFailuresAndIsNotRepeated(t *testing.T) {
 			if scattered := w.countAsked("/api/"); scattered > 80 {
 				t.Errorf("%d of 100 wrong guesses, each of its own pattern, were requested", scattered)
 			}
+			w.request("/chunk.js") // an import is no guess
 			w.wantFate("/unicode/b.png", crawllog.FateLeftOut, "Cause:guess", "Digest: ")
 			w.wantFate("/unicode/baa.png", crawllog.FateLeftOut, "other guesses like http://site.test/unicode/*.png")
 

@@ -29,6 +29,7 @@ type reference struct {
 	kind Kind
 	// alsoFromPage asks for it to be resolved against the embedding page too.
 	alsoFromPage bool
+	isImport     bool
 	// isOfItem marks a link to a file of the item that the page describes.
 	isOfItem bool
 }
@@ -109,12 +110,12 @@ func (c *collector) resolve() []Link {
 		if c.Meter.Charge(int64(max(0, unpaid))) != nil {
 			break
 		}
-		found = append(found, Link{u, r.kind})
+		found = append(found, Link{URL: u, Kind: r.kind, IsImport: r.isImport})
 		if !r.alsoFromPage || c.Page == nil {
 			continue
 		}
 		if other, err := weburl.Resolve(c.Page, text); err == nil && *other != *u {
-			found = append(found, Link{other, r.kind})
+			found = append(found, Link{URL: other, Kind: r.kind})
 		}
 	}
 	c.references = nil

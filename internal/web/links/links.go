@@ -47,6 +47,8 @@ const (
 type Link struct {
 	URL  *url.URL
 	Kind Kind
+	// IsImport marks a Guess that a script imports as a module, so it is sure to be a URL.
+	IsImport bool
 }
 
 // Document is a response to look into.

@@ -65,7 +65,9 @@ func (c *collector) script(source []byte) {
 				break
 			}
 			text := unescapeScript(string(token[1 : len(token)-1]))
-			if !isImport(beforePrevious, previous) || !c.importedModule(text) {
+			if isImport(beforePrevious, previous) {
+				c.module(text)
+			} else {
 				c.literal(text)
 			}
 		default:
@@ -77,6 +79,19 @@ func (c *collector) script(source []byte) {
 // isImport reports whether a string after two such tokens names a module.
 func isImport(first, second js.TokenType) bool {
 	return second == js.FromToken || second == js.ImportToken || first == js.ImportToken && second == js.OpenParenToken
+}
+
+// module adds what a specifier names: through the import map, or as a path.
+func (c *collector) module(specifier string) {
+	if c.importedModule(specifier) {
+		return
+	}
+	isPath := strings.HasPrefix(specifier, "./") || strings.HasPrefix(specifier, "../") || strings.HasPrefix(specifier, "/") || isAbsolute(specifier)
+	if isPath && classify(specifier) == scriptFile {
+		c.note(reference{text: specifier, kind: Guess, isImport: true})
+	} else {
+		c.guess(specifier)
+	}
 }
 
 // endsValue reports whether a slash after such a token divides.

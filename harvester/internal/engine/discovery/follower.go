@@ -81,7 +81,7 @@ func (f *Follower) Follow(j *job.Job, page *Page) {
 			f.followRedirect(j, &link)
 			continue
 		}
-		link.Entry.IsSpeculative = found.Kind == links.Guess
+		link.Entry.IsSpeculative = found.Kind == links.Guess && !found.IsImport
 		if linkSum != 0 && weburl.Descent(j.Target, found.URL) != "" {
 			link.Entry.ViaLinks = linkSum
 		}

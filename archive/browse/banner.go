@@ -30,7 +30,7 @@ type banner struct {
 func (v *visit) bannerOf(w wish, found *replay.Found) (b banner, err error) {
 	b = banner{
 		URL: w.URL.String(), Stamp: w.stamp, Capture: momentOf(found.Entry, found.Next), Collection: found.Collection, Status: found.Response.Status,
-		Truncated: found.Original.Kind == archive.KindTruncated, WithoutQuery: found.WithoutQuery, Captured: addressOf(found.Entry),
+		Truncated: found.Original.Kind == archive.KindTruncated, WithoutQuery: found.Approximation == replay.WithoutQuery, Captured: addressOf(found.Entry),
 	}
 	if e := found.Previous; e != nil && e.Kind.HasPayload() {
 		b.Previous = momentOf(*e, &found.Entry)
@@ -40,7 +40,7 @@ func (v *visit) bannerOf(w wish, found *replay.Found) (b banner, err error) {
 	} else if e != nil {
 		b.Next = momentOf(*e, nil)
 	}
-	b.Embeds, err = v.finder.Embeds(v.ctx, found, w.When)
+	b.Embeds, err = v.finder.Embeds(v.ctx, found)
 	return b, err
 }
 

@@ -78,7 +78,7 @@ func (v *visit) timeGate(target string) error {
 	}
 	defer found.Close()
 	address := addressOf(found.Entry)
-	if found.WithoutQuery {
+	if found.Approximation != "" {
 		address = u.String()
 	}
 	return v.redirect("/web/" + stampOf(found.Entry, found.Next) + "/" + address)

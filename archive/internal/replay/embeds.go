@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -11,64 +12,120 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
 
-// More of a page's embeds are not looked up.
-const maxEmbeds = 400
+const (
+	// More of a page's embeds are not looked up.
+	maxEmbeds = 400
+	// An embed that redirects more often counts as missing.
+	maxRedirects = 5
+)
 
-// Embeds is what a page and its style sheets name as parts of it.
+// Embeds is what a page and its style sheets name as parts of it. Closed URLs are
+// in none of its lists, and are not counted.
 type Embeds struct {
-	Checked int
-	Missing []*url.URL
+	Checked     int
+	Missing     []*url.URL
+	Damaged     []*url.URL
+	Approximate []ApproximateEmbed
 	// More says that not all were checked.
 	More bool
 }
 
-// Embeds looks each up near the page's time. What scripts load is not seen.
-func (f Finder) Embeds(ctx context.Context, page *Found, when timestamp.Period) (result Embeds, err error) {
-	type wanted struct {
-		url       *url.URL
-		redirects int
-		// named is what the page itself asked for.
-		named *url.URL
-	}
-	var queue []wanted
-	seen := map[string]bool{}
-	enqueue := func(found *Found) {
-		for _, u := range embedsOf(found) {
-			if !seen[u.String()] {
-				seen[u.String()], queue = true, append(queue, wanted{u, 0, u})
-			}
+// An ApproximateEmbed is answered with a capture that is not exactly the page's own.
+type ApproximateEmbed struct {
+	URL           *url.URL
+	Approximation Approximation
+}
+
+// Embeds looks each up as the page's own request for it would. What scripts load is not seen.
+func (f Finder) Embeds(ctx context.Context, page *Found) (Embeds, error) {
+	survey := embedSurvey{finder: f, when: timestamp.Instant(page.Time), seen: map[string]bool{}}
+	survey.enqueue(embedsOf(page))
+	for range maxEmbeds {
+		if len(survey.queue) == 0 {
+			break
+		}
+		next := survey.queue[0]
+		survey.queue = survey.queue[1:]
+		if err := survey.check(ctx, next); err != nil {
+			return survey.result, err
 		}
 	}
-	for enqueue(page); len(queue) > 0 && result.Checked < maxEmbeds; queue = queue[1:] {
-		next := queue[0]
-		if next.redirects == 0 {
-			result.Checked++
+	survey.result.More = len(survey.queue) > 0
+	return survey.result, nil
+}
+
+// An embedSurvey goes through the embeds of one page.
+type embedSurvey struct {
+	finder Finder
+	when   timestamp.Period
+	queue  []*url.URL
+	seen   map[string]bool
+	result Embeds
+}
+
+func (s *embedSurvey) enqueue(embeds []*url.URL) {
+	for _, embed := range embeds {
+		if !s.seen[embed.String()] && s.finder.closure(embed) == nil {
+			s.seen[embed.String()] = true
+			s.queue = append(s.queue, embed)
 		}
-		found, err := f.Nearest(ctx, Wish{URL: next.url, When: when})
-		if ctx.Err() != nil {
-			return result, errors.Join(ctx.Err(), found.closeIfAny())
-		} else if err != nil {
-			result.Missing = append(result.Missing, next.named)
-			continue
+	}
+}
+
+// check counts one embed, and queues those of a style sheet.
+func (s *embedSurvey) check(ctx context.Context, embed *url.URL) error {
+	found, err := s.follow(ctx, embed)
+	if absence, isAbsent := errors.AsType[*Absence](err); isAbsent {
+		s.countAbsent(embed, absence)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer found.Close()
+	s.result.Checked++
+	if found.Response.Status >= http.StatusMultipleChoices {
+		s.result.Missing = append(s.result.Missing, embed)
+		return nil
+	}
+	if found.Approximation != "" {
+		s.result.Approximate = append(s.result.Approximate, ApproximateEmbed{embed, found.Approximation})
+	}
+	if format.Essence(found.Header.Get("Content-Type")) == "text/css" {
+		s.enqueue(embedsOf(found))
+	}
+	return nil
+}
+
+func (s *embedSurvey) countAbsent(embed *url.URL, absence *Absence) {
+	if absence.Closed {
+		return
+	}
+	s.result.Checked++
+	if absence.Damaged != nil {
+		s.result.Damaged = append(s.result.Damaged, embed)
+	} else {
+		s.result.Missing = append(s.result.Missing, embed)
+	}
+}
+
+// follow returns the capture at the end of an embed's redirects, with the first
+// approximation on the way there.
+func (s *embedSurvey) follow(ctx context.Context, u *url.URL) (*Found, error) {
+	var approximation Approximation
+	for redirects := 0; ; redirects++ {
+		found, err := s.finder.Nearest(ctx, Wish{URL: u, When: s.when, Embed: true})
+		if err != nil {
+			return nil, err
 		}
-		if target := links.Location(next.url, found.Response.Status, found.Header); target != nil && next.redirects < 5 {
-			queue = append(queue, wanted{target, next.redirects + 1, next.named})
-		} else if found.Response.Status >= http.StatusMultipleChoices {
-			result.Missing = append(result.Missing, next.named)
-		} else if format.Essence(found.Header.Get("Content-Type")) == "text/css" {
-			enqueue(found)
+		approximation = cmp.Or(approximation, found.Approximation)
+		u = links.Location(u, found.Response.Status, found.Header)
+		if u == nil || redirects == maxRedirects {
+			found.Approximation = approximation
+			return found, nil
 		}
 		_ = found.Close() // it was only read
 	}
-	result.More = len(queue) > 0
-	return result, nil
-}
-
-func (f *Found) closeIfAny() error {
-	if f == nil {
-		return nil
-	}
-	return f.Close()
 }
 
 func embedsOf(found *Found) (embeds []*url.URL) {

@@ -13,6 +13,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/access"
 	"github.com/sheaf-archive/sheaf/archive/internal/timestamp"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/archive/surt"
 	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
@@ -36,8 +37,10 @@ type Found struct {
 	*archive.Response
 	// Previous and Next are its neighbours in time, or nil. Next may be a deletion.
 	Previous, Next *archive.Entry
-	// WithoutQuery says that it is of the wanted URL less its query.
-	WithoutQuery bool
+	// Approximation is empty for an exact match.
+	Approximation Approximation
+	// Callback is zero unless the capture calls another JSONP function than was asked for.
+	Callback Callback
 }
 
 // An Absence says why there is nothing to show. Its zero value is a URL that was
@@ -51,6 +54,8 @@ type Absence struct {
 	Gone, Last *archive.Entry
 	// Unreadable is why a capture that is listed cannot be shown.
 	Unreadable error
+	// Damaged is why the record of a capture that is listed cannot be read.
+	Damaged error
 }
 
 func (a *Absence) Error() string { return "there is no capture to show" }
@@ -64,6 +69,12 @@ func IsGone(e archive.Entry) bool {
 type Wish struct {
 	URL  *url.URL
 	When timestamp.Period
+	// Method is GET if empty. HEAD is answered as GET.
+	Method      string
+	Body        []byte
+	ContentType string
+	// Embed says that a page asks for it. When is then the instant of that page's capture.
+	Embed bool
 	// Literal asks for a capture as it is, even of a page that is gone, and never
 	// for a stand-in without the query.
 	Literal bool
@@ -78,15 +89,19 @@ func (f Finder) Nearest(ctx context.Context, w Wish) (*Found, error) {
 	// A pull knows each file once, while pages ask for style.css?v=2 and search.html?q=x.
 	bare := *w.URL
 	bare.RawQuery = ""
-	standIn, standInErr := f.nearest(ctx, Wish{URL: &bare, When: w.When})
+	w.URL = &bare
+	standIn, standInErr := f.nearest(ctx, w)
 	if standInErr != nil {
 		return nil, err
 	}
-	standIn.WithoutQuery = true
+	standIn.Approximation = WithoutQuery
 	return standIn, nil
 }
 
 func (f Finder) nearest(ctx context.Context, w Wish) (*Found, error) {
+	if w.Method != "" && w.Method != http.MethodGet && w.Method != http.MethodHead {
+		return nil, &Absence{}
+	}
 	nearby, absence, err := f.around(ctx, w)
 	if err != nil {
 		return nil, err
@@ -100,7 +115,11 @@ func (f Finder) nearest(ctx context.Context, w Wish) (*Found, error) {
 		if errors.Is(err, archive.ErrNoOriginal) {
 			absence.Unreadable = err
 			continue
-		} else if err != nil {
+		}
+		if errors.Is(err, captures.ErrDamaged) {
+			return nil, &Absence{Damaged: err}
+		}
+		if err != nil {
 			return nil, err
 		}
 		if loops(e, response, w) {
@@ -237,4 +256,13 @@ func loops(e archive.Entry, response *archive.Response, w Wish) bool {
 	likeness := compare(w.URL, target.String())
 	isAskedFor := w.Literal && w.When.Has(e.Time) && compare(w.URL, e.URL) == sameURL
 	return surt.Key(target.String()) == e.Key && (likeness == sameURL || likeness == samePage && !isAskedFor)
+}
+
+// closure returns nil unless a URL is closed, whatever the dates of its captures.
+func (f Finder) closure(u *url.URL) *Absence {
+	closed, opens := f.Closed.Closed(surt.Key(u.String()), time.Time{})
+	if !closed {
+		return nil
+	}
+	return &Absence{Closed: true, Opens: opens}
 }

@@ -95,7 +95,7 @@ func (f *Found) Elsewhere(wanted *url.URL) *url.URL {
 	if err != nil || strings.Count(u.Path, "/") == strings.Count(wanted.Path, "/") {
 		return nil
 	}
-	if f.WithoutQuery {
+	if f.Approximation == WithoutQuery {
 		u.RawQuery = wanted.RawQuery
 	}
 	return u

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"math"
 	"os"
 
@@ -16,20 +17,46 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/archive/warc"
 )
 
+// ErrDamaged marks the error for a record that is listed, but is damaged or whose
+// file is lost. An outage of the index or of a cluster's store is no damage.
+var ErrDamaged = errors.New("the record is damaged or lost")
+
+// A damageError is an ErrDamaged with the text of its cause.
+type damageError struct{ error }
+
+func (e damageError) Unwrap() []error { return []error{e.error, ErrDamaged} }
+
+// A watchedFile remembers a failure to read, to tell that from bad bytes.
+type watchedFile struct {
+	filestore.File
+	failure error
+}
+
+func (f *watchedFile) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := f.File.ReadAt(p, offset)
+	if err != nil && !errors.Is(err, io.EOF) {
+		f.failure = err
+	}
+	return n, err
+}
+
 // A storedRecord is an open WARC record.
 type storedRecord struct {
 	stream *warc.Stream
-	file   filestore.File
+	file   *watchedFile
 	offset int64
 }
 
 func (r *Reader) openRecord(name string, offset int64) (*storedRecord, error) {
 	file, err := r.warcs.Open(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = damageError{err}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%w; run sheaf verify", err)
 	}
-	record := &storedRecord{file: file, offset: offset}
-	record.stream, err = r.streams.Open(io.NewSectionReader(file, offset, math.MaxInt64-offset))
+	record := &storedRecord{file: &watchedFile{File: file}, offset: offset}
+	record.stream, err = r.streams.Open(io.NewSectionReader(record.file, offset, math.MaxInt64-offset))
 	if err != nil {
 		return nil, errors.Join(record.explain(err), file.Close())
 	}
@@ -37,6 +64,9 @@ func (r *Reader) openRecord(name string, offset int64) (*storedRecord, error) {
 }
 
 func (r *storedRecord) explain(err error) error {
+	if r.file.failure == nil || errors.Is(r.file.failure, fs.ErrNotExist) {
+		err = damageError{err}
+	}
 	return fmt.Errorf("reading %s at offset %d: %w; run sheaf verify", r.file.Name(), r.offset, err)
 }
 

@@ -3,6 +3,7 @@ package browsertest
 import (
 	"context"
 	"fmt"
+	"sync"
 	"testing"
 
 	"github.com/chromedp/cdproto/cdp"
@@ -42,6 +43,8 @@ type Watched struct {
 	tb      testing.TB
 	browser *browser
 	console console
+	// closeTab is nil for a browser's first tab.
+	closeTab context.CancelFunc
 	// sessions lead to the frames that run in other processes.
 	sessions map[target.ID]context.Context
 	// opened has the tabs that OpenedTab has returned.
@@ -58,9 +61,11 @@ func (b *browser) addTab(tb testing.TB, options ...chromedp.ContextOption) *Watc
 	tb.Helper()
 	w := b.newWatched(tb)
 	tab, closeTab := chromedp.NewContext(b.firstTab, append(options, chromedp.WithListener(w.console.note))...)
+	closeTab = sync.OnceFunc(closeTab)
 	tb.Cleanup(closeTab)
 	testkit.Must(tb, chromedp.Do(tab))
 	w.Tab = tab
+	w.closeTab = closeTab
 	tb.Cleanup(w.logConsoleOnFailure)
 	return w
 }
@@ -75,6 +80,15 @@ func (w *Watched) NewTab() *Watched {
 func (w *Watched) NewTabFor(tb testing.TB) *Watched {
 	tb.Helper()
 	return w.browser.addTab(tb)
+}
+
+// Close closes a tab before its test ends.
+func (w *Watched) Close() {
+	w.tb.Helper()
+	if w.closeTab == nil {
+		w.tb.Fatal("a browser's first tab cannot be closed")
+	}
+	w.closeTab()
 }
 
 // OpenedTab waits for a tab that this one has opened, and returns each only once.

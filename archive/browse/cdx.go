@@ -3,45 +3,123 @@ package browse
 import (
 	"bufio"
 	"cmp"
+	"fmt"
 	"iter"
-	"slices"
-	"strings"
+	"math"
+	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/cdx"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 )
 
+// pywb pages by the blocks of a ZipNum index. Here a block is a fixed number of open captures.
+const (
+	linesPerBlock   = 3000
+	defaultPageSize = 10
+)
+
+// cdxContentType returns "" for an output that is unknown.
+func cdxContentType(output string) string {
+	return map[string]string{"cdxj": "text/x-cdxj", "json": "text/x-ndjson", "link": linkFormat, "text": "text/plain"}[output]
+}
+
 func (v *visit) cdx() error {
-	parameters := v.r.URL.Query()
-	q, err := parseCDXQuery(parameters)
+	q, err := parseCDXQuery(v.r.URL.Query())
 	if err != nil {
 		return err
 	}
-	header := v.w.Header()
-	header.Set("X-Content-Type-Options", "nosniff")
-	// Every answer is one page, as with pywb on a plain index.
-	if parameters.Get("showNumPages") == "true" {
-		header.Set("Content-Type", "application/json")
-		_, _ = v.w.Write([]byte(`{"pages": 1, "pageSize": 1, "blocks": 1}` + "\n")) // the client has gone
-		return nil
-	} else if cmp.Or(parameters.Get("page"), "0") != "0" {
-		return badRequest("There is only page 0. Use limit, from and to for less.")
+	v.w.Header().Set("X-Content-Type-Options", "nosniff")
+	listing := v.finder.List(q.url, q.match)
+	if q.showNumPages {
+		return v.sendPageCount(listing, q.pageSize)
 	}
-	header.Set("Content-Type", map[string]string{"cdxj": "text/x-cdxj", "json": "text/x-ndjson", "link": linkFormat, "text": "text/plain"}[q.output])
-	out, written := bufio.NewWriter(v.w), 0
-	for e, err := range v.cdxEntries(q) {
+	if q.page != nil {
+		listing, err = v.cdxPage(listing, *q.page, q.pageSize)
+		if err != nil {
+			return err
+		}
+	}
+	if q.closest != nil {
+		return v.sendCDX(q, v.closestFirst(listing, q))
+	}
+	return v.sendCDX(q, listing.Entries(v.ctx, q.scope))
+}
+
+func (v *visit) countPages(listing captures.Listing, pageSize int) (pages, blocks int64, err error) {
+	lines, err := listing.Count(v.ctx)
+	blocks = divideRoundingUp(lines, linesPerBlock)
+	return divideRoundingUp(blocks, int64(pageSize)), blocks, err
+}
+
+func divideRoundingUp(n, by int64) int64 { return (n + by - 1) / by }
+
+func (v *visit) sendPageCount(listing captures.Listing, pageSize int) error {
+	pages, blocks, err := v.countPages(listing, pageSize)
+	if err != nil {
+		return err
+	}
+	v.w.Header().Set("Content-Type", "application/json")
+	_, _ = fmt.Fprintf(v.w, `{"pages": %d, "pageSize": %d, "blocks": %d}`+"\n", pages, pageSize, blocks) // the client has gone
+	return nil
+}
+
+// cdxPage divides a listing before any filter or order applies, as pywb does. Page 0
+// of an empty listing is empty, and no error.
+func (v *visit) cdxPage(listing captures.Listing, page, pageSize int) (captures.Listing, error) {
+	lines := int64(pageSize) * linesPerBlock
+	skip := min(int64(page), math.MaxInt64/lines) * lines
+	part, found, err := listing.Slice(v.ctx, skip, lines)
+	if err != nil || found || page == 0 {
+		return part, err
+	}
+	pages, _, err := v.countPages(listing, pageSize)
+	if err != nil {
+		return part, err
+	}
+	return part, badRequest("Page %d invalid: First Page is 0, Last Page is %d", page, max(0, pages-1))
+}
+
+// closestFirst reads outwards from the wanted time, so a limit ends it early.
+func (v *visit) closestFirst(listing captures.Listing, q *cdxQuery) iter.Seq2[archive.Entry, error] {
+	wanted := *q.closest
+	earlier := q.scope
+	earlier.Reverse = true
+	if earlier.Until.IsZero() || !earlier.Until.Before(wanted.First) {
+		earlier.Until = wanted.First.Add(-time.Microsecond)
+	}
+	later := q.scope
+	later.Reverse = false
+	if later.From.Before(wanted.First) {
+		later.From = wanted.First
+	}
+	byDistance := func(a, b archive.Entry) int { return cmp.Compare(wanted.Distance(a.Time), wanted.Distance(b.Time)) }
+	return captures.Merge(listing.Entries(v.ctx, earlier), listing.Entries(v.ctx, later), byDistance)
+}
+
+func (v *visit) sendCDX(q *cdxQuery, entries iter.Seq2[archive.Entry, error]) error {
+	v.w.Header().Set("Content-Type", cdxContentType(q.output))
+	out := bufio.NewWriter(v.w)
+	written := 0
+	for e, err := range entries {
 		if err != nil && written == 0 {
 			return err
-		} else if err != nil {
+		}
+		if err != nil {
 			v.abort(err)
+		}
+		line := cdx.WithStatus(e)
+		if !e.Kind.HasPayload() || !q.wants(&line) {
+			continue
 		}
 		if written > 0 && q.output == "link" {
 			_, _ = out.WriteString(",\n") // the next write fails too
 		}
-		if _, err := out.WriteString(v.cdxText(q, e)); err != nil {
+		if _, err := out.WriteString(v.cdxText(q, e, &line)); err != nil {
 			break
 		}
-		if written++; written == q.limit {
+		written++
+		if written == q.limit {
 			break
 		}
 	}
@@ -49,46 +127,14 @@ func (v *visit) cdx() error {
 	return nil
 }
 
-func (v *visit) cdxEntries(q cdxQuery) iter.Seq2[archive.Entry, error] {
-	return func(yield func(archive.Entry, error) bool) {
-		var held []archive.Entry
-		for e, err := range v.archive.Entries(v.ctx, q.Selection) {
-			line := cdx.Of(e)
-			closed, _ := v.finder.Closed.Closed(e.Key, e.Time)
-			switch {
-			case err == nil && (closed || !e.Kind.HasPayload() || slices.ContainsFunc(q.filters, func(passes func(*cdx.Line) bool) bool { return !passes(&line) })):
-			case err == nil && q.closest != nil:
-				held = append(held, e)
-			case !yield(e, err) || err != nil:
-				return
-			}
-		}
-		slices.SortStableFunc(held, func(a, b archive.Entry) int {
-			return cmp.Compare(q.closest.Distance(a.Time), q.closest.Distance(b.Time))
-		})
-		for _, e := range held {
-			if !yield(e, nil) {
-				return
-			}
-		}
-	}
-}
-
-func (v *visit) cdxText(q cdxQuery, e archive.Entry) string {
-	whole := cdx.Of(e)
-	var line cdx.Line
-	var values []string
-	for _, name := range q.fields {
-		*line.Field(name) = *whole.Field(name)
-		values = append(values, cmp.Or(strings.Join(strings.Fields(*whole.Field(name)), "%20"), "-"))
-	}
+func (v *visit) cdxText(q *cdxQuery, e archive.Entry, line *cdx.Line) string {
 	switch q.output {
 	case "json":
-		return line.JSON()
+		return line.Only(q.fields).JSON()
 	case "link":
 		return v.mementoLink(e, nil, "")
 	case "text":
-		return strings.Join(values, " ") + "\n"
+		return line.Text(q.fields)
 	}
-	return line.CDXJ()
+	return line.Only(q.fields).CDXJ()
 }

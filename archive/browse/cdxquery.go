@@ -11,6 +11,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/cdx"
 	"github.com/sheaf-archive/sheaf/archive/internal/timestamp"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/cli/suggest"
 )
 
@@ -18,77 +19,105 @@ var cdxFilter = regexp.MustCompile(`^(!?)([=~]?)(?:([a-z-]+):)?(.*)$`)
 
 // A cdxQuery is a request to pywb's CDX API.
 type cdxQuery struct {
-	archive.Selection
+	url   string
+	match archive.Match
+
+	// page is nil for the whole result. pageSize is in blocks.
+	page         *int
+	pageSize     int
+	showNumPages bool
+
+	scope   captures.Filter
 	closest *timestamp.Period
+	filters []lineFilter
 	limit   int
-	filters []func(*cdx.Line) bool
-	fields  []string
-	output  string
+
+	fields []string
+	output string
 }
 
-func parseCDXQuery(parameters url.Values) (q cdxQuery, err error) {
-	q = cdxQuery{fields: cdx.Names(), output: cmp.Or(parameters.Get("output"), "cdxj")}
-	if !slices.Contains([]string{"cdxj", "json", "link", "text"}, q.output) {
-		return q, badRequest("output=%s is unknown. Use cdxj, json, link or text.", q.output)
-	}
-	if q.Selection, err = parseCDXSelection(parameters); err != nil {
-		return q, err
-	}
-	if q.limit, err = number(parameters, "limit"); err != nil {
-		return q, err
-	}
-	if err := q.parseOrder(parameters); err != nil {
-		return q, err
-	}
-	if list := cmp.Or(parameters.Get("fl"), parameters.Get("fields")); list != "" {
-		q.fields = strings.Split(list, ",")
-	}
-	for _, name := range q.fields {
-		if new(cdx.Line).Field(name) == nil {
-			return q, badRequest("fl has no field %q; %s", name, suggest.Among(name, cdx.Names()))
+// A lineFilter reports whether a line is wanted.
+type lineFilter func(*cdx.Line) bool
+
+func parseCDXQuery(parameters url.Values) (*cdxQuery, error) {
+	q := &cdxQuery{}
+	for _, parse := range []func(url.Values) error{q.parseURL, q.parsePaging, q.parseScope, q.parseOrder, q.parseFilters, q.parseOutput} {
+		if err := parse(parameters); err != nil {
+			return nil, err
 		}
-	}
-	for _, text := range parameters["filter"] {
-		filter, err := parseCDXFilter(text)
-		if err != nil {
-			return q, err
-		}
-		q.filters = append(q.filters, filter)
 	}
 	return q, nil
 }
 
-func parseCDXSelection(parameters url.Values) (s archive.Selection, err error) {
-	s = archive.Selection{URL: strings.TrimSpace(parameters.Get("url")), Match: archive.MatchExact, Collection: parameters.Get("coll")}
-	if domain, found := strings.CutPrefix(s.URL, "*."); found {
-		s.URL, s.Match = domain, archive.MatchDomain
-	} else if prefix, found := strings.CutSuffix(s.URL, "*"); found {
-		s.URL, s.Match = prefix, archive.MatchPrefix
+// parseURL reads a * as a wildcard only where there is no matchType.
+func (q *cdxQuery) parseURL(parameters url.Values) error {
+	q.url = strings.TrimSpace(parameters.Get("url"))
+	q.match = archive.Match(parameters.Get("matchType"))
+	if q.match == "" {
+		q.url, q.match = matchByWildcard(q.url)
 	}
-	s.Match = cmp.Or(archive.Match(parameters.Get("matchType")), s.Match)
-	if s.URL == "" {
-		return s, badRequest("The url parameter is needed, as in /cdx?url=example.org/*&output=json.")
-	} else if !slices.Contains([]archive.Match{archive.MatchExact, archive.MatchPrefix, archive.MatchHost, archive.MatchDomain}, s.Match) {
-		return s, badRequest("matchType=%s is unknown. Use exact, prefix, host or domain.", s.Match)
+	if q.url == "" {
+		return badRequest("The url parameter is needed, as in /cdx?url=example.org/*&output=json.")
 	}
+	if !slices.Contains([]archive.Match{archive.MatchExact, archive.MatchPrefix, archive.MatchHost, archive.MatchDomain}, q.match) {
+		return badRequest("matchType=%s is unknown. Use exact, prefix, host or domain.", q.match)
+	}
+	return nil
+}
+
+func matchByWildcard(pattern string) (address string, match archive.Match) {
+	if domain, found := strings.CutPrefix(pattern, "*."); found {
+		return domain, archive.MatchDomain
+	}
+	if prefix, found := strings.CutSuffix(pattern, "*"); found {
+		return prefix, archive.MatchPrefix
+	}
+	return pattern, archive.MatchExact
+}
+
+func (q *cdxQuery) parsePaging(parameters url.Values) error {
+	q.showNumPages = isSet(parameters, "showNumPages")
+	size, err := number(parameters, "pageSize")
+	if err != nil {
+		return err
+	}
+	if size == 0 && parameters.Get("pageSize") != "" {
+		return badRequest("pageSize=0 leaves no room for a line. It counts blocks of %d lines.", linesPerBlock)
+	}
+	q.pageSize = cmp.Or(size, defaultPageSize)
+	if parameters.Get("page") == "" {
+		return nil
+	}
+	page, err := number(parameters, "page")
+	q.page = &page
+	return err
+}
+
+func (q *cdxQuery) parseScope(parameters url.Values) error {
 	from, err := period(parameters, "from")
 	if err != nil {
-		return s, err
+		return err
 	}
 	to, err := period(parameters, "to")
-	s.From, s.Until = from.First, to.Last
-	return s, err
+	if err != nil {
+		return err
+	}
+	q.scope.From = from.First
+	q.scope.Until = to.Last
+	q.scope.Collection = parameters.Get("coll")
+	q.limit, err = number(parameters, "limit")
+	return err
 }
 
 func (q *cdxQuery) parseOrder(parameters url.Values) error {
 	order := parameters.Get("sort")
-	q.Reverse = order == "reverse" || parameters.Get("reverse") == "true" || parameters.Get("reverse") == "1"
+	q.scope.Reverse = order == "reverse" || isSet(parameters, "reverse")
 	switch {
 	case order != "" && order != "reverse" && order != "closest":
 		return badRequest("sort=%s is unknown. Use reverse, or closest with closest=TIMESTAMP.", order)
 	case order != "closest" && parameters.Get("closest") == "":
 		return nil
-	case parameters.Get("closest") == "" || q.Match != archive.MatchExact:
+	case parameters.Get("closest") == "" || q.match != archive.MatchExact:
 		return badRequest("Sorting by closeness needs closest=TIMESTAMP and one exact URL.")
 	}
 	closest, err := period(parameters, "closest")
@@ -96,29 +125,74 @@ func (q *cdxQuery) parseOrder(parameters url.Values) error {
 	return err
 }
 
-// parseCDXFilter reads [!][=|~]FIELD:TEXT. With no field it looks at the whole line.
-func parseCDXFilter(text string) (func(*cdx.Line) bool, error) {
+func (q *cdxQuery) parseFilters(parameters url.Values) error {
+	for _, text := range parameters["filter"] {
+		filter, err := parseLineFilter(text)
+		if err != nil {
+			return err
+		}
+		q.filters = append(q.filters, filter)
+	}
+	return nil
+}
+
+func (q *cdxQuery) parseOutput(parameters url.Values) error {
+	q.output = cmp.Or(parameters.Get("output"), "cdxj")
+	if cdxContentType(q.output) == "" {
+		return badRequest("output=%s is unknown. Use cdxj, json, link or text.", q.output)
+	}
+	q.fields = cdx.Names()
+	if list := cmp.Or(parameters.Get("fl"), parameters.Get("fields")); list != "" {
+		q.fields = strings.Split(list, ",")
+	}
+	for _, name := range q.fields {
+		if !isCDXField(name) {
+			return badRequest("fl has no field %q; %s", name, suggest.Among(name, cdx.Names()))
+		}
+	}
+	return nil
+}
+
+func isCDXField(name string) bool { return new(cdx.Line).Field(name) != nil }
+
+// parseLineFilter reads [!][=|~]FIELD:TEXT. With no field it looks at the whole line.
+func parseLineFilter(text string) (lineFilter, error) {
 	parts := cdxFilter.FindStringSubmatch(text)
-	if parts == nil || parts[3] != "" && new(cdx.Line).Field(parts[3]) == nil {
+	if parts == nil || parts[3] != "" && !isCDXField(parts[3]) {
 		return nil, badRequest("filter=%s names no field. Write it like =status:200 or !mime:image, with one of %s.", text, strings.Join(cdx.Names(), ", "))
 	}
-	negated, field, expression := parts[1] == "!", parts[3], regexp.QuoteMeta(parts[4])
-	switch parts[2] {
+	isNegated, operator, field, operand := parts[1] == "!", parts[2], parts[3], parts[4]
+	matches := func(value string) bool { return strings.Contains(value, operand) }
+	switch operator {
 	case "=":
-		expression = "^" + expression + "$"
+		matches = func(value string) bool { return value == operand }
 	case "~":
-		expression = "^(?:" + parts[4] + ")"
-	}
-	pattern, err := regexp.Compile(expression)
-	if err != nil {
-		return nil, badRequest("filter=%s: %s.", text, err)
+		pattern, err := regexp.Compile("^(?:" + operand + ")")
+		if err != nil {
+			return nil, badRequest("filter=%s: %s.", text, err)
+		}
+		matches = pattern.MatchString
 	}
 	return func(l *cdx.Line) bool {
 		if field == "" {
-			return pattern.MatchString(l.CDXJ()) != negated
+			return matches(l.CDXJ()) != isNegated
 		}
-		return pattern.MatchString(*l.Field(field)) != negated
+		return matches(*l.Field(field)) != isNegated
 	}, nil
+}
+
+func (q *cdxQuery) wants(line *cdx.Line) bool {
+	for _, passes := range q.filters {
+		if !passes(line) {
+			return false
+		}
+	}
+	return true
+}
+
+// isSet reads a switch as pywb does: any value but these few turns it on.
+func isSet(parameters url.Values, name string) bool {
+	return !slices.Contains([]string{"", "0", "false", "f", "off"}, strings.ToLower(parameters.Get(name)))
 }
 
 // period is zero for a parameter that is absent.

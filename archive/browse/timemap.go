@@ -3,10 +3,11 @@ package browse
 import (
 	"bufio"
 	"fmt"
-	"slices"
+	"net/url"
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/replay"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 )
 
 func (v *visit) timeMap(target string) error {
@@ -14,36 +15,60 @@ func (v *visit) timeMap(target string) error {
 	if err != nil {
 		return err
 	}
-	entries, err := v.finder.Timeline(v.ctx, u)
-	entries = slices.DeleteFunc(entries, func(e archive.Entry) bool { return !e.Kind.HasPayload() })
-	if err == nil && len(entries) == 0 {
-		err = &replay.Absence{}
-	}
-	if err != nil {
+	if err := v.sendTimeMap(u); err != nil {
 		return v.absent(wish{Wish: replay.Wish{URL: u}}, err)
 	}
-	v.w.Header().Set("Content-Type", linkFormat)
-	out, last := bufio.NewWriter(v.w), len(entries)-1
-	fmt.Fprintf(out, "%s,\n%s; from=%q; until=%q,\n%s", originalLink(u.String()), v.timeMapLink(u.String(), "self"),
-		httpDate(entries[0].Time), httpDate(entries[last].Time), v.timeGateLink(u.String()))
-	for i, e := range entries {
-		var rel string
-		if i == 0 {
-			rel = "first "
-		}
-		if i == last {
-			rel += "last "
-		}
-		fmt.Fprint(out, ",\n", v.mementoLink(e, after(entries, i), rel))
-	}
-	fmt.Fprintln(out)
-	_ = out.Flush() // the client has gone
 	return nil
 }
 
-func after(entries []archive.Entry, i int) *archive.Entry {
-	if i+1 == len(entries) {
-		return nil
+func isMemento(e archive.Entry) bool { return e.Kind.HasPayload() }
+
+// sendTimeMap writes each memento as it is read. It returns an error only before it has begun.
+func (v *visit) sendTimeMap(u *url.URL) error {
+	timeline, err := v.finder.Timeline(v.ctx, u)
+	if err != nil {
+		return err
 	}
-	return &entries[i+1]
+	first, err := timeline.Find(v.ctx, captures.Filter{}, isMemento)
+	if err != nil {
+		return err
+	}
+	last, err := timeline.Find(v.ctx, captures.Filter{Reverse: true}, isMemento)
+	if err != nil {
+		return err
+	}
+	if first == nil || last == nil {
+		return &replay.Absence{}
+	}
+
+	v.w.Header().Set("Content-Type", linkFormat)
+	out := bufio.NewWriter(v.w)
+	address := u.String()
+	fmt.Fprintf(out, "%s,\n%s; from=%q; until=%q,\n%s,\n", originalLink(address), v.timeMapLink(address, "self"),
+		httpDate(first.Time), httpDate(last.Time), v.timeGateLink(address))
+
+	// A memento waits for the next one, which decides how precise its timestamp must be.
+	var waiting *archive.Entry
+	rel := "first "
+	// What is captured from now on is left out, so that from and until stay true.
+	for e, err := range timeline.Entries(v.ctx, captures.Filter{From: first.Time, Until: last.Time}) {
+		if err != nil {
+			v.abort(err)
+		}
+		if !isMemento(e) {
+			continue
+		}
+		if waiting != nil {
+			if _, err := out.WriteString(v.mementoLink(*waiting, &e, rel) + ",\n"); err != nil {
+				return nil //nolint:nilerr // the client has gone
+			}
+			rel = ""
+		}
+		waiting = &e
+	}
+	if waiting != nil {
+		fmt.Fprintln(out, v.mementoLink(*waiting, nil, rel+"last "))
+	}
+	_ = out.Flush() // the client has gone
+	return nil
 }

@@ -3,7 +3,9 @@ package cdx
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"net/http"
 	"path"
 	"strconv"
 	"strings"
@@ -31,14 +33,35 @@ func Names() []string {
 	return strings.Fields("urlkey timestamp url mime status digest length offset filename source-coll")
 }
 
-// Of returns the line of an entry that has a payload.
+// Of returns the line of an entry that has a payload, for an index file. A revisit has
+// no status there, so that pywb takes that of its original.
 func Of(e archive.Entry) Line {
 	l := Line{
-		URLKey: e.Key, Timestamp: timestamp.Format(e.Time), URL: e.URL, MIME: e.MIME, Status: strconv.Itoa(e.Status), Digest: strings.TrimPrefix(e.Digest, "sha1:"),
-		Length: strconv.FormatInt(e.Length, 10), Offset: strconv.FormatInt(e.Offset, 10), Filename: path.Base(e.WARC), Collection: e.Collection,
+		URLKey:     e.Key,
+		Timestamp:  timestamp.Format(e.Time),
+		URL:        e.URL,
+		MIME:       e.MIME,
+		Status:     strconv.Itoa(e.Status),
+		Digest:     strings.TrimPrefix(e.Digest, "sha1:"),
+		Length:     strconv.FormatInt(e.Length, 10),
+		Offset:     strconv.FormatInt(e.Offset, 10),
+		Filename:   path.Base(e.WARC),
+		Collection: e.Collection,
 	}
 	if e.Kind == archive.KindRevisit {
-		l.MIME, l.Status = "warc/revisit", ""
+		l.MIME = "warc/revisit"
+		l.Status = ""
+	}
+	return l
+}
+
+// WithStatus is Of for the answer to a query, where a revisit has the status with
+// which it is replayed. That of a 304 is the 200 which it confirmed.
+func WithStatus(e archive.Entry) Line {
+	l := Of(e)
+	l.Status = strconv.Itoa(e.Status)
+	if e.Kind == archive.KindRevisit && e.Status == http.StatusNotModified {
+		l.Status = strconv.Itoa(http.StatusOK)
 	}
 	return l
 }
@@ -68,6 +91,25 @@ func (l *Line) Field(name string) *string {
 		return &l.Collection
 	}
 	return nil
+}
+
+// Only returns the line with the named fields, which must exist, and no others.
+func (l *Line) Only(names []string) Line {
+	var only Line
+	for _, name := range names {
+		*only.Field(name) = *l.Field(name)
+	}
+	return only
+}
+
+// Text returns the named fields, which must exist, separated by spaces, and a line end.
+func (l *Line) Text(names []string) string {
+	values := make([]string, len(names))
+	for i, name := range names {
+		escaped := strings.Join(strings.Fields(*l.Field(name)), "%20")
+		values[i] = cmp.Or(escaped, "-")
+	}
+	return strings.Join(values, " ") + "\n"
 }
 
 // JSON returns an object and a line end.

@@ -30,6 +30,7 @@ func suite() map[string]func(*subject) {
 		"captures and revisits": capturesAndRevisits,
 		"methods and bodies":    methodsAndBodies,
 		"imports":               imports,
+		"listings":              listings,
 		"log entries":           logEntries,
 		"log statistics":        logStatistics,
 		"hosts and stops":       hostsAndStops,

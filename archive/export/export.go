@@ -3,7 +3,7 @@
 //
 // An export stands on its own. Where a revisit's bytes are held under another URL
 // or date, WACZ and CDXJ have that capture too. Memory grows with the number of those,
-// and of the folders whose index pages were pulled.
+// of the folders whose index pages were pulled, and of the requests other than GET.
 package export
 
 import (
@@ -139,7 +139,7 @@ func CDXJ(ctx context.Context, w io.Writer, a *archive.Archive, options Options)
 			return err
 		}
 		if alias != nil {
-			index.addAlias(*alias)
+			index.addUnsorted(*alias)
 		}
 		return index.add(e)
 	})

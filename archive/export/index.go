@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"io"
+	"net/http"
 	"slices"
 
 	"github.com/sheaf-archive/sheaf/archive"
@@ -13,21 +14,28 @@ import (
 
 // A cdxjIndex collects the lines of an index. It must be closed.
 type cdxjIndex struct {
-	// captures come in order. A folder alias comes with its index page, which sorts later.
+	// captures come in order.
 	captures *spool.Spool
-	aliases  []string
+	// unsorted has the lines that come with another key than their own: a folder alias
+	// with its index page, and a POST with its URL.
+	unsorted []string
 }
 
 func (x *cdxjIndex) add(e archive.Entry) error {
+	if e.Method != http.MethodGet {
+		x.addUnsorted(e)
+		return nil
+	}
 	_, err := io.WriteString(x.captures, cdx.Of(e).CDXJ())
 	return err
 }
 
-func (x *cdxjIndex) addAlias(e archive.Entry) { x.aliases = append(x.aliases, cdx.Of(e).CDXJ()) }
+func (x *cdxjIndex) addUnsorted(e archive.Entry) { x.unsorted = append(x.unsorted, cdx.Of(e).CDXJ()) }
 
 // writeTo writes all lines in order.
 func (x *cdxjIndex) writeTo(w io.Writer) error {
-	aliases := slices.Sorted(slices.Values(x.aliases))
+	slices.Sort(x.unsorted)
+	waiting := x.unsorted
 	in, out := bufio.NewReader(x.captures.Reader()), bufio.NewWriter(w)
 	for {
 		line, err := in.ReadString('\n')
@@ -35,9 +43,9 @@ func (x *cdxjIndex) writeTo(w io.Writer) error {
 		if err != nil && !isEnd {
 			return err
 		}
-		for len(aliases) > 0 && (isEnd || aliases[0] < line) {
-			_, _ = out.WriteString(aliases[0]) // Flush returns the error
-			aliases = aliases[1:]
+		for len(waiting) > 0 && (isEnd || waiting[0] < line) {
+			_, _ = out.WriteString(waiting[0]) // Flush returns the error
+			waiting = waiting[1:]
 		}
 		if isEnd {
 			return out.Flush()

@@ -188,7 +188,7 @@ func (z *waczWriter) record(ctx context.Context, m *member, record captures.Expo
 	moved.Length = m.Bytes - offset
 	moved.Collection = ""
 	if record.IsAlias {
-		z.index.addAlias(moved)
+		z.index.addUnsorted(moved)
 		return nil
 	}
 	if err := z.index.add(moved); err != nil {
@@ -215,7 +215,8 @@ func (z *waczWriter) write(ctx context.Context, m *member, record captures.Expor
 
 // listPage adds a capture to the pages, if it is one that was asked for.
 func (z *waczWriter) listPage(ctx context.Context, e archive.Entry, offset int64) error {
-	if !z.Has(e) || e.Status != http.StatusNotModified && (e.Status != http.StatusOK || !format.IsHTML(e.MIME)) {
+	mayBePage := e.Status == http.StatusNotModified || e.Status == http.StatusOK && format.IsHTML(e.MIME)
+	if !mayBePage || e.Method != http.MethodGet || !z.Has(e) {
 		return nil
 	}
 	response, err := z.archive.Response(ctx, e)

@@ -134,7 +134,10 @@ func (c *Cluster) open(ctx context.Context, o Options) (err error) {
 		return fmt.Errorf("there is no folder for temporary files: %w", err)
 	}
 	c.archive, err = archivestore.Attach(c.db.Backend(c.store), filepath.Join(cmp.Or(o.Scratch, filepath.Join(cache, "sheaf")), c.id))
-	return err
+	if err != nil {
+		return err
+	}
+	return c.archive.Captures.CompleteKeys(ctx)
 }
 
 // Close ends any use of the Cluster and its Archive.

@@ -35,7 +35,10 @@ func (c *Cluster) MoveIn(ctx context.Context, dir string, progress func(done, to
 			return fmt.Errorf("%s is running into %s; stop it first", campaign.Name, dir)
 		}
 	}
-	return c.db.Publish(ctx, c.store, dir, progress)
+	if err := c.db.Publish(ctx, c.store, dir, progress); err != nil {
+		return err
+	}
+	return c.archive.Captures.CompleteKeys(ctx) // the folder may be of an earlier release
 }
 
 // CopyOut makes a local archive from a cluster's WARC files alone, and so with no

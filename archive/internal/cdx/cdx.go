@@ -12,6 +12,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/timestamp"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 )
 
 // A Line leaves out the fields that are empty.
@@ -26,6 +27,9 @@ type Line struct {
 	Offset     string `json:"offset,omitempty"`
 	Filename   string `json:"filename,omitempty"`
 	Collection string `json:"source-coll,omitempty"`
+	// Method and RequestBody are empty for a GET. ReplayWeb.page matches requests by them.
+	Method      string `json:"method,omitempty"`
+	RequestBody string `json:"requestBody,omitempty"`
 }
 
 // Names lists the fields in their usual order.
@@ -47,6 +51,9 @@ func Of(e archive.Entry) Line {
 		Offset:     strconv.FormatInt(e.Offset, 10),
 		Filename:   path.Base(e.WARC),
 		Collection: e.Collection,
+	}
+	if key, body := captures.CDXKey(e); key != e.Key {
+		l.URLKey, l.Method, l.RequestBody = key, e.Method, body
 	}
 	if e.Kind == archive.KindRevisit {
 		l.MIME = "warc/revisit"
@@ -89,6 +96,10 @@ func (l *Line) Field(name string) *string {
 		return &l.Filename
 	case "source-coll":
 		return &l.Collection
+	case "method":
+		return &l.Method
+	case "requestBody":
+		return &l.RequestBody
 	}
 	return nil
 }

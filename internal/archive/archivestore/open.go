@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/archive/control"
 	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
@@ -92,7 +93,10 @@ func (l *local) open(ctx context.Context, dir string, openIndex indexOpener) (*A
 		}
 	}
 	a := l.archive()
-	return a, l.indexFiles(ctx, a.Captures)
+	if err := l.indexFiles(ctx, a.Captures); err != nil || l.index.NeedsMigration() {
+		return a, err
+	}
+	return a, a.Captures.CompleteKeys(ctx) // a migration may have been interrupted
 }
 
 // migrate prepares an index of an earlier release for writing.
@@ -105,7 +109,10 @@ func (l *local) migrate(ctx context.Context) error {
 		return err
 	}
 	defer lock.Close()
-	return l.index.Migrate(ctx, l.checkNoOlderWriter)
+	if err := l.index.Migrate(ctx, l.checkNoOlderWriter); err != nil {
+		return err
+	}
+	return captures.NewReader(l.index, l.warcs).CompleteKeys(ctx)
 }
 
 // checkNoOlderWriter is called while the index is not migrated, when any writer

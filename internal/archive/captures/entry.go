@@ -1,9 +1,11 @@
 package captures
 
 import (
+	"net/http"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
+	"github.com/sheaf-archive/sheaf/internal/archive/requestkey"
 )
 
 // Kind is what a record says of its URL.
@@ -28,7 +30,7 @@ func (k Kind) HasPayload() bool { return k == KindContent || k == KindTruncated 
 
 // An Entry is a line of the capture index: one record about one URL.
 type Entry struct {
-	// Key is the URL in SURT form, which is the same for several spellings.
+	// Key is the URL in SURT form, which is the same for several spellings and for all methods.
 	Key, URL string
 	Time     time.Time
 	// Method is that of the request, and GET if the capture has no request record.
@@ -50,6 +52,19 @@ type Entry struct {
 
 	file int64
 	crc  uint32
+	// encodedBody is the request's body as it is in a CDX key.
+	encodedBody string
+}
+
+func (e Entry) isPlainGET() bool { return e.Method == http.MethodGet && e.BodyDigest == "" }
+
+// CDXKey returns an entry's key in a CDX file, and the request's body as it is in
+// that key. Unlike the entry's own Key it has any other method than GET, and the body.
+func CDXKey(e Entry) (key, encodedBody string) {
+	if e.Method == http.MethodGet || e.Method == "" {
+		return e.Key, ""
+	}
+	return requestkey.CDX(e.Method, e.URL, e.encodedBody), e.encodedBody
 }
 
 // Is reports whether two entries are of one record.
@@ -57,13 +72,13 @@ func (e Entry) Is(other Entry) bool { return e.WARC == other.WARC && e.Offset ==
 
 // selectEntries begins a query for scanEntry, and needs a condition. CROSS JOIN
 // makes SQLite start from records.
-const selectEntries = `SELECT key, url, time, method, body_digest, kind, status, mime, digest, records.id, collection, name, "offset", length, warc, crc
+const selectEntries = `SELECT key, url, time, method, body_digest, kind, status, mime, digest, records.id, collection, name, "offset", length, warc, crc, encoded_body
 	FROM records CROSS JOIN warcs WHERE warc = warcs.id AND `
 
 func scanEntry(row index.Row, e *Entry) error {
 	var micros int64
 	err := row.Scan(&e.Key, &e.URL, &micros, &e.Method, &e.BodyDigest, &e.Kind, &e.Status, &e.MIME, &e.Digest, &e.ID,
-		&e.Collection, &e.WARC, &e.Offset, &e.Length, &e.file, &e.crc)
+		&e.Collection, &e.WARC, &e.Offset, &e.Length, &e.file, &e.crc, &e.encodedBody)
 	e.Time = time.UnixMicro(micros).UTC()
 	return err
 }

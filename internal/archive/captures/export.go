@@ -31,6 +31,10 @@ func (r *Reader) ExportRecords(ctx context.Context, e Entry) ([]ExportRecord, er
 	if err != nil {
 		return nil, err
 	}
+	stored, err = r.withOwnRequest(ctx, e, stored)
+	if err != nil {
+		return nil, err
+	}
 	var records []ExportRecord
 	for _, entry := range stored {
 		var shaped []ExportRecord

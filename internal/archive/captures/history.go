@@ -64,7 +64,7 @@ func (h *history) find(ctx context.Context, query index.SharedSQL, args ...any) 
 
 // findOf runs a lookup about one URL.
 func (h *history) findOf(ctx context.Context, query index.SharedSQL, url string, request requestKey, more ...any) (*Entry, error) {
-	args := append([]any{surt.Key(url), url, request.method, request.bodyDigest}, more...)
+	args := append([]any{surt.Key(url), url, request.method, request.body.Digest}, more...)
 	return h.find(ctx, query, args...)
 }
 

@@ -55,11 +55,21 @@ func (r *Reader) openRecord(name string, offset int64) (*storedRecord, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; run sheaf verify", err)
 	}
-	record := &storedRecord{file: &watchedFile{File: file}, offset: offset}
-	record.stream, err = r.streams.Open(io.NewSectionReader(record.file, offset, math.MaxInt64-offset))
+	record, err := r.recordIn(file, offset)
 	if err != nil {
-		return nil, errors.Join(record.explain(err), file.Close())
+		return nil, errors.Join(err, file.Close())
 	}
+	return record, nil
+}
+
+// recordIn opens a record of an open file. Closing the record closes the file.
+func (r *Reader) recordIn(file filestore.File, offset int64) (*storedRecord, error) {
+	record := &storedRecord{file: &watchedFile{File: file}, offset: offset}
+	stream, err := r.streams.Open(io.NewSectionReader(record.file, offset, math.MaxInt64-offset))
+	if err != nil {
+		return nil, record.explain(err)
+	}
+	record.stream = stream
 	return record, nil
 }
 

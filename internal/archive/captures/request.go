@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -15,14 +14,14 @@ import (
 	"github.com/nlnwa/gowarc/v3"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
+	"github.com/sheaf-archive/sheaf/internal/archive/requestkey"
 	"github.com/sheaf-archive/sheaf/internal/archive/warc"
 )
 
 // A requestKey tells apart the requests for one URL.
 type requestKey struct {
 	method string
-	// bodyDigest is empty for a request with no body.
-	bodyDigest string
+	body   requestkey.Body
 }
 
 // plainGET is also the key of a capture that has no request record.
@@ -39,13 +38,8 @@ func requestKeyOf(message io.Reader) requestKey {
 	}
 	request := warc.ReadRequest(in)
 	key := requestKey{method: request.Method}
-	if request.Body == http.NoBody {
-		return key
-	}
-	sum := sha256.New()
-	// A body that breaks off is identified by as much as there is.
-	if size, _ := io.Copy(sum, request.Body); size > 0 {
-		key.bodyDigest = warc.Digest([sha256.Size]byte(sum.Sum(nil)))
+	if request.Body != http.NoBody {
+		key.body = requestkey.ReadBody(request.Header.Get("Content-Type"), request.Body)
 	}
 	return key
 }
@@ -115,6 +109,7 @@ type Request struct {
 	Body io.Reader
 
 	record *storedRecord
+	entry  Entry
 }
 
 // Close ends any reading of the body.
@@ -122,14 +117,11 @@ func (r *Request) Close() error { return r.record.Close() }
 
 // Request opens the request of a capture. The error may be ErrNoRequest.
 func (r *Reader) Request(ctx context.Context, e Entry) (*Request, error) {
-	response, err := r.openRecord(e.WARC, e.Offset)
+	fields, err := r.readFields(e)
 	if err != nil {
 		return nil, err
 	}
-	named := warc.ConcurrentIDs(response.stream.Fields)
-	if err := response.Close(); err != nil {
-		return nil, err
-	}
+	named := warc.ConcurrentIDs(fields)
 	candidates, err := index.All(ctx, r.index, scanEntry, selectEntries+`key = $1 AND warc + 0 = $2 AND kind = '' AND method = $3 AND body_digest = $4
 		ORDER BY abs("offset" - $5) LIMIT $6`, e.Key, e.file, e.Method, e.BodyDigest, e.Offset, index.PageSize)
 	if err != nil {
@@ -144,11 +136,31 @@ func (r *Reader) Request(ctx context.Context, e Entry) (*Request, error) {
 		isJoined := slices.Contains(named, candidate.ID) || slices.Contains(warc.ConcurrentIDs(fields), e.ID)
 		if isJoined && isType(fields, gowarc.Request) {
 			request := warc.ReadRequest(record.stream.Block)
-			return &Request{Method: request.Method, Target: request.Target, Header: request.Header, Body: request.Body, record: record}, nil
+			return &Request{Method: request.Method, Target: request.Target, Header: request.Header, Body: request.Body, record: record, entry: candidate}, nil
 		}
 		if err := record.Close(); err != nil {
 			return nil, err
 		}
 	}
 	return nil, fmt.Errorf("%s: %w", e.URL, ErrNoRequest)
+}
+
+// withOwnRequest returns a capture's records without the requests of others that
+// share its URL and date, and with its own even if that has another date. Other
+// programs give a response the method and body of the request next to it.
+func (r *Reader) withOwnRequest(ctx context.Context, e Entry, records []Entry) ([]Entry, error) {
+	if e.isPlainGET() {
+		return slices.DeleteFunc(records, func(record Entry) bool { return !record.isPlainGET() }), nil
+	}
+	request, err := r.Request(ctx, e)
+	if err != nil {
+		return nil, err
+	}
+	defer request.Close()
+	others := slices.DeleteFunc(records, func(record Entry) bool {
+		return record.Is(e) || !record.isPlainGET() || record.MIME == gowarc.ApplicationHttp
+	})
+	pair := []Entry{request.entry, e}
+	slices.SortFunc(pair, func(a, b Entry) int { return cmp.Compare(a.Offset, b.Offset) })
+	return append(pair, others...), nil
 }

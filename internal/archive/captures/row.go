@@ -3,7 +3,9 @@ package captures
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
+	"net/http"
 	"slices"
 	"time"
 
@@ -11,6 +13,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
 	"github.com/sheaf-archive/sheaf/internal/archive/pulls"
+	"github.com/sheaf-archive/sheaf/internal/archive/requestkey"
 	"github.com/sheaf-archive/sheaf/internal/archive/surt"
 	"github.com/sheaf-archive/sheaf/internal/archive/warc"
 	"github.com/sheaf-archive/sheaf/internal/content/format"
@@ -27,6 +30,8 @@ type recordRow struct {
 	status  int
 	item    *pulls.Item
 	request requestKey
+	// isPart says that it is a 206 with less than the whole resource.
+	isPart bool
 
 	// The rest is not stored.
 	isRequest bool
@@ -72,11 +77,27 @@ func rowOf(fields *gowarc.WarcFields, block io.Reader) recordRow {
 	}
 	response := readResponse(fields, block)
 	r.status = response.Status
+	r.isPart = IsPart(response.Status, response.Header)
 	r.mime = format.Essence(response.Header.Get("Content-Type"))
 	if r.digest == "" && r.kind != KindRevisit {
 		r.digest = warc.SHA1Of(response.Body)
 	}
 	return r
+}
+
+// looseKey needs joinRequests to have been called.
+func (r *recordRow) looseKey() int64 {
+	return int64(requestkey.LooseToStore(r.request.method, r.url, r.request.body.Loose))
+}
+
+// IsPart reports whether a response is a 206 with less than the whole resource.
+func IsPart(status int, header http.Header) bool {
+	if status != http.StatusPartialContent {
+		return false
+	}
+	var last, size int64
+	_, err := fmt.Sscanf(header.Get("Content-Range"), "bytes 0-%d/%d", &last, &size)
+	return err != nil || last != size-1
 }
 
 func isType(fields *gowarc.WarcFields, recordType gowarc.RecordType) bool {
@@ -123,9 +144,10 @@ func indexRecords(file fileRow, rows []recordRow, run int64) index.Change {
 			if r.kind.HasPayload() {
 				times = append(times, r.time.UnixMicro())
 			}
-			t.Exec(ctx, "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+			t.Exec(ctx, "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 				fileID, r.place.Offset, r.place.Length, r.place.CRC, r.id, string(r.kind), r.url, r.time.UnixMicro(),
-				r.status, r.mime, r.digest, r.refersTo, r.key, r.request.method, r.request.bodyDigest)
+				r.status, r.mime, r.digest, r.refersTo, r.key, r.request.method, r.request.body.Digest,
+				r.request.body.Encoded, r.looseKey(), r.isPart)
 			if r.item != nil && !imported {
 				pulls.Index(ctx, t, file.collection, r.item, r.url, run)
 			}

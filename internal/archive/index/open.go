@@ -21,22 +21,23 @@ var migrations embed.FS
 // ErrMissing means that an archive has no index to read.
 var ErrMissing = errors.New("the index is missing; sheaf index makes it anew from the WARC files")
 
-// These views show a file that lacks a migration as if it had it. A temporary view
-// hides the table of the same name, and is not stored in the file.
-const (
-	viewsForMigration2 = `CREATE TEMP VIEW records AS
-		SELECT warc, "offset", length, crc, id, kind, url, time, status, mime, digest, refers_to, key, 'GET' AS method, '' AS body_digest
-		FROM main.records;`
-	// The state of pulls is in no collection yet.
-	viewsForMigration3 = `CREATE TEMP VIEW items AS SELECT *, '' AS collection FROM main.items;
-		CREATE TEMP VIEW owed AS SELECT *, '' AS collection FROM main.owed;
-		CREATE TEMP VIEW progress AS SELECT *, '' AS collection FROM main.progress;`
-)
-
+// viewsOf returns the views that show a file which lacks a migration as if it had it.
+// A temporary view hides the table of the same name, and is not stored in the file.
 func viewsOf(version int) string {
-	views := "PRAGMA temp_store = memory;" + viewsForMigration3
-	if version < 2 {
-		views += viewsForMigration2
+	views := "PRAGMA temp_store = memory;"
+	if version < 3 {
+		// The state of pulls is in no collection yet.
+		views += `CREATE TEMP VIEW items AS SELECT *, '' AS collection FROM main.items;
+			CREATE TEMP VIEW owed AS SELECT *, '' AS collection FROM main.owed;
+			CREATE TEMP VIEW progress AS SELECT *, '' AS collection FROM main.progress;`
+	}
+	if version < 4 {
+		added := "'' AS encoded_body, 0 AS loose_key, 0 AS is_part"
+		if version < 2 {
+			added = "'GET' AS method, '' AS body_digest, " + added
+		}
+		views += "CREATE TEMP VIEW records AS SELECT *, " + added + ` FROM main.records;
+			CREATE TEMP VIEW warcs AS SELECT *, 1 AS lacks_keys FROM main.warcs;`
 	}
 	return views
 }

@@ -16,15 +16,23 @@ import (
 	"golang.org/x/net/idna"
 )
 
+// These are the session ids that pywb leaves out. Package sessionid knows more.
 var sessionArgument = regexp.MustCompile(`^(?:(?:jsessionid|phpsessid|sid)=[0-9a-z]{32}|aspsessionid[a-z]{8}=[a-z]{24})$`)
 
 // Key takes any text. One with no scheme is read as an HTTP URL, and one that is
 // not HTTP or HTTPS is its own key.
-func Key(address string) string {
+func Key(address string) string { return shortened(KeyWith(address, "")) }
+
+// KeyWith is the key of a URL with more parameters in its query. It may be of any length.
+func KeyWith(address, parameters string) string {
 	host, path, query, isWeb := split(address)
 	if !isWeb {
-		return shortened(strings.ToLower(escape(address)))
+		return strings.ToLower(escape(address))
 	}
+	if query != "" && parameters != "" {
+		query += "&"
+	}
+	query += parameters
 	path = cleanPath(normal(path))
 	if len(path) > 1 {
 		path = strings.TrimSuffix(path, "/")
@@ -35,7 +43,7 @@ func Key(address string) string {
 		slices.SortFunc(arguments, func(a, b string) int { return slices.Compare(strings.SplitN(a, "=", 2), strings.SplitN(b, "=", 2)) })
 		query = strings.Join(arguments, "&")
 	}
-	return shortened(strings.TrimSuffix(host+")"+path+"?"+query, "?"))
+	return strings.TrimSuffix(host+")"+path+"?"+query, "?")
 }
 
 // shortened keeps a key within what PostgreSQL can index.

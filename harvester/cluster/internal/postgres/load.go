@@ -86,15 +86,16 @@ func (l *loader) moveIn(ctx context.Context, p *Parcel) {
 }
 
 func (l *loader) files(ctx context.Context, from *sql.Tx) {
-	files, err := database.All(ctx, from, database.Values, "SELECT id, name, collection, size, imported, captures, earliest, latest FROM warcs ORDER BY id")
+	files, err := database.All(ctx, from, database.Values, "SELECT id, name, collection, size, imported, captures, earliest, latest, lacks_keys FROM warcs ORDER BY id")
 	l.err = cmp.Or(l.err, err)
 	for _, file := range files {
 		var id int64
 		if l.err == nil {
-			l.err = l.to.QueryRow(ctx, `INSERT INTO warcs (name, collection, size, imported, captures, earliest, latest)
-				VALUES ($1, $2, $3, $4 = 1, $5, $6, $7) RETURNING id`, clean(file[1:])...).Scan(&id)
+			l.err = l.to.QueryRow(ctx, `INSERT INTO warcs (name, collection, size, imported, captures, earliest, latest, lacks_keys)
+				VALUES ($1, $2, $3, $4 = 1, $5, $6, $7, $8 = 1) RETURNING id`, clean(file[1:])...).Scan(&id)
 		}
-		l.copy(ctx, "records", from, "SELECT ? AS warc, offset, length, crc, id, kind, url, time, status, mime, digest, refers_to, key, method, body_digest FROM records WHERE records.warc = ?", id, file[0])
+		l.copy(ctx, "records", from, `SELECT ? AS warc, offset, length, crc, id, kind, url, time, status, mime, digest, refers_to, key, method, body_digest,
+			encoded_body, loose_key, iif(is_part, 'true', 'false') AS is_part FROM records WHERE records.warc = ?`, id, file[0])
 		if isImported := file[4] == int64(1); isImported {
 			l.exec(ctx, "UPDATE warcs SET text = 'due' WHERE text = 'waiting'")
 		}

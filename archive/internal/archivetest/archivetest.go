@@ -30,6 +30,20 @@ type Page struct {
 	Body   string
 	// Revisit leaves the Body out, and gives only its digest.
 	Revisit bool
+	// Request, if it has a Method, is written before the response.
+	Request Request
+}
+
+// A Request is what was sent for a Page.
+type Request struct{ Method, Type, Body string }
+
+func (r Request) record(address string, at time.Time, response string) string {
+	if r.Method == "" {
+		return ""
+	}
+	block := fmt.Sprintf("%s %s HTTP/1.1\r\nContent-Type: %s\r\nContent-Length: %d\r\n\r\n%s", r.Method, address, r.Type, len(r.Body), r.Body)
+	return fmt.Sprintf("WARC/1.0\r\nWARC-Type: request\r\nWARC-Record-ID: <%s-request>\r\nWARC-Concurrent-To: <%[1]s>\r\nWARC-Date: %s\r\nWARC-Target-URI: %s\r\n"+
+		"Content-Type: application/http; msgtype=request\r\nContent-Length: %d\r\n\r\n%s\r\n\r\n", response, at.Format(time.RFC3339), address, len(block), block)
 }
 
 // Record returns the page as WARC 1.0.
@@ -43,9 +57,10 @@ func (p Page) Record() string {
 	} else {
 		block += p.Body
 	}
-	return fmt.Sprintf("WARC/1.0\r\nWARC-Type: %s\r\nWARC-Record-ID: <urn:test:%x>\r\nWARC-Date: %s\r\nWARC-Target-URI: %s\r\nWARC-Payload-Digest: sha1:%s\r\n"+
+	id := fmt.Sprintf("urn:test:%x", sha1.Sum([]byte(p.URL+p.At+p.Request.Method+p.Request.Body)))
+	return p.Request.record(p.URL, at, id) + fmt.Sprintf("WARC/1.0\r\nWARC-Type: %s\r\nWARC-Record-ID: <%s>\r\nWARC-Date: %s\r\nWARC-Target-URI: %s\r\nWARC-Payload-Digest: sha1:%s\r\n"+
 		"Content-Type: application/http; msgtype=response\r\nContent-Length: %d\r\n\r\n%s\r\n\r\n",
-		kind, sha1.Sum([]byte(p.URL+p.At)), at.Format(time.RFC3339), p.URL, base32.StdEncoding.EncodeToString(sum[:]), len(block), block)
+		kind, id, at.Format(time.RFC3339), p.URL, base32.StdEncoding.EncodeToString(sum[:]), len(block), block)
 }
 
 // WARC returns the pages as one file, not compressed.

@@ -9,6 +9,9 @@ const (
 	WithoutQuery     Approximation = "held only without its query"
 	OtherCacheBuster Approximation = "held with another cache buster"
 	OtherCallback    Approximation = "held with another callback name"
+	OtherSession     Approximation = "held with another session id"
+	OtherBody        Approximation = "held for a request with a slightly different body"
+	OtherSpelling    Approximation = "held under another spelling"
 	LaterHarvest     Approximation = "captured by a later harvest"
 )
 

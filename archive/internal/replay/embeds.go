@@ -3,7 +3,6 @@ package replay
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/http"
 	"net/url"
 
@@ -12,12 +11,8 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/web/links"
 )
 
-const (
-	// More of a page's embeds are not looked up.
-	maxEmbeds = 400
-	// An embed that redirects more often counts as missing.
-	maxRedirects = 5
-)
+// More of a page's embeds are not looked up.
+const maxEmbeds = 400
 
 // Embeds is what a page and its style sheets name as parts of it. Closed URLs are
 // in none of its lists, and are not counted.
@@ -75,7 +70,7 @@ func (s *embedSurvey) enqueue(embeds []*url.URL) {
 // check counts one embed, and queues those of a style sheet.
 func (s *embedSurvey) check(ctx context.Context, embed *url.URL) error {
 	found, err := s.follow(ctx, embed)
-	if absence, isAbsent := errors.AsType[*Absence](err); isAbsent {
+	if absence := absenceIn(err); absence != nil {
 		s.countAbsent(embed, absence)
 		return nil
 	}
@@ -124,7 +119,7 @@ func (s *embedSurvey) follow(ctx context.Context, u *url.URL) (*Found, error) {
 			found.Approximation = approximation
 			return found, nil
 		}
-		_ = found.Close() // it was only read
+		found.discard()
 	}
 }
 

@@ -2,9 +2,13 @@ package replay
 
 import (
 	"context"
+	"iter"
+	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 )
 
 // History is what became of a capture's page afterwards.
@@ -17,21 +21,96 @@ type History struct {
 	Gone, Back *archive.Entry
 }
 
-// History looks at the entries that follow a capture.
+// History makes a few queries, however many captures the page has. It is zero for
+// anything but a GET, and for an error page.
 func (f Finder) History(ctx context.Context, found *Found) (History, error) {
+	u, err := ParseURL(found.URL)
+	if err != nil || found.Method != http.MethodGet || found.Response.Status >= http.StatusBadRequest {
+		return History{}, nil //nolint:nilerr // no other entry can be compared with such a URL
+	}
+	p := pageHistory{finder: f, url: u}
 	var history History
-	later, err := f.appendOpen(ctx, nil, archive.Selection{URL: found.URL, From: found.Time.Add(time.Microsecond)}, 500, &Absence{})
-	hasChanged := false
-	for _, e := range later {
-		hasChanged = hasChanged || IsGone(e) || e.Digest != found.Digest
-		switch {
-		case !hasChanged:
-			history.Confirmed = e.Time
-		case IsGone(e) && history.Gone == nil:
-			history.Gone = &e
-		case !IsGone(e) && history.Gone != nil && history.Back == nil:
-			history.Back = &e
+	history.Gone, err = p.first(ctx, after(found.Time), samePage, f.captures().Departures)
+	if err != nil {
+		return History{}, err
+	}
+	if history.Gone != nil {
+		history.Back, err = p.first(ctx, after(history.Gone.Time), samePage, f.captures().Successes)
+		if err != nil {
+			return History{}, err
 		}
 	}
+	history.Confirmed, err = p.lastConfirmed(ctx, found, history.Gone)
 	return history, err
+}
+
+// A pageHistory looks through the open entries of one page.
+type pageHistory struct {
+	finder Finder
+	url    *url.URL
+}
+
+// A historyQuery yields some of a key's answers.
+type historyQuery func(ctx context.Context, key string, walk captures.Walk) iter.Seq2[captures.Answer, error]
+
+func after(t time.Time) captures.Walk { return captures.Walk{Start: t.Add(time.Microsecond)} }
+
+// lastConfirmed leaves out other schemes, where a redirect is no change of the page.
+func (p pageHistory) lastConfirmed(ctx context.Context, found *Found, gone *archive.Entry) (time.Time, error) {
+	reader := p.finder.captures()
+	version := captures.Version{Status: found.Response.Status, Digest: found.Digest, OriginalDigest: found.Original.Digest}
+	changes := func(ctx context.Context, key string, walk captures.Walk) iter.Seq2[captures.Answer, error] {
+		return reader.Changes(ctx, key, version, walk)
+	}
+	confirmations := func(ctx context.Context, key string, walk captures.Walk) iter.Seq2[captures.Answer, error] {
+		return reader.Confirmations(ctx, key, version, walk)
+	}
+	change, err := p.first(ctx, after(found.Time), sameFolder, changes)
+	if err != nil {
+		return time.Time{}, err
+	}
+	until := p.finder.latestOpen(found.Key, time.Now())
+	for _, end := range []*archive.Entry{change, gone} {
+		if end != nil && end.Time.Before(until) {
+			until = end.Time.Add(-time.Microsecond)
+		}
+	}
+	last, err := p.first(ctx, captures.Walk{Start: until, Backward: true}, sameFolder, confirmations)
+	if last == nil || !last.Time.After(found.Time) {
+		return time.Time{}, err
+	}
+	return last.Time, nil
+}
+
+// first returns the first entry of a walk whose URL is at least so alike, or nil.
+func (p pageHistory) first(ctx context.Context, walk captures.Walk, least likeness, query historyQuery) (*archive.Entry, error) {
+	var first *archive.Entry
+	for _, lookup := range lookupsOf(p.url) {
+		e, err := p.firstOf(query(ctx, lookup.Key, walk), least)
+		if err != nil {
+			return nil, err
+		}
+		if e != nil && (first == nil || e.Time.After(first.Time) == walk.Backward) {
+			first = e
+		}
+	}
+	return first, nil
+}
+
+func (p pageHistory) firstOf(answers iter.Seq2[captures.Answer, error], least likeness) (*archive.Entry, error) {
+	read := 0
+	for answer, err := range answers {
+		if err != nil {
+			return nil, err
+		}
+		closed, _ := p.finder.Closed.Closed(answer.Key, answer.Time)
+		if !closed && compare(p.url, answer.URL) <= least {
+			return &answer.Entry, nil
+		}
+		read++
+		if read == maxRead {
+			break
+		}
+	}
+	return nil, nil
 }

@@ -1,13 +1,14 @@
 package replay
 
 import (
+	"net/http"
 	"net/url"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/requestkey"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
@@ -47,8 +48,6 @@ func aliases(u *url.URL) []string {
 	return addresses
 }
 
-func looksStatic(u *url.URL) bool { return staticFile.MatchString(u.Path) }
-
 // likeness is how near a capture's URL is to the wanted one.
 type likeness int
 
@@ -60,17 +59,32 @@ const (
 	samePage
 	// sameKey differs in letter case, a closing slash or the like, and may be another page.
 	sameKey
+	// unrelated shares a key, but is on another host such as www2, or has other arguments.
+	unrelated
 )
 
+// compare takes the URL of a capture that has the wanted key, or that of an alias.
 func compare(wanted *url.URL, captured string) likeness {
+	if captured == wanted.String() {
+		return sameURL
+	}
 	u, err := ParseURL(captured)
 	if err != nil {
 		return sameKey
 	}
+	return compareURLs(wanted, u)
+}
+
+// compareURLs takes any two URLs, but calls two different paths of one site sameKey.
+func compareURLs(wanted, u *url.URL) likeness {
 	folder, name := path.Split(u.Path)
 	isIndex := folder == wanted.Path && slices.Contains(indexPages(), name)
 	switch {
-	case u.Path != wanted.Path && !isIndex || u.RawQuery != wanted.RawQuery:
+	case siteOf(u) != siteOf(wanted):
+		return unrelated
+	case u.RawQuery != wanted.RawQuery && !slices.Equal(argumentsOf(u), argumentsOf(wanted)):
+		return unrelated
+	case u.RawQuery != wanted.RawQuery, u.Path != wanted.Path && !isIndex:
 		return sameKey
 	case u.Scheme != wanted.Scheme || u.Host != wanted.Host:
 		return samePage
@@ -80,22 +94,33 @@ func compare(wanted *url.URL, captured string) likeness {
 	return sameURL
 }
 
-// ownOf drops the entries that may be of another page, unless there are only those.
-func ownOf(wanted *url.URL, entries []archive.Entry) []archive.Entry {
-	if own := slices.DeleteFunc(slices.Clone(entries), func(e archive.Entry) bool { return compare(wanted, e.URL) == sameKey }); len(own) > 0 {
-		return own
+// siteOf takes off only a plain www. A key also loses www2 and www123.
+func siteOf(u *url.URL) string {
+	host := strings.TrimSuffix(strings.TrimPrefix(u.Hostname(), "www."), ".")
+	return host + ":" + u.Port()
+}
+
+// argumentsOf returns a query's arguments without escapes and session ids, sorted.
+// They keep their letter case, which tells apart many identifiers.
+func argumentsOf(u *url.URL) []string {
+	arguments := strings.Split(requestkey.WithoutSession(u).RawQuery, "&")
+	for i, argument := range arguments {
+		if plain, err := url.PathUnescape(argument); err == nil {
+			arguments[i] = plain
+		}
 	}
-	return entries
+	slices.Sort(arguments)
+	return arguments
 }
 
 // Elsewhere returns the capture's URL if its relative links would go astray under
 // the wanted one, and else nil.
 func (f *Found) Elsewhere(wanted *url.URL) *url.URL {
 	u, err := ParseURL(f.URL)
-	if err != nil || strings.Count(u.Path, "/") == strings.Count(wanted.Path, "/") {
+	if err != nil || f.Method != http.MethodGet || strings.Count(u.Path, "/") == strings.Count(wanted.Path, "/") {
 		return nil
 	}
-	if f.Approximation == WithoutQuery {
+	if f.Approximation != "" {
 		u.RawQuery = wanted.RawQuery
 	}
 	return u

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"hash/crc32"
 	"io"
 	"net/http"
 
@@ -122,6 +123,28 @@ func (r *Response) Payload() (io.Reader, error) {
 	previous := r.open
 	r.open = stored
 	return stored, previous.Close()
+}
+
+// A larger record is checked only while it is read, by its gzip checksum.
+const maxCheckedAtOnce = 1 << 20
+
+// CheckPayload returns an ErrDamaged if the record with a small payload is not what was
+// indexed, so that this is known before any of it is sent. Call it before Payload.
+func CheckPayload(r *Response) error {
+	stored := r.Original
+	if stored.Length > maxCheckedAtOnce {
+		return nil
+	}
+	record := r.unread.record
+	crc := crc32.NewIEEE()
+	// LimitReader lets io.Copy use a small buffer for a small record.
+	if _, err := io.Copy(crc, io.LimitReader(io.NewSectionReader(record.file, stored.Offset, stored.Length), stored.Length)); err != nil {
+		return record.explain(err)
+	}
+	if crc.Sum32() != stored.crc {
+		return record.explain(errors.New("the record is not as it was written"))
+	}
+	return nil
 }
 
 // Content is Payload without its content encoding. That may be endless, so read

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"github.com/sheaf-archive/sheaf/internal/store/database"
@@ -16,6 +17,8 @@ type SQLite struct {
 	explain func(error) error
 	// connections counts those that belong to a Connection.
 	connections atomic.Int64
+	// prepared has a *sql.Stmt for each preparedKey.
+	prepared sync.Map
 
 	file string
 	// outdated is the database as it was opened, if the file then lacked a migration.

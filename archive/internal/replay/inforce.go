@@ -1,0 +1,115 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/sheaf-archive/sheaf/archive"
+)
+
+// A standing is the claim of a capture to be a page's embed. The first is the best.
+type standing int
+
+const (
+	ownSuccess standing = iota
+	// ownGone is what the page's own harvest got for an embed that was not there.
+	ownGone
+	earlierSuccess
+	// refusal is a 403 or the like, from the page's harvest or before.
+	refusal
+	laterSuccess
+	// failure is an error of the moment, such as a 503, or a later refusal.
+	failure
+)
+
+// rankInForce returns the captures of an embed, first the one that was in force when
+// the page was captured. It returns an *Absence if the embed was gone by then.
+func (s *search) rankInForce(ctx context.Context, nearby []candidate) ([]candidate, error) {
+	pageTime := s.wish.When.Last
+	own := closest(nearby)
+	departure := departureBy(own, pageTime)
+	ranked, err := s.weigh(ctx, own, departure.Gone)
+	if err != nil {
+		return nil, err
+	}
+	hasOwn := len(ranked) > 0 && ranked[0].standing <= ownGone
+	switch {
+	case !hasOwn && departure.Gone != nil:
+		return nil, &departure
+	case hasOwn && ranked[0].Kind == archive.KindDeletion:
+		return nil, &Absence{Gone: &ranked[0].Entry, Last: departure.Last}
+	}
+	var candidates []candidate
+	for _, c := range ranked {
+		if c.Kind.HasPayload() {
+			candidates = append(candidates, c.candidate)
+		}
+	}
+	if len(own) == len(nearby) {
+		return candidates, nil
+	}
+	// Other spellings come last. They serve where the wanted one only redirects to itself.
+	others, err := s.rankInForce(ctx, slices.DeleteFunc(slices.Clone(nearby), func(c candidate) bool { return c.likeness != sameKey }))
+	if absenceIn(err) != nil {
+		return candidates, nil
+	}
+	return append(candidates, others...), err
+}
+
+type weighed struct {
+	candidate
+	standing standing
+}
+
+// weigh sorts candidates by their standing, and then by their distance from the page.
+// gone, if not nil, ended all before it.
+func (s *search) weigh(ctx context.Context, candidates []candidate, gone *archive.Entry) ([]weighed, error) {
+	pageTime := s.wish.When.Last
+	var ranked []weighed
+	for _, c := range candidates {
+		if gone != nil && c.Time.Before(gone.Time) {
+			continue
+		}
+		isOwn, err := s.running.Made(ctx, c.Answer)
+		if err != nil {
+			return nil, err
+		}
+		c.isLater = !isOwn && c.Time.After(pageTime)
+		if isOwn || !IsGone(c.Entry) {
+			ranked = append(ranked, weighed{c, standingOf(c, isOwn)})
+		}
+	}
+	distance := func(c weighed) time.Duration { return c.Time.Sub(pageTime).Abs() }
+	slices.SortFunc(ranked, func(a, b weighed) int {
+		// One harvest may have it under both schemes. Between harvests, time counts for more.
+		isOwn := a.standing <= ownGone
+		return cmp.Or(
+			cmp.Compare(a.standing, b.standing),
+			falseFirst(isOwn && a.likeness != sameURL, isOwn && b.likeness != sameURL),
+			cmp.Compare(distance(a), distance(b)),
+			cmp.Compare(a.likeness, b.likeness),
+			b.Time.Compare(a.Time))
+	})
+	return ranked, nil
+}
+
+func standingOf(c candidate, isOwn bool) standing {
+	isSuccess := c.Status < http.StatusBadRequest
+	isPassing := c.Status >= http.StatusInternalServerError || c.Status == http.StatusTooManyRequests || c.Status == http.StatusRequestTimeout
+	switch {
+	case IsGone(c.Entry):
+		return ownGone
+	case isSuccess && isOwn:
+		return ownSuccess
+	case isSuccess && c.isLater:
+		return laterSuccess
+	case isSuccess:
+		return earlierSuccess
+	case isPassing || c.isLater:
+		return failure
+	}
+	return refusal
+}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -124,6 +125,64 @@ func TestAWACZStandsOnItsOwn(t *testing.T) {
 	}
 	if got, want := places(member("indexes/index.cdx")), slices.Sorted(slices.Values(places(indexed))); !slices.Equal(got, want) {
 		t.Errorf("the index is %q, and warcio's %q", got, want)
+	}
+}
+
+func TestTheKeysOfPOSTsAreThoseOfWarcio(t *testing.T) {
+	post := func(address, contentType, body string) page {
+		return page{URL: address, Request: archivetest.Request{Method: "POST", Type: contentType, Body: body}}
+	}
+	a := archivetest.New(t,
+		page{URL: "http://a.test/api"},
+		page{URL: "http://a.test/api/below"},
+		post("http://a.test/api", "application/json", `{"query":"two","variables":{"ids":[1]}}`),
+		post("http://a.test/api", "application/json", `{"query":"One"}`),
+		post("http://a.test/api", "text/plain", `{"query":"three"}`),
+		post("http://a.test/api", "application/octet-stream", "hello"),
+		post("http://a.test/api?z=1", "application/x-www-form-urlencoded", "q=a+b&page=2"),
+		post("http://a.test/api", "multipart/form-data; boundary=XX", "--XX\r\nContent-Disposition: form-data; name=\"q\"\r\n\r\nfour\r\n--XX--\r\n"))
+	var out bytes.Buffer
+	_, err := export.WACZ(t.Context(), &out, a, export.Options{})
+	testkit.Must(t, err)
+	zipped, err := zip.NewReader(bytes.NewReader(out.Bytes()), int64(out.Len()))
+	testkit.Must(t, err)
+	dir := t.TempDir()
+	testkit.Must(t, os.CopyFS(dir, zipped))
+	ours := testkit.ReadFile(t, dir, "indexes/index.cdx")
+	if !slices.IsSorted(slices.Collect(strings.Lines(ours))) {
+		t.Errorf("the index is not sorted:\n%s", ours)
+	}
+	if pages := testkit.ReadFile(t, dir, "pages/pages.jsonl"); strings.Count(pages, `"url"`) != 2 {
+		t.Errorf("the pages are not just the two GETs:\n%s", pages)
+	}
+
+	theirs, err := exec.CommandContext(t.Context(), testkit.Program(t, "warcio", "npm's warcio"), "cdx-index", dir+"/archive/data.warc.gz").Output()
+	testkit.Must(t, err)
+	requests := func(index string) (requests []string) {
+		for _, l := range parseCDXJ(t, index) {
+			requests = append(requests, fmt.Sprintln(l.URLKey, l.URL, l.Offset, l.Method, l.RequestBody))
+		}
+		return slices.Sorted(slices.Values(requests))
+	}
+	if got, want := requests(ours), requests(string(theirs)); !slices.Equal(got, want) {
+		t.Errorf("the index is\n%s and warcio's\n%s", got, want)
+	}
+}
+
+func TestAWACZHasARequestThatIsDatedBeforeItsResponse(t *testing.T) {
+	record := page{URL: "http://a.test/api", Request: archivetest.Request{Method: "POST", Body: "q"}}.Record()
+	dir := testkit.Files{"a.warc": strings.Replace(record, "2005-01-01T00:00:00Z", "2004-12-31T23:59:59Z", 1)}.Write(t, t.TempDir())
+	a, again := archivetest.New(t), archivetest.New(t)
+	_, err := a.Import(t.Context(), dir+"/a.warc", archive.ImportOptions{})
+	testkit.Must(t, err)
+	var wacz, index strings.Builder
+	_, err = export.WACZ(t.Context(), &wacz, a, export.Options{})
+	testkit.Must(t, err)
+	_, err = again.Import(t.Context(), testkit.Files{"a.wacz": wacz.String()}.Write(t, dir)+"/a.wacz", archive.ImportOptions{})
+	testkit.Must(t, err)
+	_, err = export.CDXJ(t.Context(), &index, again, export.Options{})
+	if want := "test,a)/api?__wb_method=post&__wb_post_data=cq== "; err != nil || !strings.HasPrefix(index.String(), want) {
+		t.Errorf("imported again: %s, %v; want the key %s", &index, err, want)
 	}
 }
 

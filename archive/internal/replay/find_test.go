@@ -104,7 +104,7 @@ func TestWhichURLsStandInForEachOther(t *testing.T) {
 		{"/a?sid=1", "/a?sid=2", none},
 
 		{"/part?_=1600000000000", "/part?_=1700000000000", replay.OtherCacheBuster},
-		{"/part", "/part?_=1700000000000", replay.OtherCacheBuster},
+		{"/part", "/part?_=1700000000000", replay.WithoutQuery},
 		{"/part?id=1&t=1600000000", "/part?t=1700000000&id=1", replay.OtherCacheBuster},
 		{"/part?cb=123", "/part?cb=456", replay.OtherCacheBuster},
 		{"/part?rand=0.123456789", "/part?rand=0.987654321", replay.OtherCacheBuster},

@@ -3,11 +3,14 @@ package replay
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
+	"github.com/sheaf-archive/sheaf/internal/archive/surt"
 )
 
 // A standing is the claim of a capture to be a page's embed. The first is the best.
@@ -24,6 +27,47 @@ const (
 	// failure is an error of the moment, such as a 503, or a later refusal.
 	failure
 )
+
+// ownEmbed is a short cut for nearly every embed of a crawled page: its nearest capture
+// has the very URL, and is of the page's harvest. It returns nil for anything else.
+func (s *search) ownEmbed(ctx context.Context) (*Found, error) {
+	if !s.wish.Embed || !s.wish.isGET() {
+		return nil, nil
+	}
+	address := s.wish.URL.String()
+	nearest, err := s.finder.nearestAnswer(ctx, surt.Key(address), s.wish.When.Last)
+	if nearest == nil || nearest.URL != address || !nearest.Kind.HasPayload() || nearest.Status >= http.StatusBadRequest {
+		return nil, err
+	}
+	if closed, _ := s.finder.Closed.Closed(nearest.Key, nearest.Time); closed {
+		return nil, nil
+	}
+	if isOwn, err := s.running.Made(ctx, *nearest); !isOwn {
+		return nil, err
+	}
+	found, err := s.open(ctx, candidate{Answer: *nearest})
+	if errors.Is(err, archive.ErrNoOriginal) {
+		return nil, nil
+	}
+	return found, absenceIfDamaged(err)
+}
+
+// nearestAnswer returns nil if a key has none. Of equals it takes the latest.
+func (f Finder) nearestAnswer(ctx context.Context, key string, moment time.Time) (*captures.Answer, error) {
+	var nearest *captures.Answer
+	for _, walk := range []captures.Walk{{Start: moment, Backward: true}, after(moment)} {
+		for answer, err := range f.captures().Answers(ctx, captures.Lookup{Key: key}, walk) {
+			if err != nil {
+				return nil, err
+			}
+			if nearest == nil || answer.Time.Sub(moment) <= moment.Sub(nearest.Time) {
+				nearest = &answer
+			}
+			break
+		}
+	}
+	return nearest, nil
+}
 
 // rankInForce returns the captures of an embed, first the one that was in force when
 // the page was captured. It returns an *Absence if the embed was gone by then.

@@ -60,7 +60,7 @@ func TestAnImportedPagesEmbedIsTheOneInForce(t *testing.T) {
 			"a stand-in, and later the very URL",
 			[]page{{URL: site + "/logo.png", At: at(second), Body: "own"}},
 			files{"a": {logo(2*second, "later")}},
-			approximate("own", replay.OtherCacheBuster),
+			approximate("own", replay.WithoutQuery),
 		},
 	}
 	for _, tt := range tests {

@@ -157,6 +157,8 @@ func (m match) describeDifference(found *Found, w Wish) {
 		found.Approximation = OtherCallback
 	case m.bodyDigest != "" && m.bodyDigest != found.BodyDigest:
 		found.Approximation = OtherBody
+	case m.approximation == OtherCacheBuster && u.RawQuery == "":
+		found.Approximation = WithoutQuery
 	case m.isExact() && hasSession:
 		found.Approximation = OtherSession
 	case m.isExact() && differsInCase:

@@ -33,6 +33,9 @@ func (s *search) run(ctx context.Context) (*Found, error) {
 	if absence := s.finder.closure(s.wish.URL); absence != nil {
 		return nil, absence
 	}
+	if found, err := s.ownEmbed(ctx); found != nil || err != nil {
+		return found, err
+	}
 	// A later harvest's capture is the last resort, or it would replace a stand-in
 	// that the page has had until then.
 	var later *Found
@@ -73,10 +76,8 @@ func (s *search) find(ctx context.Context, m match) (*Found, error) {
 		switch {
 		case errors.Is(err, archive.ErrNoOriginal):
 			absence.Unreadable = err
-		case errors.Is(err, captures.ErrDamaged):
-			return nil, &Absence{Damaged: err}
 		case err != nil:
-			return nil, err
+			return nil, absenceIfDamaged(err)
 		case found != nil:
 			m.describe(found, c, s.wish)
 			s.addNeighbours(found, nearby)
@@ -88,6 +89,13 @@ func (s *search) find(ctx context.Context, m match) (*Found, error) {
 		return nil, gone
 	}
 	return nil, &absence
+}
+
+func absenceIfDamaged(err error) error {
+	if errors.Is(err, captures.ErrDamaged) {
+		return &Absence{Damaged: err}
+	}
+	return err
 }
 
 // rank returns the captures, the best first, or an *Absence if the page was gone.

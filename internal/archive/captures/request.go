@@ -122,11 +122,34 @@ func (r *Reader) Request(ctx context.Context, e Entry) (*Request, error) {
 		return nil, err
 	}
 	named := warc.ConcurrentIDs(fields)
-	candidates, err := index.All(ctx, r.index, scanEntry, selectEntries+`key = $1 AND warc + 0 = $2 AND kind = '' AND method = $3 AND body_digest = $4
-		ORDER BY abs("offset" - $5) LIMIT $6`, e.Key, e.file, e.Method, e.BodyDigest, e.Offset, index.PageSize)
-	if err != nil {
-		return nil, err
+	// The request is nearly always the record before or after. A URL may have very many others.
+	for _, condition := range []string{isAdjacentRequest, isAnyRequest} {
+		candidates, err := index.All(ctx, r.index, scanEntry, selectEntries+condition, e.file, e.Offset, e.Key, e.Method, e.BodyDigest)
+		if err != nil {
+			return nil, err
+		}
+		request, err := r.joinedRequest(e, named, candidates)
+		if request != nil || err != nil {
+			return request, err
+		}
 	}
+	return nil, fmt.Errorf("%s: %w", e.URL, ErrNoRequest)
+}
+
+// These take the file, offset, key, method and body digest of a capture. The + and
+// the || keep the database from choosing its way by that column.
+const (
+	isAdjacentRequest = `warc = $1 AND "offset" IN (
+			(SELECT max("offset") FROM records WHERE warc = $1 AND "offset" < $2),
+			(SELECT min("offset") FROM records WHERE warc = $1 AND "offset" > $2))
+		AND key || '' = $3 AND kind = '' AND method = $4 AND body_digest = $5`
+	isAnyRequest = `warc + 0 = $1 AND "offset" != $2 AND key = $3 AND kind = '' AND method = $4 AND body_digest = $5
+		ORDER BY abs("offset" - $2) LIMIT 500`
+)
+
+// joinedRequest opens the candidate that a capture names, or that names the capture. It
+// returns nil if there is none.
+func (r *Reader) joinedRequest(e Entry, named []string, candidates []Entry) (*Request, error) {
 	for _, candidate := range candidates {
 		record, err := r.openRecord(candidate.WARC, candidate.Offset)
 		if err != nil {
@@ -142,7 +165,7 @@ func (r *Reader) Request(ctx context.Context, e Entry) (*Request, error) {
 			return nil, err
 		}
 	}
-	return nil, fmt.Errorf("%s: %w", e.URL, ErrNoRequest)
+	return nil, nil
 }
 
 // withOwnRequest returns a capture's records without the requests of others that
@@ -153,6 +176,9 @@ func (r *Reader) withOwnRequest(ctx context.Context, e Entry, records []Entry) (
 		return slices.DeleteFunc(records, func(record Entry) bool { return !record.isPlainGET() }), nil
 	}
 	request, err := r.Request(ctx, e)
+	if errors.Is(err, ErrNoRequest) { // it is filed under another URL
+		return records, nil
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +186,6 @@ func (r *Reader) withOwnRequest(ctx context.Context, e Entry, records []Entry) (
 	others := slices.DeleteFunc(records, func(record Entry) bool {
 		return record.Is(e) || !record.isPlainGET() || record.MIME == gowarc.ApplicationHttp
 	})
-	pair := []Entry{request.entry, e}
-	slices.SortFunc(pair, func(a, b Entry) int { return cmp.Compare(a.Offset, b.Offset) })
-	return append(pair, others...), nil
+	// A request that came first could be taken for that of the response before it.
+	return append([]Entry{e, request.entry}, others...), nil
 }

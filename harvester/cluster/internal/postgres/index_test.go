@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
 	"github.com/sheaf-archive/sheaf/internal/archive/pulls"
+	"github.com/sheaf-archive/sheaf/internal/archive/requestkey"
+	"github.com/sheaf-archive/sheaf/internal/archive/surt"
 	"github.com/sheaf-archive/sheaf/internal/archive/warc"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 	"github.com/sheaf-archive/sheaf/internal/testkit/services"
@@ -29,6 +32,7 @@ func suite() map[string]func(*subject) {
 	return map[string]func(*subject){
 		"captures and revisits": capturesAndRevisits,
 		"methods and bodies":    methodsAndBodies,
+		"answers":               answers,
 		"imports":               imports,
 		"listings":              listings,
 		"log entries":           logEntries,
@@ -307,6 +311,34 @@ func ordersAndCampaigns(s *subject) {
 	wantState("paused")
 }
 
+func answers(s *subject) {
+	t, ctx, reader := s.t, s.t.Context(), s.archive.Captures
+	s.run(func(w *archivestore.Writer) {
+		s.add(w, s.fetched("a", "", 200, "one"), crawllog.FateNew)
+		s.add(w, s.fetched("a", "q=1", 200, "result"), crawllog.FateNew)
+		s.add(w, s.fetched("a?_=1", "", 200, "busted"), crawllog.FateNew)
+	})
+	s.run(func(w *archivestore.Writer) { s.add(w, s.fetched("a", "", 200, "two"), crawllog.FateChanged) })
+	s.run(func(w *archivestore.Writer) { s.add(w, s.fetched("a", "", 404, "gone"), crawllog.FateChanged) })
+	address, err := url.Parse(site + "a")
+	testkit.Must(t, err)
+	key, forward := surt.Key(site+"a"), captures.Walk{}
+	all := collect(t, reader.Answers(ctx, captures.Lookup{Key: key}, forward))
+	if len(all) != 3 {
+		t.Fatalf("the answers are %v, want the three GETs", all)
+	}
+	first := captures.Version{Status: 200, Digest: all[0].Digest}
+	busted := captures.Lookup{Loose: requestkey.Loose("GET", address, "")}
+	s.want("1")(len(collect(t, reader.Answers(ctx, busted, captures.Walk{Start: all[2].Time, Backward: true}))))
+	s.want("2")(len(collect(t, reader.Successes(ctx, key, forward))))
+	s.want(fmt.Sprint(all[:1]))(collect(t, reader.Confirmations(ctx, key, first, forward)))
+	s.want(fmt.Sprint(all[1:2]))(collect(t, reader.Changes(ctx, key, first, forward)))
+	s.want(fmt.Sprint(all[2:]))(collect(t, reader.Departures(ctx, key, forward)))
+	running := reader.RunningAt(all[0].Time)
+	s.want("true <nil>")(running.MadeEntry(ctx, all[0].Entry))
+	s.want("false <nil>")(running.MadeEntry(ctx, all[1].Entry))
+}
+
 func wantTheReleasedPullState(s *subject, url string) {
 	s.t.Helper()
 	s.want("[pulled]")(services.Query[string](s.t, url, "SELECT collection FROM sheaf.items UNION SELECT collection FROM sheaf.progress"))
@@ -325,7 +357,7 @@ func migratesARelease(t *testing.T, url string) {
 	testkit.Must(t, errors.Join(err, conn.Close(ctx)))
 
 	s := postgresSubject(t, url, stored+"/archive")
-	s.want("[3]")(services.Query[int](t, url, "SELECT version FROM sheaf.versions WHERE part = 'archive'"))
+	s.want("[4]")(services.Query[int](t, url, "SELECT version FROM sheaf.versions WHERE part = 'archive'"))
 	// The dump is of a cluster into which the archive beside it was moved.
 	local, err := archivestore.OpenToRead(ctx, stored+"/archive")
 	testkit.Must(t, err)
@@ -334,6 +366,8 @@ func migratesARelease(t *testing.T, url string) {
 	if got := collect(t, s.archive.Captures.Entries(ctx, captures.Selection{})); len(got) == 0 || !slices.Equal(got, want) {
 		t.Errorf("the entries are\n%v, want\n%v", got, want)
 	}
+	testkit.Must(t, s.archive.Captures.CompleteKeys(ctx))
+	s.want("[0]")(services.Query[int](t, url, "SELECT count(*) FROM sheaf.warcs WHERE lacks_keys"))
 	wantTheReleasedPullState(s, url)
 	s.run(func(w *archivestore.Writer) { s.add(w, s.fetched("a", "q=1", 200, "result"), crawllog.FateNew) })
 	s.want("[POST a content 200 result]")(s.captured(captures.Selection{URL: site + "a"}))

@@ -52,12 +52,13 @@ func searchesFor(revisit Entry, fields *gowarc.WarcFields) []search {
 	var searches []search
 	add := func(condition string, args ...any) { searches = append(searches, search{condition, args}) }
 
-	key := revisit.Key
-	if target := warc.URI(fields, gowarc.WarcRefersToTargetURI); target != "" {
-		key = surt.Key(target)
+	key, target := revisit.Key, revisit.URL
+	if named := warc.URI(fields, gowarc.WarcRefersToTargetURI); named != "" {
+		key, target = surt.Key(named), named
 	}
 	id := warc.ID(fields, gowarc.WarcRefersTo)
-	date := warc.Date(fields, gowarc.WarcRefersToDate).Truncate(time.Second)
+	exactDate := warc.Date(fields, gowarc.WarcRefersToDate)
+	date := exactDate.Truncate(time.Second)
 	// For a 304, other programs give the digest of its own empty body.
 	notModified := revisit.Status == http.StatusNotModified || strings.HasSuffix(fields.Get(gowarc.WarcProfile), "server-not-modified")
 	knowsDigest := revisit.Digest != "" && (!notModified || !warc.IsOfNothing(revisit.Digest))
@@ -76,6 +77,11 @@ func searchesFor(revisit Entry, fields *gowarc.WarcFields) []search {
 	case notModified && date.IsZero() && id == "":
 		add(holdsPayload+"key = $1 AND time <= $2 AND url = $3 AND method = $4 AND status = 200 ORDER BY time DESC",
 			revisit.Key, revisit.Time.UnixMicro(), revisit.URL, revisit.Method)
+	}
+	if knowsDigest && !date.IsZero() {
+		// Digests by two algorithms cannot be compared, so the URL and the date must decide.
+		add(holdsPayload+"key = $1 AND time BETWEEN $2 AND $2 + 999999 AND url = $3 AND digest NOT LIKE $4 ORDER BY time != $5, method != $6, status != $7",
+			key, date.UnixMicro(), target, warc.Algorithm(revisit.Digest)+":%", exactDate.UnixMicro(), revisit.Method, revisit.Status)
 	}
 	return searches
 }

@@ -100,7 +100,7 @@ var ErrDigest = errors.New("the record does not have the digest that it states")
 
 // CheckDigest goes by the block's digest or, with none, the payload's, which
 // writers take with chunk framing or without. stated is false if there is none
-// to go by.
+// to go by, as for the payload of a protocol that is unknown here.
 func (r Record) CheckDigest() (stated bool, err error) {
 	block, payload := NormalDigest(r.Fields.Get(gowarc.WarcBlockDigest)), NormalDigest(r.Fields.Get(gowarc.WarcPayloadDigest))
 	kind := r.Fields.Get(gowarc.WarcType)
@@ -112,8 +112,10 @@ func (r Record) CheckDigest() (stated bool, err error) {
 	case block != "":
 		matches = digestBy(Algorithm(block), r.Open()) == block
 	case payload != "" && isWhole:
-		matches = digestBy(Algorithm(payload), ReadResponse(r.Fields, r.Open()).Body) == payload ||
-			digestBy(Algorithm(payload), ReadResponse(r.Fields, r.Open()).Framed) == payload
+		matches = r.hasPayloadDigest(payload)
+		if !matches && !r.knowsPayload() {
+			return false, nil
+		}
 	default:
 		return false, nil
 	}

@@ -138,15 +138,16 @@ func imports(s *subject) {
 		{"revisit", "a", identical + digest, "200 OK\r\n\r\n"},
 		{"revisit", "a", "WARC-Profile: http://netpreserve.org/warc/1.0/revisit/server-not-modified\r\n", "304 Not Modified\r\n\r\n"},
 		{"revisit", "b", identical + digest, "200 OK\r\n\r\n"},
+		{"revisit", "a", identical + "WARC-Payload-Digest: " + warc.SHA1Of(strings.NewReader("one")) + "\r\nWARC-Refers-To-Date: 2005-01-01T00:00:00Z\r\n", "200 OK\r\n\r\n"},
 	} {
 		block := "HTTP/1.1 " + r.block
 		fmt.Fprintf(&file, "WARC/1.0\r\nWARC-Type: %s\r\nWARC-Record-ID: <urn:test:%d>\r\nWARC-Date: 2005-01-01T00:00:0%dZ\r\nWARC-Target-URI: %s\r\n%s"+
 			"Content-Type: application/http; msgtype=response\r\nContent-Length: %d\r\n\r\n%s\r\n\r\n", r.kind, i, i, site+r.path, r.fields, len(block), block)
 	}
 	name := testkit.Files{"a.warc": file.String()}.Write(t, t.TempDir()) + "/a.warc"
-	s.want("{6 6 0 0 [default/imported/a.warc.gz]} <nil>")(s.archive.Import(t.Context(), name, captures.ImportOptions{}))
-	s.want("{0 0 6 0 []} <nil>")(s.archive.Import(t.Context(), name, captures.ImportOptions{}))
-	s.want("[GET a content 200 one" + strings.Repeat(" GET a revisit 200 one", 4) + " GET b revisit 200 one]")(s.captured(captures.Selection{}))
+	s.want("{7 7 0 0 [default/imported/a.warc.gz]} <nil>")(s.archive.Import(t.Context(), name, captures.ImportOptions{}))
+	s.want("{0 0 7 0 []} <nil>")(s.archive.Import(t.Context(), name, captures.ImportOptions{}))
+	s.want("[GET a content 200 one" + strings.Repeat(" GET a revisit 200 one", 5) + " GET b revisit 200 one]")(s.captured(captures.Selection{}))
 	s.wantSound()
 }
 

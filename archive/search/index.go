@@ -54,6 +54,7 @@ type Index struct {
 }
 
 // Open opens an archive's index, or makes an empty one. Close it before the archive.
+// An index of an earlier release is searched as it is, until Update migrates it.
 func Open(ctx context.Context, a *archive.Archive) (_ *Index, err error) {
 	x := &Index{archive: a, snippets: extract.New(a), latest: &catalog{}}
 	if x.packer, err = zstd.NewWriter(nil, zstd.WithEncoderCRC(false), zstd.WithWindowSize(extract.MaxText), zstd.WithAllLitEntropyCompression(true)); err != nil {
@@ -81,8 +82,8 @@ func (x *Index) connect(ctx context.Context, mode database.Mode) (err error) {
 	x.db.SetMaxOpenConns(runtime.GOMAXPROCS(0) + 4)
 	x.db.SetMaxIdleConns(runtime.GOMAXPROCS(0) + 4)
 	err = database.CheckVersion(version, migrations)
-	if version < database.LatestVersion(migrations) {
-		err = x.migrate(ctx)
+	if version == 0 {
+		err = x.create(ctx)
 	}
 	if err != nil {
 		return errors.Join(err, x.db.Close())
@@ -107,9 +108,9 @@ func lockOf(a *archive.Archive) *flock.Flock {
 	return flock.New(filepath.Join(a.Dir(), lockName), flock.SetPermissions(0o644))
 }
 
-// migrate polls for the lock, because another process may migrate the index first
+// create polls for the lock, because another process may create the index first
 // and then keep the lock for a long update.
-func (x *Index) migrate(ctx context.Context) error {
+func (x *Index) create(ctx context.Context) error {
 	lock := lockOf(x.archive)
 	defer lock.Close()
 	for ctx.Err() == nil {
@@ -121,7 +122,7 @@ func (x *Index) migrate(ctx context.Context) error {
 		if err := x.db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
 			return err
 		}
-		if version >= database.LatestVersion(migrations) {
+		if version > 0 {
 			return database.CheckVersion(version, migrations)
 		}
 		if isOurs {
@@ -167,10 +168,13 @@ func empty(ctx context.Context, file string) error {
 		return err
 	}
 	defer db.Close()
-	if version != database.LatestVersion(migrations) {
-		return nil // Open creates it, migrates it or refuses it
+	if version == 0 || version > database.LatestVersion(migrations) {
+		return nil // Open creates it or refuses it
 	}
 	if err := database.CheckIntegrity(ctx, db); err != nil {
+		return err
+	}
+	if err := database.Migrate(ctx, db, migrations); err != nil {
 		return err
 	}
 	drops, err := database.All(ctx, db, database.Column[string],

@@ -72,6 +72,9 @@ func (x *Index) Update(ctx context.Context, options UpdateOptions) (Progress, er
 }
 
 func (x *Index) update(ctx context.Context, options UpdateOptions) (Progress, error) {
+	if err := database.Migrate(ctx, x.db, migrations); err != nil {
+		return Progress{}, err
+	}
 	p, err := x.newPlanner(ctx)
 	if err != nil || p.isIdle() {
 		return Progress{}, err

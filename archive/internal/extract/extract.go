@@ -174,7 +174,7 @@ func (j *job) page() error {
 		return err
 	}
 	if !format.IsHTML(j.MIME) {
-		j.Text = string(charsets.Decode(source, charsets.Choose(source, charsets.Of(j.contentType), "")))
+		j.Text = string(charsets.Decode(source, charsets.Detect(source, charsets.Of(j.contentType), "")))
 		return nil
 	}
 	page := htmlpage.ReadWithAnchors(source, j.contentType)

@@ -18,6 +18,9 @@ import (
 // UTF8 is that encoding's name.
 const UTF8 = "utf-8"
 
+// webDefault is the HTML standard's encoding for text that names none.
+const webDefault = "windows-1252"
+
 // Of returns the standard name of a Content-Type's charset, or "".
 func Of(contentType string) string {
 	_, parameters, _ := mime.ParseMediaType(contentType) // a malformed one has none
@@ -29,26 +32,51 @@ func Of(contentType string) string {
 // declared the text's own; either may be empty. A served UTF-8 counts for
 // little, since servers put it on every text file without looking.
 func Choose(text []byte, served, declared string) string {
+	if name, isKnown := known(text, served, declared); isKnown {
+		return name
+	}
+	return webDefault
+}
+
+func known(text []byte, served, declared string) (name string, isKnown bool) {
 	_, declared = charset.Lookup(declared)
 	switch {
 	case bytes.HasPrefix(text, []byte("\xFF\xFE")):
-		return "utf-16le"
+		return "utf-16le", true
 	case bytes.HasPrefix(text, []byte("\xFE\xFF")):
-		return "utf-16be"
+		return "utf-16be", true
 	case bytes.HasPrefix(text, []byte("\uFEFF")):
-		return UTF8
+		return UTF8, true
 	case served != "" && served != UTF8:
-		return served
+		return served, true
 	case declared == "utf-16le" || declared == "utf-16be":
-		return UTF8 // or the declaration could not have been read
+		return UTF8, true // or the declaration could not have been read
 	case declared == "iso-2022-jp": // which is all ASCII bytes
-		return declared
+		return declared, true
 	case declared == UTF8 || utf8.Valid(WholeRunes(text)):
-		return UTF8
+		return UTF8, true
 	case declared != "":
-		return declared
+		return declared, true
+	case isMostlyUTF8(text):
+		return UTF8, true
 	}
-	return "windows-1252"
+	return "", false
+}
+
+// isMostlyUTF8 reports whether text has no more bad bytes than good characters beyond
+// ASCII. Other encodings make few such characters by chance.
+func isMostlyUTF8(text []byte) bool {
+	var good, bad int
+	for len(text) > 0 {
+		c, size := utf8.DecodeRune(text)
+		if size > 1 {
+			good++
+		} else if c == utf8.RuneError {
+			bad++
+		}
+		text = text[size:]
+	}
+	return bad <= good
 }
 
 // WholeRunes drops a UTF-8 sequence that was cut off at the end of text.

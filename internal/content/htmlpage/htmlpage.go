@@ -55,11 +55,15 @@ var declaredCharset = regexp.MustCompile(`(?i)<(?:meta\s[^>]*?charset|\?xml\s[^>
 
 // Charset names the encoding of a page that begins with source.
 func Charset(source []byte, contentType string) string {
-	var declared string
-	if match := declaredCharset.FindSubmatch(source[:min(len(source), 4096)]); match != nil {
-		declared = string(match[1])
+	return charsets.Choose(source, charsets.Of(contentType), declaredIn(source))
+}
+
+func declaredIn(source []byte) string {
+	match := declaredCharset.FindSubmatch(source[:min(len(source), 4096)])
+	if match == nil {
+		return ""
 	}
-	return charsets.Choose(source, charsets.Of(contentType), declared)
+	return string(match[1])
 }
 
 // Read takes any HTML, however broken. It fails only if content cannot be read.
@@ -79,16 +83,19 @@ func ReadWithin(content *io.SectionReader, contentType string, meter *memory.Met
 	if _, err := io.ReadFull(content, source); err != nil {
 		return nil, err
 	}
-	return (&reader{meter: meter}).read(source, contentType), nil
+	return (&reader{meter: meter}).read(source, Charset(source, contentType)), nil
 }
 
-// ReadWithAnchors is Read for a page in memory, with its links.
+// ReadWithAnchors is Read for a page in memory, with its links. It detects an encoding
+// that the page does not declare.
 func ReadWithAnchors(source []byte, contentType string) *Page {
-	return (&reader{anchors: &anchors{}}).read(source[:min(len(source), MaxSize)], contentType)
+	source = source[:min(len(source), MaxSize)]
+	charset := charsets.Detect(source, charsets.Of(contentType), declaredIn(source))
+	return (&reader{anchors: &anchors{}}).read(source, charset)
 }
 
-func (r *reader) read(source []byte, contentType string) *Page {
-	text := charsets.Decode(source, Charset(source, contentType))
+func (r *reader) read(source []byte, charset string) *Page {
+	text := charsets.Decode(source, charset)
 	r.charge(len(source) + cap(text))
 	r.tokens = NewTokenizer(bytes.NewReader(text), r.meter)
 	for count := 1; !r.isFull; count++ {

@@ -128,13 +128,19 @@ func (v *visit) sendCDX(q *cdxQuery, entries iter.Seq2[archive.Entry, error]) er
 }
 
 func (v *visit) cdxText(q *cdxQuery, e archive.Entry, line *cdx.Line) string {
-	switch q.output {
-	case "json":
-		return line.Only(q.fields).JSON()
-	case "link":
+	switch {
+	case q.output == "link":
 		return v.mementoLink(e, nil, "")
-	case "text":
+	case q.output == "text" && q.fields == nil:
+		return line.Text(cdx.Names())
+	case q.output == "text":
 		return line.Text(q.fields)
 	}
-	return line.Only(q.fields).CDXJ()
+	if q.fields != nil {
+		line = new(line.Only(q.fields))
+	}
+	if q.output == "json" {
+		return line.JSON()
+	}
+	return line.CDXJ()
 }

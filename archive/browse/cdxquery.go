@@ -32,6 +32,7 @@ type cdxQuery struct {
 	filters []lineFilter
 	limit   int
 
+	// fields is nil for the output's own.
 	fields []string
 	output string
 }
@@ -141,7 +142,6 @@ func (q *cdxQuery) parseOutput(parameters url.Values) error {
 	if cdxContentType(q.output) == "" {
 		return badRequest("output=%s is unknown. Use cdxj, json, link or text.", q.output)
 	}
-	q.fields = cdx.Names()
 	if list := cmp.Or(parameters.Get("fl"), parameters.Get("fields")); list != "" {
 		q.fields = strings.Split(list, ",")
 	}

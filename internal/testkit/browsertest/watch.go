@@ -82,7 +82,10 @@ func isChromiumsOwn(host string) bool {
 	return backgroundHosts.MatchString(host) && !isForPages
 }
 
-// A refusingProxy refuses every request, and notes those that pages made.
+// controlHost is where WantNoEscape goes on purpose.
+const controlHost = "control.test"
+
+// A refusingProxy forwards no request, and notes those that pages made.
 type refusingProxy struct {
 	mu       sync.Mutex
 	requests []string
@@ -93,6 +96,11 @@ func (p *refusingProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		p.mu.Lock()
 		p.requests = append(p.requests, r.Host+r.URL.Path)
 		p.mu.Unlock()
+	}
+	// An empty page leaves no misleading error in the console.
+	if r.Host == controlHost {
+		w.Header().Set("Content-Type", "text/html")
+		return
 	}
 	w.WriteHeader(http.StatusBadGateway)
 }
@@ -110,16 +118,15 @@ func (p *refusingProxy) take() []string {
 // It navigates the tab away, to show that such a request would be seen.
 func (w *Watched) WantNoEscape() {
 	w.tb.Helper()
-	const control = "control.test"
 	ctx, cancel := context.WithTimeout(w.Tab, stepLimit)
 	defer cancel()
 	var seen []string
-	isControl := func(request string) bool { return strings.HasPrefix(request, control) }
+	isControl := func(request string) bool { return strings.HasPrefix(request, controlHost) }
 	testkit.Eventually(w.tb, func() string {
-		_ = chromedp.Do(ctx, chromedp.Navigate("http://"+control+"/")) // the proxy refuses it
+		_ = chromedp.Do(ctx, chromedp.Navigate("http://"+controlHost+"/")) // a failure shows below
 		seen = append(seen, w.browser.refused.take()...)
 		if !slices.ContainsFunc(seen, isControl) {
-			return "the proxy did not see the request for " + control
+			return "the proxy did not see the request for " + controlHost
 		}
 		return ""
 	})

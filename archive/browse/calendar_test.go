@@ -152,3 +152,24 @@ a.test/100003 until 2001-01-01`)
 		get("/web/timemap/link/a.test/1000012", 451),
 	)
 }
+
+func TestListsOfAPageHaveOnlyItsAnswersToGET(t *testing.T) {
+	const address = "http://www123.a.test/"
+	post := archivetest.Request{Method: "POST", Type: "application/x-www-form-urlencoded", Body: "q=1"}
+	serveLists(t, archivetest.New(t,
+		page{URL: address, At: "2001", Body: "whole"},
+		page{URL: address, At: "2002", Body: "result", Request: post},
+		page{URL: address, At: "2003", Body: "wh", Status: 206, Header: "Content-Range: bytes 0-1/5\r\n"},
+		page{URL: "http://www789.a.test/", At: "2004"},
+		page{URL: address + "form", At: "2005", Request: post},
+		page{URL: address + "video", At: "2005", Body: "vi", Status: 206, Header: "Content-Range: bytes 0-1/5\r\n"},
+	), "").check(t,
+		get("/web/*/"+address, 200, "1 capture <small>", "1 Jan 2001"),
+		get("/web/timemap/link/"+address, 200, "/web/20010101000000/"+address+`>; rel="first last memento"`),
+		get("/web/*/http://www456.a.test/", 404),
+		get("/web/timemap/link/http://www456.a.test/", 404),
+		get("/web/*/"+address+"form", 404),
+		get("/web/*/"+address+"*", 200, "!a.test/form", "!a.test/video"),
+		get("/cdx?url="+address+"form", 200, "/form?__wb_method=post&q=1 2005", `"method":"POST"`, `"requestBody":"q=1"`),
+	)
+}

@@ -3,7 +3,6 @@ package replay
 import (
 	"context"
 	"iter"
-	"net/http"
 	"net/url"
 	"time"
 
@@ -98,6 +97,7 @@ func (t *Timeline) Find(ctx context.Context, filter captures.Filter, isWanted fu
 
 // Entries yields entries in the order of time. An error is the last thing that it yields.
 func (t *Timeline) Entries(ctx context.Context, filter captures.Filter) iter.Seq2[archive.Entry, error] {
+	filter.AnswersToGET = true
 	order := func(a, b archive.Entry) int { return a.Time.Compare(b.Time) }
 	if filter.Reverse {
 		order = func(a, b archive.Entry) int { return b.Time.Compare(a.Time) }
@@ -119,7 +119,7 @@ func (t *Timeline) Entries(ctx context.Context, filter captures.Filter) iter.Seq
 				lastURL = e.URL
 				isOfPage = compare(t.page, e.URL) <= t.farthest
 			}
-			if isOfPage && e.Method == http.MethodGet && e.Kind != archive.KindMetadata && !yield(e, nil) {
+			if isOfPage && !yield(e, nil) {
 				return
 			}
 		}

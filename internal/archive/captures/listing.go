@@ -10,8 +10,11 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
 )
 
-// isCapture is the condition for the kinds that have a payload.
-const isCapture = "kind IN ('content', 'truncated', 'revisit')"
+// Conditions that need only the columns of the index "captures".
+const (
+	isCapture      = "kind IN ('content', 'truncated', 'revisit')"
+	isCaptureOfGET = isCapture + " AND method = 'GET' AND " + isAnswer
+)
 
 // A Listing is the entries of some URLs, less those that are closed. It holds none of
 // them: each method reads the index. Closures are part of its queries, so closed
@@ -36,6 +39,8 @@ type Filter struct {
 	// From and Until are both included.
 	From, Until time.Time
 	Reverse     bool
+	// AnswersToGET takes only the captures and deletions with which replay can answer a GET.
+	AnswersToGET bool
 }
 
 func (f Filter) micros() (from, until int64) {
@@ -68,14 +73,14 @@ func (l Listing) Entries(ctx context.Context, f Filter) iter.Seq2[Entry, error] 
 }
 
 func (l Listing) entriesOf(ctx context.Context, s stretch, f Filter) iter.Seq2[Entry, error] {
-	const (
-		chosen   = selectEntries + inStretch + " AND kind != '' AND $11 IN ('', collection)"
-		forward  = chosen + ` ORDER BY key, time, warc, "offset" LIMIT $12`
-		backward = chosen + ` ORDER BY key DESC, time DESC, warc DESC, "offset" DESC LIMIT $12`
-	)
-	query := forward
+	query := selectEntries + inStretch + " AND kind != '' AND $11 IN ('', collection)"
+	if f.AnswersToGET {
+		query += " AND " + isPlainGET + " AND " + isAnswer
+	}
 	if f.Reverse {
-		query = backward
+		query += ` ORDER BY key DESC, time DESC, warc DESC, "offset" DESC LIMIT $12`
+	} else {
+		query += ` ORDER BY key, time, warc, "offset" LIMIT $12`
 	}
 	size := 8 // most callers want only a few
 	return index.Pages(func(last *Entry) ([]Entry, bool, error) {
@@ -146,7 +151,7 @@ func (l Listing) splitAt(ctx context.Context, n int64) (head, tail Listing, err 
 	return l, tail, nil
 }
 
-// A URLSummary describes the captures of one key that answer a GET.
+// A URLSummary describes the captures of one key that answer a GET in full.
 type URLSummary struct {
 	// URL and MIME are those of the last capture that is not a 304, if there is one.
 	URL, MIME   string
@@ -158,8 +163,8 @@ type URLSummary struct {
 
 // URLs summarises the first keys, up to a limit.
 func (l Listing) URLs(ctx context.Context, limit int) ([]URLSummary, error) {
-	const query = "SELECT key, count(*), min(time), max(time) FROM records WHERE " + inStretch + " AND " + isCapture +
-		" AND method = 'GET' GROUP BY key ORDER BY key LIMIT $11"
+	const query = "SELECT key, count(*), min(time), max(time) FROM records WHERE " + inStretch + " AND " + isCaptureOfGET +
+		" GROUP BY key ORDER BY key LIMIT $11"
 	var summaries []URLSummary
 	for _, s := range l.stretches {
 		if len(summaries) == limit {
@@ -190,7 +195,7 @@ func scanURLSummary(row index.Row, s *URLSummary) error {
 // describe adds the URL and the type. A 304 states no type.
 func (l Listing) describe(ctx context.Context, s *URLSummary) error {
 	const (
-		captures = "SELECT url, mime FROM records WHERE key = $1 AND time <= $2 AND method = 'GET' AND " + isCapture
+		captures = "SELECT url, mime FROM records WHERE key = $1 AND time <= $2 AND " + isCaptureOfGET
 		last     = " ORDER BY time DESC LIMIT 1"
 	)
 	for _, query := range []string{captures + " AND status != 304" + last, captures + last} {

@@ -31,6 +31,7 @@ func listings(s *subject) {
 		{Keys: surt.Under(surt.Key(site + "e")), After: firstRound},
 	})
 	s.want("6 <nil>")(listing.Count(ctx))
+	s.want("5")(len(collect(t, listing.Entries(ctx, captures.Filter{AnswersToGET: true}))))
 
 	for skip, want := range map[int64]string{0: "true [c a a]", 3: "true [form embargoed c]", 5: "true [form]", 6: "false []"} {
 		part, found, err := listing.Slice(ctx, skip, 3)

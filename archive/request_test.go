@@ -156,3 +156,16 @@ func TestOnlyTheAnswerToAGETIsReplayedOrExportedAsThePage(t *testing.T) {
 		t.Errorf("the export: %q", differences)
 	}
 }
+
+func TestTheCDXAPIGivesTheMethodAndBodyOfAPOST(t *testing.T) {
+	post := archivetest.Request{Method: "POST", Type: "application/json", Body: `{"query":"One"}`}
+	handler, err := browse.New(archivetest.New(t, archivetest.Page{URL: site + "/graphql", Request: post}), browse.Options{})
+	testkit.Must(t, err)
+	defer handler.Close()
+	reply := httptest.NewRecorder()
+	handler.ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/cdx?url="+site+"/graphql", nil))
+	got := reply.Body.String()
+	if !strings.HasPrefix(got, "org,example)/graphql?__wb_method=post&query=one ") || !strings.Contains(got, `"method":"POST","requestBody":"query=One"`) {
+		t.Errorf("the line is %s", got)
+	}
+}

@@ -76,11 +76,8 @@ func (f Finder) cycleFrom(ctx context.Context, w Wish, first hop) ([]hop, error)
 	for len(hops) <= maxRedirects {
 		w.URL = hops[len(hops)-1].to
 		next, err := f.newSearch(w).run(ctx)
-		if absenceIn(err) != nil {
-			return nil, nil
-		}
 		if err != nil {
-			return nil, err
+			return nil, unlessAbsence(err)
 		}
 		next.discard()
 		target := next.target()

@@ -115,3 +115,11 @@ func absenceIn(err error) *Absence {
 	absence, _ := errors.AsType[*Absence](err)
 	return absence
 }
+
+// unlessAbsence returns nil for an *Absence.
+func unlessAbsence(err error) error {
+	if _, isAbsent := errors.AsType[*Absence](err); isAbsent {
+		return nil
+	}
+	return err
+}

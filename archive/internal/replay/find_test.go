@@ -26,15 +26,15 @@ type (
 const site = "http://a.test"
 
 // wishFor takes a path on the site or a whole URL, and the beginning of a timestamp.
-func wishFor(t testing.TB, address, at string) replay.Wish {
-	t.Helper()
+func wishFor(tb testing.TB, address, at string) replay.Wish {
+	tb.Helper()
 	if strings.HasPrefix(address, "/") {
 		address = site + address
 	}
 	u, err := replay.ParseURL(address)
-	testkit.Must(t, err)
+	testkit.Must(tb, err)
 	when, err := timestamp.Parse(at)
-	testkit.Must(t, err)
+	testkit.Must(tb, err)
 	return replay.Wish{URL: u, When: when}
 }
 

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"net/http"
 	"net/url"
@@ -14,7 +15,8 @@ import (
 // History is what became of a capture's page afterwards.
 type History struct {
 	// Confirmed is when the same content was last seen before it changed or went.
-	// It is zero if it was not seen again.
+	// A pull that reported no change counts, if none has reported one since. It is
+	// zero if the content was not seen again.
 	Confirmed time.Time
 	// Gone is the first later entry to say that the page no longer exists, and Back
 	// the first capture after that. Either may be nil.
@@ -76,10 +78,29 @@ func (p pageHistory) lastConfirmed(ctx context.Context, found *Found, gone *arch
 		}
 	}
 	last, err := p.first(ctx, captures.Walk{Start: until, Backward: true}, sameFolder, confirmations)
-	if last == nil || !last.Time.After(found.Time) {
+	if err != nil {
 		return time.Time{}, err
 	}
-	return last.Time, nil
+	if last == nil || !last.Time.After(found.Time) {
+		last = &found.Entry
+	}
+	confirmed, err := p.pulledUntil(ctx, *last, until)
+	if err != nil || !confirmed.After(found.Time) {
+		return time.Time{}, err
+	}
+	return confirmed, nil
+}
+
+// pulledUntil returns the time of a capture, or of a later pull that reported no change to it.
+func (p pageHistory) pulledUntil(ctx context.Context, e archive.Entry, limit time.Time) (time.Time, error) {
+	pulled, err := p.finder.captures().PulledUntil(ctx, e)
+	if errors.Is(err, captures.ErrDamaged) {
+		return e.Time, nil
+	}
+	if pulled.After(e.Time) && !pulled.After(limit) {
+		return pulled, nil
+	}
+	return e.Time, err
 }
 
 // first returns the first entry of a walk whose URL is at least so alike, or nil.

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/archivetest"
 	"github.com/sheaf-archive/sheaf/archive/internal/replay"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/pulls"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 
@@ -54,6 +57,32 @@ func TestHistory(t *testing.T) {
 		}
 		if want := [3]int{tt.confirmed, tt.gone, tt.back}; got != want {
 			t.Errorf("%s: confirmed, gone and back in %v, want %v", tt.name, got, want)
+		}
+	}
+}
+
+func TestAPullThatReportsNoChangeConfirmsAPage(t *testing.T) {
+	a := archivetest.New(t)
+	_, first := pull(t, a, 0, "/kept=one", "/changed=one", "/pending=one", "/withdrawn=one")
+	pull(t, a, 0, "/changed=two")
+	const endpoint = site + "/oai"
+	w, err := archivestore.Of(a).Begin(t.Context(), archivestore.RunOptions{})
+	testkit.Must(t, err)
+	w.Pulls.MarkPending(endpoint, "/pending", nil)
+	w.Pulls.MarkWithdrawn(endpoint, "/withdrawn")
+	mark, basis := time.Now(), pulls.Basis{StateID: "state"}
+	testkit.Must(t, w.Pulls.SaveProgress(t.Context(), endpoint, "", pulls.Progress{Mark: mark, Basis: basis}))
+	testkit.Must(t, w.Pulls.SaveProgress(t.Context(), endpoint, "other-set", pulls.Progress{Mark: mark.Add(time.Microsecond), Basis: basis}))
+	testkit.Must(t, w.Close(t.Context(), "done"))
+
+	f := replay.Finder{Archive: a}
+	for path, want := range map[string]time.Time{"/kept": mark, "/changed": {}, "/pending": {}, "/withdrawn": {}} {
+		found, err := f.Nearest(t.Context(), embedAt(t, path, first))
+		testkit.Must(t, err)
+		history, err := f.History(t.Context(), found)
+		testkit.Must(t, errors.Join(err, found.Close()))
+		if !history.Confirmed.Equal(want) {
+			t.Errorf("%s is confirmed at %v, want %v", path, history.Confirmed, want)
 		}
 	}
 }

@@ -97,10 +97,10 @@ func (s *search) rankInForce(ctx context.Context, nearby []candidate) ([]candida
 	}
 	// Other spellings come last. They serve where the wanted one only redirects to itself.
 	others, err := s.rankInForce(ctx, slices.DeleteFunc(slices.Clone(nearby), func(c candidate) bool { return c.likeness != sameKey }))
-	if absenceIn(err) != nil {
-		return candidates, nil
-	}
-	return append(candidates, others...), err
+	candidates = append(candidates, others...)
+	// A spelling that the page has had is not replaced by what a later harvest brings.
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return falseFirst(a.isLater, b.isLater) })
+	return candidates, unlessAbsence(err)
 }
 
 type weighed struct {

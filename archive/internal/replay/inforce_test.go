@@ -18,9 +18,9 @@ import (
 )
 
 // embedAt is what a page of some instant asks for.
-func embedAt(t testing.TB, address string, pageTime time.Time) replay.Wish {
-	t.Helper()
-	w := wishFor(t, address, "2005")
+func embedAt(tb testing.TB, address string, pageTime time.Time) replay.Wish {
+	tb.Helper()
+	w := wishFor(tb, address, "2005")
 	w.When = timestamp.Instant(pageTime)
 	w.Embed = true
 	return w
@@ -57,6 +57,12 @@ func TestAnImportedPagesEmbedIsTheOneInForce(t *testing.T) {
 		{"not found by its own harvest", []page{status(second, 404)}, files{"a": {logo(-year, "old")}}, "404 "},
 		{"a failure and a retry", []page{status(second, 503), logo(9*second, "retried")}, nil, "retried"},
 		{
+			"another spelling, and later the very URL",
+			[]page{{URL: site + "/Logo.png?v=2", At: at(second), Body: "own"}},
+			files{"a": {logo(2*second, "later")}},
+			approximate("own", replay.OtherSpelling),
+		},
+		{
 			"a stand-in, and later the very URL",
 			[]page{{URL: site + "/logo.png", At: at(second), Body: "own"}},
 			files{"a": {logo(2*second, "later")}},
@@ -90,7 +96,7 @@ func pull(t *testing.T, a *archive.Archive, resumes int64, resources ...string) 
 		name, content, _ := strings.Cut(resource, "=")
 		c := captures.Capture{
 			URL: site + name, Time: time.Now().Truncate(time.Microsecond), Metadata: strings.NewReader("<record/>"),
-			Item: &pulls.Item{Endpoint: site + "/oai", Identifier: name, Deleted: content == ""},
+			Item: &pulls.Item{Endpoint: site + "/oai", Identifier: name, Fingerprint: content, Datestamp: time.Unix(1, 0), Deleted: content == ""},
 		}
 		if content != "" {
 			c.Payload = &captures.Payload{ContentType: "text/plain", Size: int64(len(content)), SHA256: sha256.Sum256([]byte(content)), Bytes: strings.NewReader(content)}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"time"
 
 	"github.com/sheaf-archive/sheaf/crate"
 	"github.com/sheaf-archive/sheaf/internal/archive/pulls"
@@ -32,6 +33,16 @@ func (r *Reader) Metadata(ctx context.Context, e Entry) (*Metadata, error) {
 		return nil, err
 	}
 	return r.metadataAt(companion.WARC, companion.Offset)
+}
+
+// PulledUntil returns the server's time up to which pulls have found no change to a
+// pulled capture, or zero. They store nothing for what is unchanged.
+func (r *Reader) PulledUntil(ctx context.Context, e Entry) (time.Time, error) {
+	metadata, err := r.Metadata(ctx, e)
+	if metadata == nil || err != nil {
+		return time.Time{}, err
+	}
+	return pulls.ConfirmedUntil(ctx, r.index, e.Collection, metadata.Item)
 }
 
 func (r *Reader) metadataAt(name string, offset int64) (*Metadata, error) {

@@ -59,6 +59,10 @@ const (
 	// FormerOriginal selects the origin of which a harvest before $2 found the host
 	// $1 to be an alias, unless that origin has since become an alias itself.
 	FormerOriginal
+	// ProgressOfItem selects the set and state of each pull of the endpoint $1 into the
+	// collection $2, if the item $3 is live and not pending there, with the fingerprint $4
+	// and the datestamp $5.
+	ProgressOfItem
 	// LockOrders keeps other transactions from adding orders. It has no arguments,
 	// and is empty if every transaction does so anyway.
 	LockOrders
@@ -74,3 +78,6 @@ const (
 	// IsLive is a capture of a URL that was there.
 	IsLive = "fate IN ('new', 'changed', 'unchanged', 'truncated')"
 )
+
+// IsVersion is the condition on an item for ProgressOfItem. One that was withdrawn has no fingerprint.
+const IsVersion = "NOT deleted AND fingerprint != '' AND fingerprint = $4 AND datestamp = $5"

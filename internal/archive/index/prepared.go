@@ -54,7 +54,7 @@ func (x *SQLite) prepare(ctx context.Context, query SharedSQL) (*sql.Stmt, error
 		return nil, err
 	}
 	if kept, isKept := x.prepared.LoadOrStore(key, statement); isKept {
-		return kept.(*sql.Stmt), statement.Close()
+		return kept.(*sql.Stmt), statement.Close() //nolint:sqlclosecheck // another goroutine was quicker
 	}
 	return statement, nil
 }

@@ -84,6 +84,10 @@ func (x *SQLite) SQL(s Statement) string {
 				SELECT 1 FROM hosts AS later WHERE later.standing = 'alias' AND later.harvest > hosts.harvest
 					AND later.host = substr(hosts.alias_of, instr(hosts.alias_of, '//') + 2))
 			ORDER BY harvest DESC LIMIT 1`
+	case ProgressOfItem:
+		const ofItem = " WHERE endpoint = $1 AND collection = $2 AND identifier = $3"
+		return "SELECT set_spec, state FROM progress WHERE endpoint = $1 AND collection = $2" +
+			" AND EXISTS (SELECT 1 FROM items" + ofItem + " AND " + IsVersion + ") AND NOT EXISTS (SELECT 1 FROM owed" + ofItem + ")"
 	case LockOrders:
 		return "" // a transaction locks the whole file
 	}

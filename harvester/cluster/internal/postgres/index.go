@@ -64,6 +64,11 @@ func (pgIndex) SQL(s index.Statement) string {
 				SELECT 1 FROM hosts AS later WHERE later.standing = 'alias' AND later.harvest > hosts.harvest
 					AND later.host = substr(hosts.alias_of, strpos(hosts.alias_of, '//') + 2))
 			ORDER BY harvest DESC LIMIT 1`
+	case index.ProgressOfItem:
+		const ofPull = " WHERE md5(endpoint) = md5($1) AND collection = $2"
+		const ofItem = ofPull + " AND md5(identifier) = md5($3)"
+		return "SELECT set_spec, state FROM progress" + ofPull +
+			" AND EXISTS (SELECT FROM items" + ofItem + " AND " + index.IsVersion + ") AND NOT EXISTS (SELECT FROM owed" + ofItem + ")"
 	case index.LockOrders:
 		return "LOCK orders IN EXCLUSIVE MODE"
 	}

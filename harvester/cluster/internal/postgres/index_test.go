@@ -338,6 +338,14 @@ func answers(s *subject) {
 	running := reader.RunningAt(all[0].Time)
 	s.want("true <nil>")(running.MadeEntry(ctx, all[0].Entry))
 	s.want("false <nil>")(running.MadeEntry(ctx, all[1].Entry))
+
+	mark := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	s.run(func(w *archivestore.Writer) {
+		s.add(w, s.pulled("item"), crawllog.FateNew)
+		testkit.Must(t, w.Pulls.SaveProgress(ctx, endpoint, "maps", pulls.Progress{Mark: mark, Basis: pulls.Basis{StateID: "state"}}))
+	})
+	item := collect(t, reader.Entries(ctx, captures.Selection{URL: site + "item"}))[0]
+	s.want(mark.String() + " <nil>")(reader.PulledUntil(ctx, item))
 }
 
 func wantTheReleasedPullState(s *subject, url string) {

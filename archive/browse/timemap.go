@@ -60,7 +60,7 @@ func (v *visit) sendTimeMap(u *url.URL) error {
 		}
 		if waiting != nil {
 			if _, err := out.WriteString(v.mementoLink(*waiting, &e, rel) + ",\n"); err != nil {
-				return nil //nolint:nilerr // the client has gone
+				return nil // the client has gone
 			}
 			rel = ""
 		}

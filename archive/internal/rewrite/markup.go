@@ -3,8 +3,11 @@ package rewrite
 import (
 	"bytes"
 	"cmp"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/html"
 
@@ -17,9 +20,11 @@ const maxNesting = 3
 // disabled begins the name of an attribute that must have no effect.
 const disabled = "data-archived-"
 
+var noscriptTag = regexp.MustCompile(`(?i)^(</?)noscript\b`)
+
 // Additions are markup to put into a page. Either may be empty.
 type Additions struct {
-	// Head goes before everything but the doctype and the html and head tags.
+	// Head goes before anything that can load or run.
 	Head string
 	// Body goes before the first thing that is shown.
 	Body string
@@ -44,41 +49,63 @@ func (d *document) rewrite(source []byte) []byte {
 	var open tag // the start tag that came just before
 	for {
 		kind := tokens.Next()
-		raw, current := tokens.Raw(), tag{}
-		switch {
-		case kind == html.ErrorToken:
-			d.out.WriteString(d.Head + d.Body)
-			d.out.Write(raw)
+		raw := string(tokens.Raw())
+		var current tag
+		switch kind {
+		case html.ErrorToken:
+			d.out.WriteString(d.Head + d.Body + raw)
 			return d.out.Bytes()
-		case kind == html.StartTagToken || kind == html.SelfClosingTagToken:
-			current = parseTag(string(raw))
+		case html.StartTagToken, html.SelfClosingTagToken:
+			current = parseTag(raw)
 			d.addBefore(current.name)
-			d.out.WriteString(d.tag(current))
-			if slices.Contains([]string{"noscript", "noframes", "noembed"}, current.name) || kind == html.SelfClosingTagToken && current.name != "script" {
+			d.out.WriteString(d.unhidden(d.tag(current)))
+			hasMarkup := slices.Contains([]string{"noscript", "noframes", "noembed"}, current.name)
+			if hasMarkup || kind == html.SelfClosingTagToken && current.name != "script" {
 				tokens.NextIsNotRawText()
 			}
-		case kind == html.TextToken && open.name == "style":
-			d.out.WriteString(d.CSS(string(raw)))
-		case kind == html.TextToken && open.name == "script" && isCode(open.get("type")):
-			d.out.Write(Script(raw))
+		case html.EndTagToken:
+			d.out.WriteString(d.unhidden(raw))
+		case html.TextToken:
+			d.out.WriteString(d.textIn(open, raw))
 		default:
-			d.out.Write(raw)
+			d.out.WriteString(raw)
 		}
 		open = current
 	}
 }
 
-func isCode(scriptType string) bool {
-	return scriptType == "" || scriptType == "module" || strings.Contains(scriptType, "script")
+func (d *document) textIn(element tag, text string) string {
+	scriptType := element.get("type")
+	switch {
+	case element.name == "style":
+		return d.CSS(text)
+	case element.name != "script":
+		return text
+	case scriptType == "importmap":
+		return d.importMap(text)
+	case scriptType == "" || scriptType == "module" || strings.HasSuffix(scriptType, "script"):
+		return d.Script(text)
+	}
+	return text
+}
+
+// unhidden renames a noscript tag when scripts are off. The archive's own script
+// still runs then, so the browser would hide the element.
+func (d *document) unhidden(rawTag string) string {
+	if !d.NoScripts {
+		return rawTag
+	}
+	return noscriptTag.ReplaceAllString(rawTag, "${1}archived-noscript")
 }
 
 func (d *document) addBefore(element string) {
-	if element == "html" || element == "head" {
+	// A meta element stays near the start, where a browser looks for the encoding.
+	if slices.Contains([]string{"html", "head", "meta", "title"}, element) {
 		return
 	}
 	d.out.WriteString(d.Head)
 	d.Head = ""
-	if !slices.Contains([]string{"meta", "title", "link", "base", "style", "script", "noscript", "template", "body"}, element) {
+	if !slices.Contains([]string{"link", "base", "style", "script", "noscript", "template", "body"}, element) {
 		if element != "frameset" { // which anything shown before it would cancel
 			d.out.WriteString(d.Body)
 		}
@@ -89,8 +116,12 @@ func (d *document) addBefore(element string) {
 func (d *document) tag(t tag) string {
 	var out strings.Builder
 	var done int
+	if d.FontPass != "" && usesCORS(t) {
+		done = len("<") + len(t.name)
+		out.WriteString(t.raw[:done] + ` crossorigin="use-credentials"`)
+	}
 	for _, a := range t.attributes {
-		if isHarmful(t, a.name) {
+		if isHarmful(t, a.name) || d.FontPass != "" && a.name == "crossorigin" {
 			out.WriteString(t.raw[done:a.start] + disabled)
 			done = a.start
 		} else if value := d.attribute(t, a); value != a.value {
@@ -103,6 +134,12 @@ func (d *document) tag(t tag) string {
 		d.Base, d.hasBase = cmp.Or(resolved, d.Base), true
 	}
 	return out.String() + t.raw[done:]
+}
+
+// usesCORS is true of every script, since what it imports is fetched as it was itself.
+func usesCORS(t tag) bool {
+	hasAttribute := slices.ContainsFunc(t.attributes, func(a attribute) bool { return a.name == "crossorigin" })
+	return hasAttribute || t.name == "script" || t.name == "link" && t.get("rel") == "modulepreload"
 }
 
 // isHarmful reports whether an attribute would refuse rewritten content, or reach
@@ -134,10 +171,10 @@ func (d *document) attribute(t tag, a attribute) string {
 			return string((&document{Rewriter: d.Rewriter, nesting: d.nesting + 1}).rewrite([]byte(source)))
 		})
 	case strings.HasPrefix(a.name, "on") || a.name == "href" && strings.HasPrefix(t.get("href"), "javascript:"):
-		return string(Script([]byte(a.value)))
+		return unescaped(a.value, d.handler) // to the parser, javascript: is a label
 	case isURL(t, a.name):
 		// Some pages write even a URL's slashes as references.
-		if start, _, _ := strings.Cut(a.value[:min(len(a.value), len("https://"))], "?"); strings.Contains(start, "&#") || strings.HasSuffix(start, "&") {
+		if beforeQuery, _, _ := strings.Cut(a.value, "?"); strings.Contains(beforeQuery, "&") {
 			return unescaped(a.value, d.URL)
 		}
 		return d.URL(a.value)
@@ -164,7 +201,23 @@ func unescaped(value string, rewrite func(string) string) string {
 	}
 	plain := html.UnescapeString(value)
 	if rewritten := rewrite(plain); rewritten != plain {
-		return html.EscapeString(rewritten)
+		return asciiOnly(html.EscapeString(rewritten), value)
 	}
 	return value
+}
+
+// asciiOnly writes as references those characters that the original had as
+// references, since the page may not be in UTF-8.
+func asciiOnly(text, original string) string {
+	var out strings.Builder
+	for len(text) > 0 {
+		c, size := utf8.DecodeRuneInString(text)
+		if size > 1 && !strings.Contains(original, text[:size]) {
+			fmt.Fprintf(&out, "&#%d;", c)
+		} else {
+			out.WriteString(text[:size])
+		}
+		text = text[size:]
+	}
+	return out.String()
 }

@@ -27,6 +27,8 @@ func statusOf(a *replay.Absence) int {
 		return cmp.Or(a.Gone.Status, http.StatusGone)
 	case a.Closed:
 		return http.StatusUnavailableForLegalReasons
+	case a.Damaged != nil:
+		return http.StatusInternalServerError
 	}
 	return http.StatusNotFound
 }
@@ -40,9 +42,27 @@ type explanation struct {
 	Last      *moment
 	// Unreadable says that the capture is a revisit whose bytes are not held.
 	Unreadable bool
+	Damaged    bool
+	// Method is that of a request other than GET.
+	Method string
+	// Back is the first capture after it had gone, or nil.
+	Back *moment
 	// Fate is the latest line of the crawl log, if it has one, from that Harvest.
 	Fate    *crawllog.Entry
 	Harvest int64
+}
+
+// Title heads the page.
+func (e *explanation) Title() string {
+	switch {
+	case e.Gone != nil:
+		return "This page has gone"
+	case e.Closed:
+		return "Closed"
+	case e.Damaged:
+		return "A damaged record"
+	}
+	return "Not in the archive"
 }
 
 // A moment is a capture to link to.
@@ -79,6 +99,7 @@ func (v *visit) absent(w wish, err error) error {
 	if absence == nil {
 		return err
 	}
+	v.noteDamage(absence)
 	e, err := v.explain(w.URL, absence)
 	if err != nil {
 		return err
@@ -95,15 +116,34 @@ func (v *visit) explain(u *url.URL, a *replay.Absence) (e *explanation, err erro
 	case a.Gone != nil:
 		if e.Gone = v.departureOf(*a.Gone); a.Last != nil {
 			e.Last = momentOf(*a.Last, a.Gone)
+			e.Back, err = v.returnAfter(*a.Last)
 		}
 	case a.Closed:
 		e.Closed = true
+	case a.Damaged != nil:
+		e.Damaged = true
 	case a.Unreadable != nil:
 		e.Unreadable = true
 	default:
 		err = v.consultLog(u, e)
 	}
 	return e, err
+}
+
+// returnAfter returns the capture with which a page came back after its last one, or nil.
+func (v *visit) returnAfter(last archive.Entry) (*moment, error) {
+	history, err := v.finder.History(v.ctx, &replay.Found{Entry: last})
+	if history.Back == nil {
+		return nil, err
+	}
+	return momentOf(*history.Back, nil), nil
+}
+
+// noteDamage logs the cause, which names files and so is kept from the reader.
+func (v *visit) noteDamage(a *replay.Absence) {
+	if a.Damaged != nil {
+		v.options.Log.Error("a record is damaged; sheaf verify finds all such", "request", v.r.URL.Path, "error", a.Damaged)
+	}
 }
 
 func (v *visit) consultLog(u *url.URL, e *explanation) error {

@@ -1,42 +1,115 @@
 package browse
 
 import (
-	"net/http"
+	"fmt"
+	"io"
+	"net/url"
 	"strings"
+	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/replay"
+	"github.com/sheaf-archive/sheaf/archive/internal/replayhost"
+	"github.com/sheaf-archive/sheaf/archive/internal/timestamp"
 	"github.com/sheaf-archive/sheaf/internal/content/format"
+	"github.com/sheaf-archive/sheaf/internal/content/htmlpage"
 )
+
+// A title is looked for in this much of a page.
+const titleReach = 16 << 10
 
 // A banner tells a reader that this is the archive, and what is on show.
 type banner struct {
 	URL, Stamp string
+	// Address is the path that shows the same again, and OtherScripts that with scripts switched.
+	Address, OtherScripts string
+	// Loaded is the page's own Address, if its scripts have gone on to a route.
+	Loaded string
+	// Source is set if the frame must load the page again from there.
+	Source               string
+	Sandboxed, NoScripts bool
+
 	// Capture is nil where Absent is not.
-	Capture        *moment
-	Absent         *explanation
-	Collection     string
-	Status         int
-	Previous, Next *moment
-	// Gone says that the page went after this capture.
-	Gone         *departure
-	Truncated    bool
-	WithoutQuery bool
+	Capture *moment
+	Absent  *explanation
 	// Captured is the capture's own URL.
 	Captured string
-	Embeds   replay.Embeds
+	// Permanent and Title are for a citation.
+	Permanent, Title string
+	// Method is that of a request other than GET.
+	Method        string
+	Status        int
+	Truncated     bool
+	Approximation replay.Approximation
+	Embeds        replay.Embeds
+
+	Previous, Next *moment
+	// Confirmed is when the same content was last seen, or zero.
+	Confirmed time.Time
+	// Gone says that the page went after this capture, and Back that it returned.
+	Gone *departure
+	Back *moment
 }
 
-func (v *visit) bannerOf(w wish, found *replay.Found) (b banner, err error) {
-	b = banner{
-		URL: w.URL.String(), Stamp: w.stamp, Capture: momentOf(found.Entry, found.Next), Collection: found.Collection, Status: found.Response.Status,
-		Truncated: found.Original.Kind == archive.KindTruncated, WithoutQuery: found.Approximation == replay.WithoutQuery, Captured: addressOf(found.Entry),
+// HasCaveats reports whether the banner needs its second line.
+func (b banner) HasCaveats() bool {
+	return b.Gone != nil || b.Status >= 400 || b.Truncated || b.Approximation != "" || b.Loaded != "" || b.Method != "" || b.NoScripts
+}
+
+// FlawSummary is empty if every embed is there.
+func (b banner) FlawSummary() string {
+	var parts []string
+	if missing := len(b.Embeds.Missing); missing > 0 {
+		parts = append(parts, fmt.Sprintf("%d of %s missing", missing, counted(b.Embeds.Checked, "embed")))
 	}
+	if damaged := len(b.Embeds.Damaged); damaged > 0 {
+		parts = append(parts, counted(damaged, "embed")+" damaged")
+	}
+	if approximate := len(b.Embeds.Approximate); approximate > 0 {
+		parts = append(parts, counted(approximate, "embed")+" approximate")
+	}
+	return strings.Join(parts, ", ")
+}
+
+// emptyBanner has what does not depend on a capture.
+func (v *visit) emptyBanner(l layout, stamp string, u *url.URL) banner {
+	switched := l
+	switched.view.NoScripts = !l.view.NoScripts
+	return banner{
+		URL:          u.String(),
+		Stamp:        stamp,
+		Address:      v.webPath(l, stamp, u),
+		OtherScripts: v.webPath(switched, stamp, u),
+		Permanent:    v.origin.String() + "/web/" + stamp + "/" + u.String(),
+		Sandboxed:    l.hosts == nil,
+		NoScripts:    l.view.NoScripts,
+	}
+}
+
+func (v *visit) bannerOf(l layout, u *url.URL, found *replay.Found) (banner, error) {
+	b := v.emptyBanner(l, stampOf(found.Entry, found.Next), u)
+	b.Capture = momentOf(found.Entry, found.Next)
+	b.Captured = addressOf(found.Entry)
+	b.Title = titleOf(found)
+	b.Status = found.Response.Status
+	b.Truncated = found.Original.Kind == archive.KindTruncated
+	b.Approximation = found.Approximation
 	if e := found.Previous; e != nil && e.Kind.HasPayload() {
 		b.Previous = momentOf(*e, &found.Entry)
 	}
-	if e := found.Next; e != nil && replay.IsGone(*e) && !replay.IsGone(found.Entry) {
-		b.Gone = v.departureOf(*e)
+	history, err := v.finder.History(v.ctx, found)
+	if err != nil {
+		return b, err
+	}
+	b.Confirmed = history.Confirmed
+	if history.Gone != nil && !replay.IsGone(found.Entry) {
+		b.Gone = v.departureOf(*history.Gone)
+	}
+	if history.Back != nil {
+		b.Back = momentOf(*history.Back, nil)
+	}
+	if e := found.Next; e != nil && replay.IsGone(*e) && b.Gone != nil {
+		b.Next = b.Back
 	} else if e != nil {
 		b.Next = momentOf(*e, nil)
 	}
@@ -44,32 +117,43 @@ func (v *visit) bannerOf(w wish, found *replay.Found) (b banner, err error) {
 	return b, err
 }
 
-// bannerOnly is asked for when the frame has gone on to another page.
-func (v *visit) bannerOnly(path string) error {
-	w, err := parseWish(path)
-	if err != nil {
-		return err
+func (v *visit) bannerOfAbsence(l layout, u *url.URL, absence *replay.Absence) (b banner, err error) {
+	b = v.emptyBanner(l, l.view.Asked, u)
+	b.Absent, err = v.explain(u, absence)
+	return b, err
+}
+
+// bannerOfAnswer is for the answer to a form, which cannot be looked up without the form's data.
+func (v *visit) bannerOfAnswer(l layout, u *url.URL, method string, captured time.Time) banner {
+	b := v.emptyBanner(l, timestamp.Format(captured), u)
+	b.Capture = &moment{Time: captured, Path: b.Stamp + "/" + b.URL}
+	b.Captured = b.URL
+	b.Method = method
+	return b
+}
+
+func titleOf(found *replay.Found) string {
+	contentType := found.Header.Get("Content-Type")
+	content, err := found.Content()
+	if err != nil || !format.IsHTML(format.Essence(contentType)) {
+		return ""
 	}
-	b := banner{URL: w.URL.String(), Stamp: w.stamp}
-	found, err := v.finder.Nearest(v.ctx, w.Wish)
-	if absence := absenceIn(err); absence != nil {
-		b.Absent, err = v.explain(w.URL, absence)
-	} else if err == nil {
-		defer found.Close()
-		b, err = v.bannerOf(w, found)
-	}
-	if err != nil {
-		return err
-	}
-	return render(v, http.StatusOK, "banner", b)
+	start, _ := io.ReadAll(io.LimitReader(content, titleReach)) // the frame reports any damage
+	return htmlpage.ReadWithAnchors(start, contentType).Title
 }
 
 // plainBanner is ASCII, since it goes into a page of any character set.
 func (v *visit) plainBanner(w wish, found *replay.Found) string {
-	b, err := v.bannerOf(w, found)
-	var out strings.Builder
-	if err != nil || format.Essence(found.Header.Get("Content-Type")) == format.XHTML || v.pages.ExecuteTemplate(&out, "plain-banner", b) != nil {
+	if format.Essence(found.Header.Get("Content-Type")) == format.XHTML {
 		return ""
 	}
-	return asciiHTML(out.String())
+	b, err := v.bannerOf(layout{view: replayhost.View{Asked: w.stamp}}, w.URL, found)
+	if err != nil {
+		return ""
+	}
+	text, err := execute(v, "plain-banner", b)
+	if err != nil {
+		return ""
+	}
+	return asciiHTML(text)
 }

@@ -1,9 +1,10 @@
 // Package browse serves an archive to people and programs: replay, Memento, the
 // CDX API, search and reports. It only reads.
 //
-// Archived content is never trusted. It is served in a sandbox with an origin of
-// its own, inside a frame that cannot be sent to the live web, and under a policy
-// that lets it load nothing but other archived content.
+// Archived content is never trusted. Each site is served on a host name of its own,
+// inside a frame that cannot be sent to the live web, and under a policy that lets it
+// load nothing but other archived content. Where there are no such names, it is
+// served from the archive's host in a sandbox that gives it no origin at all.
 package browse
 
 import (
@@ -16,6 +17,9 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/access"
@@ -35,8 +39,11 @@ type Options struct {
 	// BaseURL is the origin by which users reach the server through a proxy. By
 	// default it is taken from each request.
 	BaseURL string
-	// LoopbackOnly refuses host names other than localhost and BaseURL's, so that
-	// no website can reach the server by pointing its own name at it.
+	// ReplayDomain is a domain all of whose subdomains lead to this handler, with the
+	// scheme and port of BaseURL. Without either, names below localhost are used.
+	ReplayDomain string
+	// LoopbackOnly refuses host names other than localhost, BaseURL's and those below
+	// ReplayDomain, so that no website can reach the server by pointing its own name at it.
 	LoopbackOnly bool
 	// Log is told of faults. The default is slog's.
 	Log *slog.Logger
@@ -51,31 +58,47 @@ type Handler struct {
 	base      *url.URL
 	pages     *template.Template
 	extractor *extract.Extractor
-	secret    []byte
-	users     *watched[users]
+	usersFile *watched[users]
 	rules     *watched[access.Rules]
+	// secret keys the memory of right passwords.
+	secret []byte
+
+	// replayDomain is empty if there are no replay hosts.
+	replayDomain string
+	sandboxPass  string
+	// hashedSites has the sites of labels that took a search of the index.
+	hashedSites *lru.Cache[string, *url.URL]
+	// loopbackName is the host name under which a page was last opened.
+	loopbackName atomic.Pointer[string]
 }
 
 // New returns a Handler, which must be closed before the archive.
 func New(a *archive.Archive, options Options) (_ *Handler, err error) {
 	h := &Handler{
-		archive: a, options: options, extractor: extract.New(a), secret: []byte(rand.Text()),
-		users: watch(options.Users, loadUsers), rules: watch(options.Blocklist, access.Load),
+		archive:     a,
+		options:     options,
+		usersFile:   watch(options.Users, loadUsers),
+		rules:       watch(options.Blocklist, access.Load),
+		secret:      []byte(rand.Text()),
+		sandboxPass: rand.Text(),
 	}
 	if options.Log == nil {
 		h.options.Log = slog.Default()
 	}
-	if options.BaseURL != "" {
-		if h.base, err = url.Parse(strings.TrimSuffix(options.BaseURL, "/")); err != nil || h.base.String() != h.base.Scheme+"://"+h.base.Host ||
-			!plainHost.MatchString(h.base.Host) || h.base.Scheme != "http" && h.base.Scheme != "https" {
-			return nil, fmt.Errorf("the base URL %q must be a scheme and a host, like https://archive.example.org", options.BaseURL)
-		}
+	h.hashedSites, _ = lru.New[string, *url.URL](1000) // it fails only for a bad size
+	if h.base, err = parseBaseURL(options.BaseURL); err != nil {
+		return nil, err
 	}
-	_, usersErr := h.users.current()
+	if h.replayDomain, err = parseReplayDomain(options.ReplayDomain, h.base); err != nil {
+		return nil, err
+	}
+	_, usersErr := h.usersFile.current()
 	_, rulesErr := h.rules.current()
-	if h.pages, err = parsePages(); errors.Join(usersErr, rulesErr, err) != nil {
-		return nil, errors.Join(usersErr, rulesErr, err)
+	h.pages, err = parsePages()
+	if err := errors.Join(usersErr, rulesErr, err); err != nil {
+		return nil, err
 	}
+	h.extractor = extract.New(a)
 	return h, nil
 }
 
@@ -91,6 +114,11 @@ type visit struct {
 	// origin is the server's own, as the client knows it.
 	origin *url.URL
 	finder replay.Finder
+	// users is nil if the archive has no logins. user is the one who has logged in.
+	users *users
+	user  string
+	// isInFrame says that the answer is for archived content, which cannot show the archive's pages.
+	isInFrame bool
 }
 
 // A refusal is an error that the client is to mend or accept.
@@ -118,15 +146,25 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (v *visit) route() (err error) {
-	if v.origin, err = v.originOf(v.r); err != nil {
+func (v *visit) route() error {
+	origin, label, err := v.originOf(v.r)
+	if err != nil {
 		return err
 	}
-	rules, err := v.rules.current()
-	if err != nil {
+	v.origin = origin
+	rules, rulesErr := v.rules.current()
+	v.users, err = v.usersFile.current()
+	if err := errors.Join(rulesErr, err); err != nil {
 		return v.unavailable(err)
 	}
 	v.finder = replay.Finder{Archive: v.archive, Closed: rules}
+	if label != "" {
+		v.isInFrame = true
+		return v.replayHost(label)
+	}
+	if v.r.URL.Path == pageScriptPath {
+		return v.sendScript(pageScript())
+	}
 	// What follows the first segment may be a whole URL, query and all.
 	first, rest, _ := strings.Cut(strings.TrimPrefix(v.r.URL.EscapedPath(), "/"), "/")
 	if v.r.URL.RawQuery != "" && first != "assets" && first != "reports" {
@@ -134,7 +172,8 @@ func (v *visit) route() (err error) {
 	}
 	switch first {
 	case "view":
-		return v.view(rest)
+		v.isInFrame = true
+		return v.sandbox(rest)
 	case "assets":
 		return v.asset(rest)
 	}
@@ -155,7 +194,9 @@ func (v *visit) page(first, rest string) error {
 	case "web":
 		return v.web(rest)
 	case "banner":
-		return v.bannerOnly(rest)
+		return v.bannerOnly()
+	case "session":
+		return v.session()
 	case "capture":
 		return v.capture(rest)
 	case "compare":
@@ -193,7 +234,10 @@ func (v *visit) fail(err error) {
 		r = refusal{http.StatusInternalServerError, "This part of the archive cannot be read. The server's log says why, and sheaf verify finds any damage."}
 	}
 	v.w.Header().Del("Memento-Datetime")
-	if v.origin == nil || !strings.Contains(v.r.Header.Get("Accept"), "text/html") || strings.HasPrefix(v.r.URL.Path, "/view/") {
+	if v.isInFrame {
+		v.w.Header().Set("Content-Security-Policy", "default-src 'none'; sandbox")
+	}
+	if v.origin == nil || v.isInFrame || !strings.Contains(v.r.Header.Get("Accept"), "text/html") {
 		http.Error(v.w, r.message, r.status)
 		return
 	}

@@ -2,7 +2,6 @@ package browse
 
 import (
 	"crypto/hmac"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"time"
 
 	"golang.org/x/crypto/bcrypt"
 
@@ -22,8 +20,6 @@ type users struct {
 	hashes map[string][]byte
 	// decoy is checked for an unknown name, which then takes as long as a known one.
 	decoy []byte
-	// edition differs each time that the file is read.
-	edition string
 
 	// checking lets guesses take no more than one core.
 	checking sync.Mutex
@@ -37,7 +33,7 @@ func loadUsers(file string) (*users, error) {
 		return nil, err
 	}
 	defer in.Close()
-	u, lines := &users{hashes: map[string][]byte{}, edition: rand.Text()}, charsets.Lines(in)
+	u, lines := &users{hashes: map[string][]byte{}}, charsets.Lines(in)
 	for number := 1; lines.Scan(); number++ {
 		line := strings.TrimSpace(lines.Text())
 		if line == "" || line[0] == '#' {
@@ -64,14 +60,17 @@ func (h *Handler) sign(parts ...string) string {
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
-func (v *visit) requireLogin() error {
-	u, err := v.users.current()
-	if err != nil {
-		return v.unavailable(err)
-	} else if u == nil {
-		return nil
+func (v *visit) hasPassword() bool {
+	name, password, given := v.r.BasicAuth()
+	if !given || !v.users.admit(name, password, v.sign("login", name, password)) {
+		return false
 	}
-	if name, password, given := v.r.BasicAuth(); given && u.admit(name, password, v.sign("login", name, password)) {
+	v.user = name
+	return true
+}
+
+func (v *visit) requireLogin() error {
+	if v.users == nil || v.hasPassword() {
 		return nil
 	}
 	v.w.Header().Set("WWW-Authenticate", `Basic realm="Web archive", charset="UTF-8"`)
@@ -93,27 +92,4 @@ func (u *users) admit(name, password, signature string) bool {
 	}
 	u.known.Store(signature, true)
 	return true
-}
-
-// pass returns the secret in the URLs of framed content. A sandbox sends no login
-// with its fonts and fetches, and needs CORS, which without a secret would open
-// the archive to every website. A change of the users ends all passes.
-func (v *visit) pass(at time.Time) string {
-	var edition string
-	if u, _ := v.users.current(); u != nil {
-		edition = u.edition
-	}
-	return v.sign("pass", at.Truncate(passPeriod).UTC().String(), edition)
-}
-
-func (v *visit) checkPass(given string) error {
-	if _, err := v.users.current(); err != nil {
-		return v.unavailable(err)
-	}
-	for _, at := range []time.Time{time.Now(), time.Now().Add(-passPeriod)} {
-		if hmac.Equal([]byte(given), []byte(v.pass(at))) {
-			return nil
-		}
-	}
-	return refusal{http.StatusForbidden, "This view of the archive has expired. Load the page again."}
 }

@@ -2,6 +2,7 @@ package browse
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"embed"
 	"fmt"
@@ -20,7 +21,7 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
 )
 
-//go:embed pages assets
+//go:embed pages assets scripts
 var embedded embed.FS
 
 type noticePage struct{ Heading, Message string }
@@ -30,19 +31,14 @@ type heading struct{ Title, Query string }
 
 func parsePages() (*template.Template, error) {
 	return template.New("").Funcs(template.FuncMap{
-		"heading": func(title, query string) heading { return heading{title, query} },
-		"day":     func(t time.Time) string { return t.UTC().Format("2 Jan 2006") },
-		"moment":  func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
-		"iso":     func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-		"stamp":   timestamp.Format,
-		"size":    bytesize.Format,
-		"number":  func(n int) string { return humanize.Comma(int64(n)) },
-		"count": func(n int, noun string) string {
-			if n != 1 {
-				noun += "s"
-			}
-			return humanize.Comma(int64(n)) + " " + noun
-		},
+		"heading":    func(title, query string) heading { return heading{title, query} },
+		"day":        func(t time.Time) string { return t.UTC().Format("2 Jan 2006") },
+		"moment":     func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
+		"iso":        func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"stamp":      timestamp.Format,
+		"size":       bytesize.Format,
+		"number":     func(n int) string { return humanize.Comma(int64(n)) },
+		"count":      counted,
 		"total":      humanize.Comma,
 		"rate":       func(perSecond float64) string { return humanize.CommafWithDigits(math.Round(10*perSecond)/10, 1) },
 		"sizeRate":   func(perSecond float64) string { return bytesize.Format(int64(perSecond)) },
@@ -51,20 +47,38 @@ func parsePages() (*template.Template, error) {
 		"hex":        func(sum [sha256.Size]byte) string { return fmt.Sprintf("%x", sum) },
 		"shortType":  func(mime string) string { return strings.TrimPrefix(path.Base(query.ShortType(mime)), "x-") },
 		"replayPath": replayPath,
+		"asset":      assetPath,
 	}).ParseFS(embedded, "pages/*.html")
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(int64(n)) + " " + noun
 }
 
 // render writes nothing if it fails.
 func render[Page any](v *visit, status int, name string, page Page) error {
-	var out bytes.Buffer
-	if err := v.pages.ExecuteTemplate(&out, name, page); err != nil {
+	return renderWith(v, status, "", name, page)
+}
+
+// renderWith takes more directives for the page's policy, each after a semicolon.
+func renderWith[Page any](v *visit, status int, directives, name string, page Page) error {
+	text, err := execute(v, name, page)
+	if err != nil {
 		return err
 	}
 	// 'self' would take in archived scripts too.
-	own := v.sources("/assets/")
-	v.sendPage(status, fmt.Sprintf("default-src 'none'; style-src %[1]s; script-src %[1]s; img-src %[1]s; connect-src %s; frame-src %s; form-action 'self'; base-uri 'none'",
-		own, v.sources("/banner/", "/campaigns"), v.sources("/view/")), out.Bytes())
+	policy := fmt.Sprintf("default-src 'none'; style-src %[1]s; script-src %[1]s; img-src %[1]s; form-action 'self'; base-uri 'none'", v.sources("/assets/"))
+	v.sendPage(status, policy+cmp.Or(directives, "; connect-src "+v.sources("/campaigns")), []byte(text))
 	return nil
+}
+
+func execute[Page any](v *visit, name string, page Page) (string, error) {
+	var out strings.Builder
+	err := v.pages.ExecuteTemplate(&out, name, page)
+	return out.String(), err
 }
 
 func (v *visit) sendPage(status int, policy string, page []byte) {
@@ -78,14 +92,41 @@ func (v *visit) sendPage(status int, policy string, page []byte) {
 }
 
 func (v *visit) asset(name string) error {
+	if name == "frame.js" {
+		return v.sendScript(frameScript())
+	}
 	content, err := embedded.ReadFile("assets/" + name)
 	if err != nil {
 		return refusal{http.StatusNotFound, "There is no such file."}
 	}
-	v.w.Header().Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(content)))
-	v.w.Header().Set("Content-Type", map[string]string{".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}[path.Ext(name)]+"; charset=utf-8")
-	http.ServeContent(v.w, v.r, name, time.Time{}, bytes.NewReader(content))
+	types := map[string]string{".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+	v.sendAsset(types[path.Ext(name)], content, versionOf(content))
 	return nil
+}
+
+func versionOf(content []byte) string {
+	sum := sha256.Sum256(content)
+	return fmt.Sprintf("%x", sum[:4])
+}
+
+// assetPath names an asset's version too.
+func assetPath(name string) string {
+	if name == "frame.js" {
+		return "/assets/frame.js?" + frameScript().version
+	}
+	content, _ := embedded.ReadFile("assets/" + name) // a wrong name shows as a 404
+	return "/assets/" + name + "?" + versionOf(content)
+}
+
+// sendAsset lets a browser keep what it has asked for by version.
+func (v *visit) sendAsset(mime string, content []byte, version string) {
+	header := v.w.Header()
+	header.Set("ETag", `"`+version+`"`)
+	header.Set("Content-Type", mime+"; charset=utf-8")
+	if v.r.URL.RawQuery == version {
+		header.Set("Cache-Control", "max-age=31536000, immutable")
+	}
+	http.ServeContent(v.w, v.r, "", time.Time{}, bytes.NewReader(content))
 }
 
 func asciiHTML(markup string) string {

@@ -25,7 +25,8 @@ beside harvests, and finds what they add. The files of users and closed URLs are
 read again when they change.`,
 		Example: `  sheaf browse --archive ./archive
   echo "ada:$(sheaf hash-password)" >> users.txt
-  sheaf browse --archive ./archive --users users.txt --blocklist closed.txt --base-url https://archive.example.org`,
+  sheaf browse --archive ./archive --users users.txt --blocklist closed.txt \
+    --base-url https://archive.example.org --replay-domain replay.example.net`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			if err := serve.CheckListen(options.Listen); err != nil {
@@ -55,5 +56,6 @@ read again when they change.`,
 	flags.StringVar(&options.Users, "users", "", "require a login by one of the NAME:HASH lines in this `FILE`")
 	flags.StringVar(&options.Blocklist, "blocklist", "", blocklistUsage)
 	flags.StringVar(&options.BaseURL, "base-url", "", "the `URL` by which users reach it through a proxy")
+	flags.StringVar(&options.ReplayDomain, "replay-domain", "", "serve archived sites on the names below this `DOMAIN` (default: below localhost)")
 	return command
 }

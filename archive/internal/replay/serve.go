@@ -8,47 +8,53 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/sheaf-archive/sheaf/archive/internal/rewrite"
 	"github.com/sheaf-archive/sheaf/internal/content/charsets"
 	"github.com/sheaf-archive/sheaf/internal/content/format"
-	"github.com/sheaf-archive/sheaf/internal/content/htmlpage"
-	"github.com/sheaf-archive/sheaf/internal/web/contentcoding"
 	"github.com/sheaf-archive/sheaf/internal/web/links"
+	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
-const (
-	// A larger document is served as it is.
-	maxRewritten = 32 << 20
-	// Each range may mean reading a record again from its start.
-	maxRanges = 4
-)
+// A larger document is served as it is.
+const maxRewritten = 32 << 20
+
+// RecordedPrefix goes before the name of each header that the original server sent.
+const RecordedPrefix = "X-Archive-Orig-"
 
 // A Style is how a capture is served.
 type Style struct {
 	rewrite.Rewriter
 	// Original leaves the content as it is. Only Location is rewritten.
 	Original bool
-	// Additions is called for a page.
-	Additions func(source []byte) rewrite.Additions
-	// Policy is the Content-Security-Policy, less its sandbox.
-	Policy string
+	// Additions is called for a page, and WorkerStart for the script of a worker.
+	Additions   func() rewrite.Additions
+	WorkerStart func() string
+	// Policy is the Content-Security-Policy, less its directive Sandbox.
+	Policy, Sandbox string
 }
 
-// Serve writes a capture. It returns an error only if it has written nothing.
+// Serve writes a capture. It returns an error only if it has written nothing, and
+// an *Absence if the record is damaged.
 func (f *Found) Serve(w http.ResponseWriter, r *http.Request, s Style) error {
-	body, contentType, err := f.rewritten(f.typeFor(r, s), s)
-	if err != nil {
-		return err
+	contentType := f.typeFor(r, s)
+	var body []byte
+	if use := f.roleFor(r, format.Essence(contentType)); !s.Original && (use != roleData || f.Callback != Callback{}) {
+		source, err := f.source()
+		if err != nil {
+			return &Absence{Damaged: err}
+		}
+		if source != nil {
+			source, contentType = fromUTF16(source, contentType)
+			body = append([]byte{}, rewritten(f.withWantedCallback(source), use, s)...)
+		}
 	}
 	header := w.Header()
 	f.copyHeaders(header, s)
 	header.Set("Content-Type", contentType)
 	header.Add("Vary", "Accept-Encoding, Sec-Fetch-Dest")
-	header.Set("Content-Security-Policy", Sandboxed(s.Policy, !s.Original))
+	header.Set("Content-Security-Policy", s.Policy+"; "+s.Sandbox)
 	// A browser's PDF viewer refuses a sandbox, and has one of its own.
 	if format.Essence(contentType) == format.PDF && !strings.Contains(contentType, ",") {
 		header.Set("Content-Security-Policy", s.Policy)
@@ -64,20 +70,12 @@ func (f *Found) Serve(w http.ResponseWriter, r *http.Request, s Style) error {
 	return nil
 }
 
-// Sandboxed adds to a policy what gives a document an origin of its own. With no
-// cookies, storage or windows in common, it can touch nothing of the archive's.
-func Sandboxed(policy string, scripts bool) string {
-	if scripts {
-		return policy + "; sandbox allow-scripts allow-forms allow-modals allow-downloads"
-	}
-	return policy + "; sandbox allow-downloads"
-}
-
-// typeFor mends the types that browsers forgave a site itself, but do not across origins.
+// typeFor corrects the types that browsers forgave a site itself, but do not across origins.
 func (f *Found) typeFor(r *http.Request, s Style) string {
 	contentType := f.Header.Get("Content-Type")
 	isVague := slices.Contains([]string{format.Unknown, format.Plain}, format.Essence(contentType)) && !s.Original
-	switch destination := r.Header.Get("Sec-Fetch-Dest"); {
+	destination := r.Header.Get("Sec-Fetch-Dest")
+	switch {
 	case isVague && destination == "style":
 		return "text/css"
 	case isVague && destination == "script":
@@ -85,63 +83,96 @@ func (f *Found) typeFor(r *http.Request, s Style) string {
 	case contentType != "":
 		return contentType
 	}
-	content, err := f.Content()
-	if err != nil {
-		return format.Unknown // the payload is then served as it is
-	}
-	start, _ := io.ReadAll(io.LimitReader(content, 512)) // reading it again meets the same error
-	return format.Essence(http.DetectContentType(start))
+	return format.Essence(http.DetectContentType(f.start()))
 }
 
-// rewritten returns nil for content that is to be served as it is.
-func (f *Found) rewritten(contentType string, s Style) (body []byte, newType string, err error) {
-	mime := format.Essence(contentType)
-	isScript := strings.HasSuffix(mime, "javascript") || strings.HasSuffix(mime, "ecmascript")
-	if s.Original || !format.IsHTML(mime) && mime != format.SVG && mime != "text/css" && !isScript {
-		return nil, contentType, nil
+// start returns enough of the content to tell its type.
+func (f *Found) start() []byte {
+	content, err := f.Content()
+	if err != nil {
+		return nil // serving it meets the same error
 	}
+	start, _ := io.ReadAll(io.LimitReader(content, 512)) // likewise
+	return start
+}
+
+// IsFont goes by the content, since servers send fonts under all kinds of types.
+func (f *Found) IsFont() bool {
+	sniffed := http.DetectContentType(f.start())
+	return strings.HasPrefix(sniffed, "font/") || sniffed == "application/vnd.ms-fontobject"
+}
+
+// source returns nil for content that cannot be rewritten.
+func (f *Found) source() ([]byte, error) {
 	var source []byte
 	content, err := f.Content()
 	if err == nil {
 		source, err = io.ReadAll(io.LimitReader(content, maxRewritten+1))
 	}
-	// A compressed page that was cut off still has a beginning.
 	isEncoded := f.Header.Get("Content-Encoding") != ""
 	if err != nil && !isEncoded {
-		return nil, "", err
-	} else if len(source) > maxRewritten || err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, contentType, nil
+		return nil, err
 	}
-	charset := charsets.Choose(source, charsets.Of(contentType), "")
-	if format.IsHTML(mime) {
-		// What is added pushes a meta element beyond where a browser looks for it.
-		charset = htmlpage.Charset(source, contentType)
-		contentType = mime + "; charset=" + charset
+	// A compressed page that was cut off still has a beginning.
+	isUndecodable := err != nil && !errors.Is(err, io.ErrUnexpectedEOF)
+	if len(source) > maxRewritten || isUndecodable {
+		return nil, nil
 	}
-	if strings.HasPrefix(charset, "utf-16") {
-		source, contentType = charsets.Decode(source, charset), mime+"; charset=utf-8"
-	}
+	return source, nil
+}
+
+// fromUTF16 converts the one encoding in which a URL is not ASCII. Any other is left to the browser.
+func fromUTF16(source []byte, contentType string) (_ []byte, newType string) {
+	charset := charsets.Of(contentType)
 	switch {
-	case isScript:
-		body = rewrite.Script(source)
-	case mime == "text/css":
-		body = []byte(s.CSS(string(source)))
-	case mime == format.SVG:
-		body = s.Markup(source, rewrite.Additions{})
+	case bytes.HasPrefix(source, []byte("\xFF\xFE")):
+		charset = "utf-16le"
+	case bytes.HasPrefix(source, []byte("\xFE\xFF")):
+		charset = "utf-16be"
+	case !strings.HasPrefix(charset, "utf-16") || bytes.HasPrefix(source, []byte("\uFEFF")):
+		return source, contentType
+	}
+	return charsets.Decode(source, charset), format.Essence(contentType) + "; charset=utf-8"
+}
+
+func (f *Found) withWantedCallback(source []byte) []byte {
+	if f.Callback == (Callback{}) {
+		return source
+	}
+	// The name may come more than once, as in: typeof f === "function" && f({…})
+	call := bytes.Index(source, []byte(f.Callback.Captured+"("))
+	end := max(call, bytes.Index(source, []byte(f.Callback.Captured)), 0) + len(f.Callback.Captured)
+	end = min(end, len(source))
+	start := bytes.ReplaceAll(source[:end], []byte(f.Callback.Captured), []byte(f.Callback.Wanted))
+	return append(start, source[end:]...)
+}
+
+func rewritten(source []byte, use role, s Style) []byte {
+	switch use {
+	case rolePage:
+		return s.Markup(source, s.Additions())
+	case roleSVG:
+		return s.Markup(source, rewrite.Additions{})
+	case roleStyle:
+		return []byte(s.CSS(string(source)))
+	case rolePlaylist:
+		return []byte(s.Playlist(string(source)))
+	case roleScript:
+		return []byte(s.Script(string(source)))
+	case roleWorker:
+		return []byte(rewrite.Prepend(s.WorkerStart(), s.Script(string(source))))
+	case roleLoneScript:
+		return []byte(s.LoneScript(string(source)))
 	default:
-		body = s.Markup(source, s.Additions(source))
+		return source
 	}
-	if body == nil {
-		body = []byte{}
-	}
-	return body, contentType, nil
 }
 
 // copyHeaders gives each recorded header under a prefix, and the harmless ones
 // under their own names too.
 func (f *Found) copyHeaders(header http.Header, s Style) {
 	for name, values := range f.Header {
-		header["X-Archive-Orig-"+name] = values
+		header[RecordedPrefix+name] = values
 		switch name {
 		case "Content-Language", "Content-Disposition", "Last-Modified":
 			header[name] = values
@@ -156,7 +187,7 @@ func (f *Found) copyHeaders(header http.Header, s Style) {
 		}
 	}
 	if target := links.Location(s.Base, f.Response.Status, f.Header); target != nil {
-		location := s.Prefix + target.String()
+		location := s.Root(target) + strings.TrimPrefix(target.String(), weburl.Origin(target))
 		if _, fragment, has := strings.Cut(f.Header.Get("Location"), "#"); has {
 			location += "#" + fragment
 		}
@@ -167,60 +198,4 @@ func (f *Found) copyHeaders(header http.Header, s Style) {
 			header.Add("Link", "<"+s.URL(link.Target)+`>; rel="stylesheet"`)
 		}
 	}
-}
-
-func (f *Found) servePayload(w http.ResponseWriter, r *http.Request) {
-	s := &seeker{open: f.Payload, size: f.Size}
-	tag := f.Original.Digest
-	if encoding := f.Header.Get("Content-Encoding"); encoding != "" {
-		// It stays compressed for a client that can undo that, unless it is not truly so.
-		if _, err := f.Content(); err == nil && (!accepts(r, encoding) || !f.isTrulyEncoded()) {
-			s, tag = &seeker{open: f.Content, size: -1}, tag+"-decoded"
-		} else {
-			w.Header().Set("Content-Encoding", encoding)
-		}
-	}
-	w.Header().Set("ETag", strconv.Quote(tag))
-	if strings.Count(r.Header.Get("Range"), ",") >= maxRanges {
-		r.Header.Del("Range")
-	}
-	if s.size < 0 && r.Header.Get("Range")+r.Header.Get("If-None-Match") == "" {
-		w.Header().Set("Accept-Ranges", "bytes")
-		f.stream(w, s)
-	} else {
-		f.send(w, r, s)
-	}
-	if s.err != nil {
-		panic(http.ErrAbortHandler) // so that the client does not take a part for the whole
-	}
-}
-
-func accepts(r *http.Request, encoding string) bool {
-	return slices.Contains(strings.Split(strings.ReplaceAll(r.Header.Get("Accept-Encoding"), " ", ""), ","), encoding)
-}
-
-func (f *Found) isTrulyEncoded() bool {
-	payload, err := f.Payload()
-	if err != nil {
-		return false
-	}
-	start, _ := io.ReadAll(io.LimitReader(payload, 2)) // too few will not match
-	return !contentcoding.IsUndone(f.Header.Get("Content-Encoding"), start)
-}
-
-func (f *Found) send(w http.ResponseWriter, r *http.Request, content io.ReadSeeker) {
-	if f.Response.Status == http.StatusOK {
-		http.ServeContent(w, r, "", time.Time{}, content)
-	} else {
-		f.stream(w, content)
-	}
-}
-
-func (f *Found) stream(w http.ResponseWriter, content io.Reader) {
-	status := f.Response.Status
-	if status < http.StatusOK || status == http.StatusNotModified {
-		status = http.StatusOK
-	}
-	w.WriteHeader(status)
-	_, _ = io.Copy(w, content) // the client has gone, or the seeker has the error
 }

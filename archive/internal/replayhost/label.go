@@ -10,7 +10,7 @@
 // A host name that does not fit is replaced by its hash and as much of its end as
 // there is room for, which is enough to find it in the archive's index.
 //
-// Scripts make URLs too, so browse/runtime/urls.js builds the same labels.
+// Scripts make URLs too, so browse/scripts/page/urls.js builds the same labels.
 package replayhost
 
 import (

@@ -33,6 +33,9 @@ type Additions struct {
 type document struct {
 	Rewriter
 	Additions
+	// head is kept for the documents within this one. If it is empty, the archive's
+	// script is absent, and so scripts are left as they are.
+	head    string
 	out     bytes.Buffer
 	hasBase bool
 	nesting int
@@ -40,7 +43,7 @@ type document struct {
 
 // Markup rewrites HTML, XHTML or SVG in any character set that agrees with ASCII.
 func (r Rewriter) Markup(source []byte, add Additions) []byte {
-	return (&document{Rewriter: r, Additions: add}).rewrite(source)
+	return (&document{Rewriter: r, Additions: add, head: add.Head}).rewrite(source)
 }
 
 func (d *document) rewrite(source []byte) []byte {
@@ -79,7 +82,7 @@ func (d *document) textIn(element tag, text string) string {
 	switch {
 	case element.name == "style":
 		return d.CSS(text)
-	case element.name != "script":
+	case element.name != "script" || d.head == "":
 		return text
 	case scriptType == "importmap":
 		return d.importMap(text)
@@ -125,6 +128,9 @@ func (d *document) tag(t tag) string {
 			out.WriteString(t.raw[done:a.start] + disabled)
 			done = a.start
 		} else if value := d.attribute(t, a); value != a.value {
+			if isQuoted := strings.ContainsAny(t.raw[a.valueStart-1:a.valueStart], `"'`); !isQuoted && strings.ContainsAny(value, space+">") {
+				value = `"` + value + `"`
+			}
 			out.WriteString(t.raw[done:a.valueStart] + value)
 			done = a.valueStart + len(a.value)
 		}
@@ -166,11 +172,11 @@ func (d *document) attribute(t tag, a attribute) string {
 		return unescaped(a.value, d.CSS)
 	case a.name == "content" && t.get("http-equiv") == "refresh":
 		return unescaped(a.value, d.Refresh)
-	case a.name == "srcdoc" && d.nesting < maxNesting:
-		return unescaped(a.value, func(source string) string {
-			return string((&document{Rewriter: d.Rewriter, nesting: d.nesting + 1}).rewrite([]byte(source)))
-		})
-	case strings.HasPrefix(a.name, "on") || a.name == "href" && strings.HasPrefix(t.get("href"), "javascript:"):
+	case a.name == "srcdoc" && a.value != "" && d.nesting < maxNesting:
+		inner := &document{Rewriter: d.Rewriter, Additions: Additions{Head: d.head}, head: d.head, nesting: d.nesting + 1}
+		rewritten := inner.rewrite([]byte(html.UnescapeString(a.value)))
+		return asciiOnly(html.EscapeString(string(rewritten)), a.value)
+	case d.head != "" && (strings.HasPrefix(a.name, "on") || a.name == "href" && strings.HasPrefix(t.get("href"), "javascript:")):
 		return unescaped(a.value, d.handler) // to the parser, javascript: is a label
 	case isURL(t, a.name):
 		// Some pages write even a URL's slashes as references.

@@ -62,7 +62,8 @@ func TestOnHostsOnlyAbsoluteURLsChange(t *testing.T) {
 		`<p onclick="⟦_sheaf_(⟧location⟦)⟧.href = a; return false"><a href="javascript:⟦_sheaf_.⟧location=b">`,
 	} {
 		source, want := sourceAndResult(marked)
-		if got := string(onHosts().Markup([]byte(source), rewrite.Additions{})); got != want {
+		got := string(onHosts().Markup([]byte(source), rewrite.Additions{Head: "§"}))
+		if got = strings.Replace(got, "§", "", 1); got != want {
 			t.Errorf("\n got %s\nwant %s", got, want)
 		}
 	}

@@ -20,12 +20,16 @@ import (
 //	window.top             _sheaf_(window.top)
 //	parent.location = url  _sheaf_.of(parent).location = url
 //	import(url)            _sheaf_.import((u,o)=>import(u,o))(url)
+//	a.postMessage(b, c)    a.postMessage(..._sheaf_.message(b, c))
 //
 // It returns a stand-in for those two objects, and any other value as it is.
 const (
 	runtimeName   = "_sheaf_"
 	dynamicImport = runtimeName + ".import((u,o)=>import(u,o))"
 )
+
+// fallback defines that function with no effect.
+const fallback = "var " + runtimeName + "=globalThis." + runtimeName + "||Object.assign(a=>a,{of:a=>a,import:a=>a,message:(...a)=>a});"
 
 var (
 	// The parser tells no positions, so these words are numbered to find them again.
@@ -40,6 +44,15 @@ var (
 // Script rewrites a classic script or a module. One that cannot be parsed is left as it is.
 func (r Rewriter) Script(source string) string { return r.script(source, js.Options{}) }
 
+// LoneScript is Script for one that may run where the archive's own script does not.
+func (r Rewriter) LoneScript(source string) string {
+	rewritten := r.Script(source)
+	if !strings.Contains(rewritten, runtimeName) {
+		return rewritten
+	}
+	return Prepend(fallback, rewritten)
+}
+
 // handler rewrites the body of an event handler, in which return is allowed.
 func (r Rewriter) handler(source string) string { return r.script(source, js.Options{Inline: true}) }
 
@@ -50,7 +63,8 @@ func Prepend(statement, source string) string {
 }
 
 func (r Rewriter) script(source string, options js.Options) string {
-	if !strings.Contains(source, "location") && !strings.Contains(source, "top") && !strings.Contains(source, "import") && !strings.Contains(source, "from") {
+	isInSource := func(word string) bool { return strings.Contains(source, word) }
+	if !slices.ContainsFunc([]string{"location", "top", "import", "export", "postMessage"}, isInSource) {
 		return source
 	}
 	text := maskedForParser(source)
@@ -72,15 +86,37 @@ func (r Rewriter) script(source string, options js.Options) string {
 		}
 	}
 	for _, u := range found.uses {
-		if u.isVariable() {
+		switch {
+		case u.isVariable():
 			edits = append(edits, u.variableEdit(source, varOffsets[u.variable]))
-		} else {
+		case u.role == roleMessage:
+			edits = append(edits, messageEdits(text, offsetIn(text, u.property)+len(u.property))...)
+		default:
 			edits = append(edits, u.propertyEdits(source, offsetIn(text, u.property))...)
 		}
 	}
 	// Uses are found from the outside in, which is the order for insertions at one offset.
 	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Compare(a.offset, b.offset) })
 	return apply(source, edits)
+}
+
+// messageEdits takes the offset of a call's arguments. They end at the first closing
+// parenthesis after which they can be parsed.
+func messageEdits(text []byte, offset int) []edit {
+	const longestArguments = 2000
+	if text[offset] != '(' {
+		return nil
+	}
+	for end := offset; end < min(len(text), offset+longestArguments); end++ {
+		if text[end] != ')' {
+			continue
+		}
+		call := "async () => f" + string(text[offset:end+1])
+		if _, err := js.Parse(parse.NewInputString(call), js.Options{}); err == nil {
+			return []edit{{offset: offset + len("("), insert: "..." + runtimeName + ".message("}, {offset: end, insert: ")"}}
+		}
+	}
+	return nil
 }
 
 // maskedForParser returns a copy in which offsets are unchanged. The parser reads only

@@ -28,6 +28,7 @@ func TestScriptsGetAStandInForTheirLocation(t *testing.T) {
 		`(function (w) { return «w.location».hostname + w.location.pathname })(window)`,
 		`const {location} = window; «location».origin`,
 		`var é = /location"/; x = a / «location».port / 2 // ` + "caf\xE9",
+		`f("#a").contentWindow.postMessage(⟦..._sheaf_.message(⟧g(")"), «location».origin⟦)⟧); a.postMessage(b, "*"); a.postMessage(b, [c])`,
 		`import a from "⟪https://b.test⟫⟦//https-b.test⟧/a.js"; export * from '⟪//b.test⟫⟦//https-b.test⟧/c.js'; import "/d.js"; import "e"`,
 		`⟦_sheaf_.import((u,o)=>⟧import⟦(u,o))⟧(a); x = ⟦_sheaf_.import((u,o)=>⟧import⟦(u,o))⟧("https://b.test/"); import("./b.js"); a.import(c)`,
 	} {

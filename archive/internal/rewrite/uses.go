@@ -18,6 +18,8 @@ const (
 	// roleShorthand is a read into a property of the same name, as in {location}.
 	roleShorthand
 	roleImport
+	// roleMessage is a call of postMessage that may name an origin.
+	roleMessage
 )
 
 // A use is an expression that may be the window's location or top, or an import that may be of a URL.
@@ -144,6 +146,9 @@ func (f *useFinder) visitProperty(dot *js.DotExpr) {
 	if name == "defaultView" || name == "contentWindow" {
 		f.sharesWindow = true
 	}
+	if name == "postMessage" && f.isCallee(dot) && mayNameOrigin(f.parent().(*js.CallExpr)) {
+		f.uses = append(f.uses, use{name: name, role: roleMessage, property: literal.Data})
+	}
 	if name != "location" && name != "top" {
 		return
 	}
@@ -151,6 +156,19 @@ func (f *useFinder) visitProperty(dot *js.DotExpr) {
 	if u.readChain(dot) && f.needsStandIn(u) {
 		f.uses = append(f.uses, u)
 	}
+}
+
+func mayNameOrigin(call *js.CallExpr) bool {
+	if len(call.Args.List) < 2 {
+		return false
+	}
+	switch target := call.Args.List[1].Value.(type) {
+	case *js.ArrayExpr:
+		return false
+	case *js.LiteralExpr:
+		return strings.Contains(string(target.Data), "//")
+	}
+	return true
 }
 
 // readChain reports whether the expression is only names and dots, and may lead to a window's property.

@@ -37,6 +37,9 @@ func Serve(ctx context.Context, a *archive.Archive, o Options) error {
 	if o.LoopbackOnly = listener.Addr().(*net.TCPAddr).IP.IsLoopback(); !o.LoopbackOnly && o.Users == "" {
 		o.Log.Warn("anyone who can reach this address can read the whole archive; --users requires a login", "listen", o.Listen)
 	}
+	if isShared := o.BaseURL != "" || !o.LoopbackOnly; isShared && (o.BaseURL == "" || o.ReplayDomain == "") {
+		o.Log.Warn("readers on other machines get pages in a sandbox, where many applications break; give both --base-url and --replay-domain")
+	}
 	var updater *follower
 	if o.Search != nil {
 		o.Log.Debug("the workers keep the search index up to date")

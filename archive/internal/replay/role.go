@@ -1,0 +1,100 @@
+package replay
+
+import (
+	"bytes"
+	"net/http"
+	"strings"
+
+	"github.com/sheaf-archive/sheaf/internal/content/format"
+)
+
+// A role is what the client will do with a response, which decides how it is rewritten.
+// The recorded type does not: servers send scripts and fonts as text/html too.
+type role string
+
+const (
+	// roleData is passed on unchanged.
+	roleData     role = ""
+	rolePage     role = "page"
+	roleSVG      role = "svg"
+	roleStyle    role = "style"
+	roleScript   role = "script"
+	roleWorker   role = "worker"
+	rolePlaylist role = "playlist"
+	// roleLoneScript may run where the archive's own script does not.
+	roleLoneScript role = "lone-script"
+)
+
+// IsNavigation reports whether a browser will show the answer as a document. Over
+// plain HTTP to another machine, browsers send no Sec-Fetch headers.
+func IsNavigation(r *http.Request) bool {
+	switch r.Header.Get("Sec-Fetch-Dest") {
+	case "document", "iframe", "frame", "embed", "object":
+		return true
+	case "":
+		return r.Header.Get("Upgrade-Insecure-Requests") != ""
+	}
+	return false
+}
+
+func isScriptType(mime string) bool {
+	return strings.HasSuffix(mime, "javascript") || strings.HasSuffix(mime, "ecmascript")
+}
+
+func (f *Found) roleFor(r *http.Request, mime string) role {
+	if IsNavigation(r) {
+		return roleOfDocument(mime)
+	}
+	switch r.Header.Get("Sec-Fetch-Dest") {
+	case "script":
+		return roleScript
+	case "worker", "sharedworker":
+		return roleWorker
+	case "audioworklet", "paintworklet":
+		return roleLoneScript
+	case "style":
+		return roleStyle
+	case "video", "audio":
+		if strings.HasSuffix(mime, "mpegurl") {
+			return rolePlaylist
+		}
+	case "":
+		return f.roleByType(r, mime)
+	}
+	return roleData
+}
+
+func roleOfDocument(mime string) role {
+	switch {
+	case format.IsHTML(mime):
+		return rolePage
+	case mime == format.SVG:
+		return roleSVG
+	}
+	return roleData
+}
+
+// roleByType is for a client that does not say what it wants.
+func (f *Found) roleByType(r *http.Request, mime string) role {
+	isForScript := r.Referer() != "" && !strings.Contains(r.Header.Get("Accept"), format.HTML)
+	switch {
+	case isScriptType(mime):
+		return roleLoneScript
+	case mime == "text/css":
+		return roleStyle
+	case isForScript || format.IsHTML(mime) && !f.mayBeMarkup():
+		return roleData
+	}
+	return roleOfDocument(mime)
+}
+
+// mayBeMarkup tells a page from a script or a font under the wrong type.
+func (f *Found) mayBeMarkup() bool {
+	start := f.start()
+	sniffed := http.DetectContentType(start)
+	if strings.Contains(sniffed, "utf-16") {
+		return true
+	}
+	beforeTag, _, _ := bytes.Cut(start, []byte("<"))
+	return strings.HasPrefix(sniffed, "text/") && !bytes.ContainsAny(beforeTag, `={("'`)
+}

@@ -1,6 +1,7 @@
 package browse_test
 
 import (
+	"html"
 	"log/slog"
 	"net/http/httptest"
 	"regexp"
@@ -76,12 +77,26 @@ func (s served) check(t *testing.T, exchanges ...exchange) {
 	}
 }
 
-// view returns the path under which a frame gets its content.
-func (s served) view(t *testing.T, headers ...string) string {
+var frameSource = regexp.MustCompile(`<iframe src="([^"]*)"`)
+
+// frameOf returns the URL in the frame of a page under /web/.
+func (s served) frameOf(t *testing.T, path string, headers ...string) string {
 	t.Helper()
-	frame := testkit.Get(t, string(s)+"/web/2005/http://a.test/", append(headers, "Sec-Fetch-Dest", "document")...)
-	return regexp.MustCompile(`/view/\w+/`).FindString(frame.Body)
+	reply := testkit.Get(t, string(s)+path, append(headers, "Sec-Fetch-Dest", "document")...)
+	match := frameSource.FindStringSubmatch(reply.Body)
+	if match == nil {
+		t.Fatalf("%s has no frame: %d, %.300s", path, reply.Status, reply.Body)
+	}
+	return html.UnescapeString(match[1])
 }
+
+// at is get for a whole URL, whose host the server is to take for its own.
+func at(address string, status int, want ...string) exchange {
+	host, path, _ := strings.Cut(strings.TrimPrefix(address, "http://"), "/")
+	return get("/"+path, status, want...).with("Host", host)
+}
+
+func (e exchange) as(destination string) exchange { return e.with("Sec-Fetch-Dest", destination) }
 
 const binary = "0123456789\x00\xFF"
 

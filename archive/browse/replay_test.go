@@ -10,12 +10,12 @@ func TestReplay(t *testing.T) {
 	s := serve(t, history(t), browse.Options{})
 	s.check(t,
 		get("/web/20050302/http://a.test/", 200, "is low", `<a href="/web/20050302/http://b.test/">`, "Archived on", "1 Mar 2005", "Next: 1 Jun 2005", "1 embed missing",
-			"X-Archive-Orig-Set-Cookie: id=1", "!\nSet-Cookie", "!\nStrict-Transport", "Content-Security-Policy: default-src /web/ /assets/ ", "; sandbox allow-scripts", "!allow-same-origin"),
+			"X-Archive-Orig-Set-Cookie: id=1", "!\nSet-Cookie", "!\nStrict-Transport", "Content-Security-Policy: default-src /web/ /_sheaf/page.js ", "; sandbox allow-scripts", "!allow-same-origin"),
 		get("/web/20060101000000/a.test", 200, "is low", "Memento-Datetime: Wed, 01 Jun 2005 00:00:00 GMT"),
 		get("/web/20061201/https:/www.a.test/", 200, "is high"),
 		get("/web/1990/http%3A%2F%2Fa.test%2F", 200, "is low"),
 		get("/web/20050601id_/http://a.test/", 200, "\n\n<title>Town</title><p>The levee is low.<img src=\"/logo\">", "sandbox allow-downloads"),
-		get("/web/2005/http://a.test/", 200, "<iframe", "2005/http://a.test/lost.png", "1 of 2 embeds missing", `rel="prev"`, `rel="next"`, "/capture/20050601000000/", "!is low").asBrowser(),
+		get("/web/2005/http://a.test/", 200, "<iframe", "20050601000000/http://a.test/lost.png", "1 of 2 embeds missing", `rel="prev"`, `rel="next"`, "/capture/20050601000000/", "!is low").asBrowser(),
 		get("/web/2005/http://a.test/style.css", 200, "url(/web/2005/http://a.test/logo)", "!\nContent-Encoding"),
 		get("/web/2005id_/http://a.test/style.css", 200, "url(/logo)"),
 		get("/web/2005id_/http://a.test/style.css", 200, "\nContent-Encoding: gzip", "\n\n\x1F\x8B").with("Accept-Encoding", "br, gzip"),
@@ -34,9 +34,6 @@ func TestReplay(t *testing.T) {
 		get("/web/2008/http://a.test/old", 404, "This page has gone", "1 Jan 2006", "/web/20050101000000/http://a.test/old"),
 		get("/web/200513/http://a.test/", 400, "200513"),
 		get("/web/2005/javascript:alert(1)", 400, "not a web address"),
-		get("/view/guessed/2005/http://a.test/", 403, "!Access-Control"),
-		get(s.view(t)+"2005/http://a.test/", 200, "is low", "; sandbox allow-scripts", "!Archived on"),
-		get(s.view(t)+"2005/http://a.test/", 302, "Location: /web/2005/http://a.test/").asBrowser(),
 	)
 }
 

@@ -116,8 +116,8 @@ func (v *visit) explain(u *url.URL, a *replay.Absence) (e *explanation, err erro
 	case a.Gone != nil:
 		if e.Gone = v.departureOf(*a.Gone); a.Last != nil {
 			e.Last = momentOf(*a.Last, a.Gone)
-			e.Back, err = v.returnAfter(*a.Last)
 		}
+		e.Back, err = v.returnAfter(*a.Gone)
 	case a.Closed:
 		e.Closed = true
 	case a.Damaged != nil:
@@ -130,13 +130,13 @@ func (v *visit) explain(u *url.URL, a *replay.Absence) (e *explanation, err erro
 	return e, err
 }
 
-// returnAfter returns the capture with which a page came back after its last one, or nil.
-func (v *visit) returnAfter(last archive.Entry) (*moment, error) {
-	history, err := v.finder.History(v.ctx, &replay.Found{Entry: last})
-	if history.Back == nil {
+// returnAfter returns the capture with which a page came back after it had gone, or nil.
+func (v *visit) returnAfter(gone archive.Entry) (*moment, error) {
+	back, err := v.finder.Return(v.ctx, gone)
+	if back == nil {
 		return nil, err
 	}
-	return momentOf(*history.Back, nil), nil
+	return momentOf(*back, nil), nil
 }
 
 // noteDamage logs the cause, which names files and so is kept from the reader.

@@ -25,6 +25,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive/access"
 	"github.com/sheaf-archive/sheaf/archive/internal/extract"
 	"github.com/sheaf-archive/sheaf/archive/internal/replay"
+	"github.com/sheaf-archive/sheaf/archive/internal/rewrite"
 	"github.com/sheaf-archive/sheaf/archive/search"
 )
 
@@ -66,6 +67,7 @@ type Handler struct {
 	// replayDomain is empty if there are no replay hosts.
 	replayDomain string
 	sandboxPass  string
+	scripts      *rewrite.ScriptCache
 	// hashedSites has the sites of labels that took a search of the index.
 	hashedSites *lru.Cache[string, *url.URL]
 	// loopbackName is the host name under which a page was last opened.
@@ -81,6 +83,7 @@ func New(a *archive.Archive, options Options) (_ *Handler, err error) {
 		rules:       watch(options.Blocklist, access.Load),
 		secret:      []byte(rand.Text()),
 		sandboxPass: rand.Text(),
+		scripts:     rewrite.NewScriptCache(),
 	}
 	if options.Log == nil {
 		h.options.Log = slog.Default()

@@ -3,7 +3,6 @@ package browse
 import (
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
 
@@ -14,9 +13,6 @@ import (
 
 // A page lists at most this many entries. With more, it offers shorter periods.
 const manyCaptures = 500
-
-// A period shorter than a year stands before the URL.
-var periodAndURL = regexp.MustCompile(`^(\d{6,14})/(https?:.*)$`)
 
 // A calendarPeriod is the digits with which its timestamps begin: a year, a month and so
 // on down to a second. It is empty for all time.
@@ -33,12 +29,7 @@ func periodAt(t time.Time, digits int) calendarPeriod {
 	return calendarPeriod(timestamp.Format(t)[:digits])
 }
 
-func (p calendarPeriod) link(address string) string {
-	if len(p) <= yearDigits {
-		return "/web/" + string(p) + "*/" + address
-	}
-	return "/web/*/" + string(p) + "/" + address
-}
+func (p calendarPeriod) link(address string) string { return "/web/" + string(p) + "*/" + address }
 
 // label names the period that begins at start.
 func (p calendarPeriod) label(start time.Time) string {
@@ -60,11 +51,7 @@ func (p calendarPeriod) times() (timestamp.Period, error) {
 	return times, nil
 }
 
-func (v *visit) calendar(year, target string) error {
-	period := calendarPeriod(year)
-	if parts := periodAndURL.FindStringSubmatch(target); parts != nil {
-		period, target = calendarPeriod(parts[1]), parts[2]
-	}
+func (v *visit) calendar(period calendarPeriod, target string) error {
 	prefix, isPrefix := strings.CutSuffix(target, "*")
 	u, err := parseTarget(prefix)
 	if err != nil {

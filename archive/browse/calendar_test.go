@@ -58,13 +58,13 @@ func TestAPeriodIsComparedWithWhatCameBeforeIt(t *testing.T) {
 		page{URL: address, At: "20060101", Status: 404},
 		page{URL: address, At: "20070101", Body: "two"},
 	), "").check(t,
-		get("/web/*/200503/"+address, 200, `"1 Mar 2005, unchanged"`, "1 capture <small>", "!1 Feb", `href="/web/2005*/`+address),
-		get("/web/*/200601/"+address, 200, "<li>Gone by", "!<li>Back by"),
-		get("/web/*/20070101/"+address, 200, "<li>Back by", "from=20050301000000&amp;to=20070101000000"),
+		get("/web/200503*/"+address, 200, `"1 Mar 2005, unchanged"`, "1 capture <small>", "!1 Feb", `href="/web/2005*/`+address),
+		get("/web/200601*/"+address, 200, "<li>Gone by", "!<li>Back by"),
+		get("/web/20070101*/"+address, 200, "<li>Back by", "from=20050301000000&amp;to=20070101000000"),
 		get("/web/2007*/"+address, 200, `"1 Jan 2007, back"`, "<li>First captured on", "<li>Gone by", "<li>Back by"),
-		get("/web/*/200504/"+address, 200, "There is none in April 2005"),
-		get("/web/*/200513/"+address, 400, "no such month"),
-		get("/web/*/2005031/"+address, 400, "not a whole month"),
+		get("/web/200504*/"+address, 200, "There is none in April 2005"),
+		get("/web/200513*/"+address, 400, "no such month"),
+		get("/web/2005031*/"+address, 400, "not a whole month"),
 	)
 }
 
@@ -78,14 +78,14 @@ func TestACrowdedCalendarOffersShorterPeriods(t *testing.T) {
 	), "")
 	s.check(t,
 		get("/web/*/"+hourly, 200, "1,000 captures <small>with 99 changes", "976 captures are too many", "!"+row,
-			`href="/web/2009*/`+hourly, `href="/web/*/201002/`+hourly, `href="/web/*/20100131/`+hourly),
+			`href="/web/2009*/`+hourly, `href="/web/201002*/`+hourly, `href="/web/20100131*/`+hourly),
 		get("/web/2009*/"+hourly, 200, row, "/capture/20091231230000/", "!too many"),
-		get("/web/*/201001/"+hourly, 200, "744 captures are too many", "!"+row, `href="/web/*/20100131/`+hourly),
-		get("/web/*/201002/"+hourly, 200, "232 captures <small>", "/capture/20100201000000/", "!/capture/20100131"),
-		get("/web/*/20100101/"+busy, 200, "!"+row, `href="/web/*/2010010100/`+busy+`">1 Jan 2010, hour 00</a>: 1,000 captures`),
-		get("/web/*/2010010100/"+busy, 200, "!"+row, `href="/web/*/201001010016/`+busy+`">1 Jan 2010, 00:16</a>: 40 captures`),
-		get("/web/*/201001010016/"+busy, 200, "/capture/20100101001639/"),
-		get("/web/*/20100101000000/"+burst, 200, "the first 500", "/capture/20100101000000499000/", "!/capture/20100101000000500000/"),
+		get("/web/201001*/"+hourly, 200, "744 captures are too many", "!"+row, `href="/web/20100131*/`+hourly),
+		get("/web/201002*/"+hourly, 200, "232 captures <small>", "/capture/20100201000000/", "!/capture/20100131"),
+		get("/web/20100101*/"+busy, 200, "!"+row, `href="/web/2010010100*/`+busy+`">1 Jan 2010, hour 00</a>: 1,000 captures`),
+		get("/web/2010010100*/"+busy, 200, "!"+row, `href="/web/201001010016*/`+busy+`">1 Jan 2010, 00:16</a>: 40 captures`),
+		get("/web/201001010016*/"+busy, 200, "/capture/20100101001639/"),
+		get("/web/20100101000000*/"+burst, 200, "the first 500", "/capture/20100101000000499000/", "!/capture/20100101000000500000/"),
 	)
 }
 

@@ -14,8 +14,10 @@ import (
 
 // No page may open a window or steer the archive's own, where no policy would keep it from the live web.
 const (
-	sandboxWithoutOrigin = "sandbox allow-scripts allow-forms allow-modals allow-downloads allow-pointer-lock allow-top-navigation-to-custom-protocols"
-	sandboxWithOrigin    = sandboxWithoutOrigin + " allow-same-origin"
+	sandboxOfAll      = "sandbox allow-scripts allow-forms allow-modals allow-downloads allow-pointer-lock allow-top-navigation-to-custom-protocols"
+	sandboxWithOrigin = sandboxOfAll + " allow-same-origin"
+	// Without this flag, a browser that blocks third-party cookies keeps back the reader's login too.
+	sandboxWithoutOrigin = sandboxOfAll + " allow-same-site-none-cookies"
 )
 
 // A layout is where the sites of one view are served: on replay hosts, or else in
@@ -94,7 +96,7 @@ func (v *visit) webPath(l layout, stamp string, u *url.URL) string {
 // style returns how to serve a capture of u. It can load only other archived content.
 func (v *visit) style(l layout, u *url.URL, settings pageSettings) replay.Style {
 	s := replay.Style{
-		Rewriter:    rewrite.Rewriter{Base: u, Root: l.root, InFolders: l.hosts == nil, FontPass: settings.FontPass, NoScripts: l.view.NoScripts},
+		Rewriter:    rewrite.Rewriter{Base: u, Root: l.root, InFolders: l.hosts == nil, FontPass: settings.FontPass, NoScripts: l.view.NoScripts, Scripts: v.scripts},
 		WorkerStart: settings.workerStart,
 	}
 	// The script's URL is absolute, as a base element may come before it in a srcdoc.

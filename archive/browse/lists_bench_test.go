@@ -37,7 +37,7 @@ func BenchmarkLists(b *testing.B) {
 	const page = "http://page.test/1000000"
 	for _, request := range []struct{ name, path string }{
 		{"calendar", "/web/*/" + page},
-		{"calendar of a day", "/web/*/20150601/" + page},
+		{"calendar of a day", "/web/20150601*/" + page},
 		{"TimeMap", "/web/timemap/link/" + page},
 		{"CDX of the URL", "/cdx?url=" + page},
 		{"CDX closest", "/cdx?sort=closest&closest=20150601&limit=10&url=" + page},

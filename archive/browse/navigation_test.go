@@ -18,7 +18,7 @@ func TestTheAddressAndTheBannerFollowTheReader(t *testing.T) {
 		<a href="http://b.test/never">nothing</a> <a href="next" target=_blank>a tab</a> <a href="#end">a fragment</a>
 		<button onclick="location.href = 'http://a.test/' + 'next'">a script</button>
 		<form action="http://a.test/find"><input name=q value=x><button>a form</button></form>
-		<p style="height: 300vh"><p id=end>the end`
+		<p style="height: 3000px"><p id=end>the end`
 	const router = `<button onclick="history.pushState(null, '', location.origin + '/app/route?a=1'); render()">a route</button><main></main>
 		<script>const render = onpopstate = () => document.querySelector("main").textContent = "at " + location.pathname + "."; render()</script>`
 	r := enter(t, archivetest.New(t,
@@ -73,7 +73,7 @@ func TestTheAddressAndTheBannerFollowTheReader(t *testing.T) {
 		tab.ClickText("a fragment")
 		tab.Await(address, in2005+"http://a.test/#end ")
 		shared := r.tab(t, in2005+"http://a.test/#end")
-		shared.AwaitInFrame("scrollY > 0 && location.hash", "#end")
+		shared.AwaitInFrame("location.hash + (scrollY > 0)", "#endtrue")
 		shared.Await(address, in2005+"http://a.test/#end ")
 	})
 

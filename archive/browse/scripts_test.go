@@ -91,6 +91,7 @@ func TestAPageRunsAsItDid(t *testing.T) {
 			addEventListener("message", ({ source, origin, data }) => data === "ready" ? source.postMessage("asked", origin) : note(data + origin));
 			const blank = document.body.appendChild(document.createElement("iframe"));
 			blank.contentDocument.write("<script src='https://b.test/written.js'><\/script>");
+			blank.contentDocument.close();
 			</script><iframe src="https://b.test/frame"></iframe>`},
 		page{URL: "https://www.a.test/worker.js", Type: js, Body: `"use strict"; importScripts("https://b.test/part.js"); postMessage(part + location.host)`},
 		page{URL: "https://www.a.test/module.js", Type: js, Body: `import { host } from "./host.js"; postMessage(host)`},

@@ -15,7 +15,7 @@ import (
 var (
 	// A timestamp, with any modifiers such as id_, before a URL.
 	datedPath    = regexp.MustCompile(`^(\d+)((?:[a-z]{2}_)*)/(.*)$`)
-	calendarPath = regexp.MustCompile(`^(\d{4})?(?:\*|%2[Aa])/(.*)$`)
+	calendarPath = regexp.MustCompile(`^(\d{4,14})?(?:\*|%2[Aa])/(.*)$`)
 )
 
 // A wish is a URL at a time, as a path names them.
@@ -75,7 +75,7 @@ func (v *visit) web(path string) error {
 	if target, found := strings.CutPrefix(path, "timemap/link/"); found {
 		return v.timeMap(target)
 	} else if parts := calendarPath.FindStringSubmatch(path); parts != nil {
-		return v.calendar(parts[1], parts[2])
+		return v.calendar(calendarPeriod(parts[1]), parts[2])
 	} else if !datedPath.MatchString(path) {
 		return v.timeGate(path)
 	}
@@ -108,7 +108,7 @@ func (v *visit) unframedStyle(w wish, found *replay.Found, prefix string) replay
 	root := func(site *url.URL) string { return prefix + weburl.Origin(site) }
 	settings := pageSettings{URL: w.URL.String(), Prefix: v.origin.String() + prefix}
 	style := replay.Style{
-		Rewriter:    rewrite.Rewriter{Base: w.URL, Root: root, InFolders: true},
+		Rewriter:    rewrite.Rewriter{Base: w.URL, Root: root, InFolders: true, Scripts: v.scripts},
 		Original:    w.Literal,
 		Policy:      contentPolicy(v.sources("/web/", pageScriptPath)),
 		Sandbox:     sandboxWithoutOrigin,

@@ -37,13 +37,22 @@ func (f Finder) History(ctx context.Context, found *Found) (History, error) {
 		return History{}, err
 	}
 	if history.Gone != nil {
-		history.Back, err = p.first(ctx, after(history.Gone.Time), samePage, f.captures().Successes)
+		history.Back, err = f.Return(ctx, *history.Gone)
 		if err != nil {
 			return History{}, err
 		}
 	}
 	history.Confirmed, err = p.lastConfirmed(ctx, found, history.Gone)
 	return history, err
+}
+
+// Return finds the first capture of a page after it had gone, or nil.
+func (f Finder) Return(ctx context.Context, gone archive.Entry) (*archive.Entry, error) {
+	u, err := ParseURL(gone.URL)
+	if err != nil {
+		return nil, nil //nolint:nilerr // no other entry can be compared with such a URL
+	}
+	return pageHistory{finder: f, url: u}.first(ctx, after(gone.Time), samePage, f.captures().Successes)
 }
 
 // A pageHistory looks through the open entries of one page.

@@ -31,6 +31,8 @@ type Rewriter struct {
 	FontPass string
 	// NoScripts shows what a page has for browsers without scripts.
 	NoScripts bool
+	// Scripts may be nil.
+	Scripts *ScriptCache
 }
 
 var (

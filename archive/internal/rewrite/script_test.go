@@ -3,6 +3,7 @@ package rewrite_test
 import (
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/tdewolff/parse/v2"
 	"github.com/tdewolff/parse/v2/js"
@@ -22,6 +23,7 @@ func TestScriptsGetAStandInForTheirLocation(t *testing.T) {
 		`«location».replace(a); «window?.location»?.host; x = «window
 			.location»`,
 		`⟦_sheaf_.⟧location = a; ⟦_sheaf_.of(⟧window⟦)⟧.location = b; ⟦_sheaf_.of(⟧«top».frames.main⟦)⟧.location = c`,
+		`void (⟦_sheaf_.of(⟧parent.main⟦)⟧.location = a)`,
 		`if («top» != self || «window.top» !== window) ««top».location».href = ««window.top».location».href`,
 		`f({⟦location:⟧«location»}, {location: «location»})`,
 		`function f(location) { return location.host } function g() { return «location».host }`,
@@ -77,10 +79,10 @@ func FuzzScript(f *testing.F) {
 	f.Add(`f(window, {location}); a.location.href = import(top.location = location), [location = 1] = new top.a`)
 	f.Fuzz(func(t *testing.T, source string) {
 		got := inFolders().Script(source)
-		if got == source {
+		if got == source || !utf8.ValidString(source) {
 			return
 		}
-		if _, err := js.Parse(parse.NewInputString(strings.ToValidUTF8(got, "x")), js.Options{}); err != nil {
+		if _, err := js.Parse(parse.NewInputString(got), js.Options{}); err != nil {
 			t.Errorf("%q became %q: %v", source, got, err)
 		}
 	})

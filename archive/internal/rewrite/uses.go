@@ -279,35 +279,30 @@ func (f *useFinder) isConstructor(node js.IExpr) bool {
 	return false
 }
 
-// isInPattern reports whether the current node is written to from within brackets,
-// as in [a.location] = list, or is called or deleted in parentheses.
+// isInPattern reports whether the current node is written to from within brackets, as
+// in [a.location = 1] = list, or is called or deleted in parentheses.
 func (f *useFinder) isInPattern(node js.IExpr) bool {
-	outer := node
-	for _, ancestor := range slices.Backward(f.ancestors) {
+	outer, ancestors := node, f.ancestors
+	assignment, isBinary := f.parent().(*js.BinaryExpr)
+	isAssigned := isBinary && assignment.X == node && assignment.Op == js.EqToken
+	if isAssigned {
+		outer, ancestors = assignment, ancestors[:len(ancestors)-1]
+	}
+	start := outer
+	for _, ancestor := range slices.Backward(ancestors) {
 		switch a := ancestor.(type) {
 		case *js.Element, *js.Property:
-		case *js.ArrayExpr:
-			outer = a
-		case *js.ObjectExpr:
-			outer = a
-		case *js.GroupExpr:
-			outer = a
+		case *js.ArrayExpr, *js.ObjectExpr, *js.GroupExpr:
+			outer = a.(js.IExpr)
 		case *js.BinaryExpr:
-			if a.X != outer || !isAssignment(a.Op) {
-				return false
-			}
-			if outer != node {
-				return true
-			}
-			// It may be a default within a pattern.
-			node, outer = a, a
+			return outer != start && a.X == outer && isAssignment(a.Op)
 		case *js.ForInStmt:
 			return a.Init == outer
 		case *js.ForOfStmt:
 			return a.Init == outer
 		case *js.CallExpr, *js.UnaryExpr:
 			_, isGroup := outer.(*js.GroupExpr)
-			return isGroup
+			return isGroup && !isAssigned
 		default:
 			return false
 		}

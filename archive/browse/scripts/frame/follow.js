@@ -160,9 +160,11 @@ function onFrameLoad() {
 }
 document.addEventListener("load", ({ target }) => target === pageFrame() && onFrameLoad(), true);
 
-// The server never sees a fragment, so the frame gets it here, before it loads.
+// The server never sees a fragment, so the frame is replaced by one that has it before it can load.
 function passFragment() {
-  if (!toRestore && !within) pageFrame().src += location.hash;
+  if (toRestore || within) return;
+  const frame = pageFrame();
+  frame.replaceWith(Object.assign(frame.cloneNode(), { src: frame.src + location.hash }));
 }
 if (location.hash && !document.body) {
   new MutationObserver((_, observer) => {

@@ -37,14 +37,29 @@ function* windowsIn(outer) {
   for (let i = 0; i < outer.length; i++) yield* windowsIn(outer[i]);
 }
 
-// Only a window's own script may steer it, so another window's stand-in comes from there.
+// A sandboxed frame may steer only the frames within it. Others are asked to go by themselves.
 function standInOf(other) {
-  try {
-    return other._sheaf_.location;
-  } catch {
-    const steer = (reference) => other.postMessage({ sheaf: "go", url: absolute(reference), target: "_self" }, "*");
-    return { set href(reference) { steer(reference); }, assign: steer, replace: steer };
-  }
+  const isWithin = [...windowsIn(self)].includes(other);
+  const steer = (reference, method) => {
+    if (!isWithin) other.postMessage({ sheaf: "go", url: absolute(reference), target: "_self" }, "*");
+    else if (method === "replace") other.location.replace(replayed(reference));
+    else other.location.href = replayed(reference);
+  };
+  // Reading throws for a window of another origin, as it did.
+  const current = () => new URL(original(other.location.href));
+  const methods = {
+    assign: (reference) => steer(reference),
+    replace: (reference) => steer(reference, "replace"),
+    reload: () => other.location.reload(),
+    toString: () => current().href,
+  };
+  return new Proxy({}, {
+    get: (_, part) => methods[part] ?? (typeof part === "string" ? current()[part] : undefined),
+    set(_, part, value) {
+      steer(part === "href" ? value : Object.assign(current(), { [part]: value }));
+      return true;
+    },
+  });
 }
 
 const findWindow = (test) => self.document && [...windowsIn(pageTop)].find(test);

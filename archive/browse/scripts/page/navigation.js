@@ -31,15 +31,37 @@ if (settings.wantsLogin && isFramed) {
   tell("login", { url: realLocation.href });
 }
 
+// clickHandled clicks a link, and reports whether a router has taken over. The browser does not follow it.
+function clickHandled(link) {
+  let isHandled = true;
+  const stop = (event) => {
+    isHandled = event.defaultPrevented;
+    event.preventDefault();
+  };
+  addEventListener("click", stop);
+  link.click();
+  removeEventListener("click", stop);
+  return isHandled;
+}
+
+// Every router knows its own links, but it may take a moment to start. Most also follow the history.
+async function goToRoute(url) {
+  const [ATTEMPTS, PAUSE] = [5, 200];
+  for (let i = 0; i < ATTEMPTS; i++) {
+    const link = [...document.links].find(({ href }) => href === url);
+    if (standIn.href === url || (link && clickHandled(link))) return;
+    await new Promise((resume) => setTimeout(resume, PAUSE));
+  }
+  const state = history.state ?? {};
+  history.replaceState(state, "", url);
+  dispatchEvent(new PopStateEvent("popstate", { state }));
+}
+
 // A shared address names the route of an application, or what was open in one of the page's frames.
 onOrder("restore", ({ url, position }, source) => {
   if (source !== archivePage) return;
-  if (position) {
-    position.split(".").reduce((outer, i) => outer[i], self).location.replace(replayed(url));
-  } else {
-    history.replaceState(null, "", url);
-    dispatchEvent(new PopStateEvent("popstate", { state: null }));
-  }
+  if (position) position.split(".").reduce((outer, i) => outer[i], self).location.replace(replayed(url));
+  else goToRoute(url);
 });
 
 function frameNamed(name) {

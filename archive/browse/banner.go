@@ -87,6 +87,15 @@ func (v *visit) emptyBanner(l layout, stamp string, u *url.URL) banner {
 }
 
 func (v *visit) bannerOf(l layout, u *url.URL, found *replay.Found) (banner, error) {
+	b, err := v.bannerWithoutEmbeds(l, u, found)
+	if err != nil {
+		return b, err
+	}
+	b.Embeds, err = v.finder.Embeds(v.ctx, found)
+	return b, err
+}
+
+func (v *visit) bannerWithoutEmbeds(l layout, u *url.URL, found *replay.Found) (banner, error) {
 	b := v.emptyBanner(l, stampOf(found.Entry, found.Next), u)
 	b.Capture = momentOf(found.Entry, found.Next)
 	b.Captured = addressOf(found.Entry)
@@ -113,8 +122,7 @@ func (v *visit) bannerOf(l layout, u *url.URL, found *replay.Found) (banner, err
 	} else if e != nil {
 		b.Next = momentOf(*e, nil)
 	}
-	b.Embeds, err = v.finder.Embeds(v.ctx, found)
-	return b, err
+	return b, nil
 }
 
 func (v *visit) bannerOfAbsence(l layout, u *url.URL, absence *replay.Absence) (b banner, err error) {

@@ -25,6 +25,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive/access"
 	"github.com/sheaf-archive/sheaf/archive/internal/extract"
 	"github.com/sheaf-archive/sheaf/archive/internal/replay"
+	"github.com/sheaf-archive/sheaf/archive/internal/replayhost"
 	"github.com/sheaf-archive/sheaf/archive/internal/rewrite"
 	"github.com/sheaf-archive/sheaf/archive/search"
 )
@@ -68,8 +69,8 @@ type Handler struct {
 	replayDomain string
 	sandboxPass  string
 	scripts      *rewrite.ScriptCache
-	// hashedSites has the sites of labels that took a search of the index.
-	hashedSites *lru.Cache[string, *url.URL]
+	// hostNames has the labels that were last read, since some take a search of the index.
+	hostNames *lru.Cache[string, replayhost.Name]
 	// loopbackName is the host name under which a page was last opened.
 	loopbackName atomic.Pointer[string]
 }
@@ -88,7 +89,7 @@ func New(a *archive.Archive, options Options) (_ *Handler, err error) {
 	if options.Log == nil {
 		h.options.Log = slog.Default()
 	}
-	h.hashedSites, _ = lru.New[string, *url.URL](1000) // it fails only for a bad size
+	h.hostNames, _ = lru.New[string, replayhost.Name](1000) // it fails only for a bad size
 	if h.base, err = parseBaseURL(options.BaseURL); err != nil {
 		return nil, err
 	}

@@ -83,29 +83,35 @@ func (h *replayHosts) labelIn(address string) string {
 
 // siteOf reads a label. Its site is nil if the label has only a hash, and the archive holds no such site.
 func (v *visit) siteOf(label string) (replayhost.Name, error) {
+	if name, isKnown := v.hostNames.Get(label); isKnown {
+		return name, nil
+	}
 	name, err := replayhost.Parse(label)
 	if err != nil {
 		return name, refusal{http.StatusMisdirectedRequest, "This host name encodes no archived site. Archived pages are at /web/TIMESTAMP/URL on the archive's own host."}
 	}
+	if name.Site == nil {
+		name.Site, err = v.findSite(name)
+	}
 	if name.Site != nil {
-		return name, nil
+		v.hostNames.Add(label, name)
 	}
-	if site, known := v.hashedSites.Get(label); known {
-		name.Site = site
-		return name, nil
-	}
+	return name, err
+}
+
+// findSite searches the index for the host that a label has a hash of.
+func (v *visit) findSite(name replayhost.Name) (*url.URL, error) {
 	for address, err := range archivestore.Of(v.archive).Captures.SampleOfEachHost(v.ctx, name.KeyPrefix) {
 		if err != nil {
-			return name, err
+			return nil, err
 		}
 		captured, parseErr := weburl.Parse(address)
 		if parseErr != nil {
 			continue
 		}
-		if name.Site = name.Match(captured); name.Site != nil {
-			v.hashedSites.Add(label, name.Site)
-			break
+		if site := name.Match(captured); site != nil {
+			return site, nil
 		}
 	}
-	return name, nil
+	return nil, nil
 }

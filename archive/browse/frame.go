@@ -1,6 +1,8 @@
 package browse
 
 import (
+	"fmt"
+	"html/template"
 	"net/http"
 	"net/url"
 	"strings"
@@ -22,6 +24,9 @@ type framePage struct {
 	Banner banner
 	// Source is the frame's first URL, and Pattern matches all that it may go to.
 	Source, Pattern string
+	// These are within the page, so that the frame need not wait for them.
+	Style  template.CSS
+	Script template.JS
 }
 
 // frame answers a browser with the archive's own page, which has the banner and the frame.
@@ -38,13 +43,29 @@ func (v *visit) frame(w wish, found *replay.Found) error {
 		v.loopbackName.Store(&name)
 	}
 	u := atCapturedOrigin(w.URL, found)
-	b, err := v.bannerOf(l, u, found)
+	b, err := v.bannerWithoutEmbeds(l, u, found)
 	if err != nil {
 		return err
 	}
+	style, script := frameStyle(), frameScript()
+	page := framePage{Banner: b, Source: l.address(u), Pattern: v.pattern(l), Style: template.CSS(style.source), Script: template.JS(script.source)}
+	start, err := execute(v, "frame", page)
+	if err != nil {
+		return err
+	}
+	policy := fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src %s; frame-src %s %s; connect-src %s; form-action 'none'; base-uri 'none'",
+		style.hash, script.hash, v.sources("/assets/"), frames, otherPrograms, requests)
 	v.w.Header().Add("Vary", "Sec-Fetch-Dest, Upgrade-Insecure-Requests")
-	directives := "; frame-src " + frames + " " + otherPrograms + "; connect-src " + requests
-	return renderWith(v, http.StatusOK, directives, "frame", framePage{Banner: b, Source: l.address(u), Pattern: v.pattern(l)})
+	v.sendPage(http.StatusOK, policy, []byte(start))
+	// The frame starts loading while the embeds are checked.
+	_ = http.NewResponseController(v.w).Flush() // otherwise it only comes later
+	if b.Embeds, err = v.finder.Embeds(v.ctx, found); err != nil {
+		v.abort(err)
+	}
+	if err := v.pages.ExecuteTemplate(v.w, "frame-end", b); err != nil {
+		v.abort(err)
+	}
+	return nil
 }
 
 // parseFrameURL returns the layout of a URL within the frame, and its original.

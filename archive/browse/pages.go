@@ -2,7 +2,6 @@ package browse
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"embed"
 	"fmt"
@@ -60,18 +59,14 @@ func counted(n int, noun string) string {
 
 // render writes nothing if it fails.
 func render[Page any](v *visit, status int, name string, page Page) error {
-	return renderWith(v, status, "", name, page)
-}
-
-// renderWith takes more directives for the page's policy, each after a semicolon.
-func renderWith[Page any](v *visit, status int, directives, name string, page Page) error {
 	text, err := execute(v, name, page)
 	if err != nil {
 		return err
 	}
 	// 'self' would take in archived scripts too.
-	policy := fmt.Sprintf("default-src 'none'; style-src %[1]s; script-src %[1]s; img-src %[1]s; form-action 'self'; base-uri 'none'", v.sources("/assets/"))
-	v.sendPage(status, policy+cmp.Or(directives, "; connect-src "+v.sources("/campaigns")), []byte(text))
+	policy := fmt.Sprintf("default-src 'none'; style-src %[1]s; script-src %[1]s; img-src %[1]s; connect-src %s; form-action 'self'; base-uri 'none'",
+		v.sources("/assets/"), v.sources("/campaigns"))
+	v.sendPage(status, policy, []byte(text))
 	return nil
 }
 

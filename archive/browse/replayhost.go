@@ -30,7 +30,6 @@ func (v *visit) replayHost(label string) error {
 	}
 	header := v.w.Header()
 	header.Del("Referrer-Policy") // pages use their referrer, and it has no secret
-	header.Set("Origin-Agent-Cluster", "?1")
 	if v.r.Header.Get("Service-Worker") != "" {
 		return refusal{http.StatusForbidden, "An archived service worker is not run, since it would answer later visits."}
 	}

@@ -1,6 +1,8 @@
 package browse
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"html"
@@ -8,17 +10,26 @@ import (
 	"sync"
 )
 
-// A script is put together from the files of a folder under scripts, which share one scope.
-type script struct {
+// An asset is a script or a style sheet of the archive's.
+type asset struct {
 	source string
 	// version changes with the source, so a browser may keep each version for good.
 	version string
+	// hash is how a policy allows it within a page.
+	hash string
 }
 
-func newScript(source string) script {
-	return script{source: source, version: versionOf([]byte(source))}
+func newAsset(source string) asset {
+	sum := sha256.Sum256([]byte(source))
+	return asset{source: source, version: versionOf([]byte(source)), hash: "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"}
 }
 
+var frameStyle = sync.OnceValue(func() asset {
+	source, _ := embedded.ReadFile("assets/style.css") // every browser test needs it
+	return newAsset(string(source))
+})
+
+// joinScripts puts files of a folder under scripts together, so that they share one scope.
 func joinScripts(folder string, names ...string) string {
 	var out strings.Builder
 	for _, name := range names {
@@ -29,8 +40,8 @@ func joinScripts(folder string, names ...string) string {
 }
 
 // frameScript runs in the archive's page, around the frame.
-var frameScript = sync.OnceValue(func() script {
-	return newScript(`"use strict";` + "\n" + joinScripts("frame", "address", "banner", "pdfs", "login", "follow"))
+var frameScript = sync.OnceValue(func() asset {
+	return newAsset(`"use strict";` + "\n" + joinScripts("frame", "address", "banner", "pdfs", "login", "follow"))
 })
 
 // installer is a function that takes pageSettings. It runs first in every archived page
@@ -43,8 +54,8 @@ var installer = sync.OnceValue(func() string {
 })
 
 // pageScript reads its settings from its element, and leaves no trace in the document.
-var pageScript = sync.OnceValue(func() script {
-	return newScript(installer() + "(JSON.parse(document.currentScript.dataset.sheaf));\ndocument.currentScript.remove();\n")
+var pageScript = sync.OnceValue(func() asset {
+	return newAsset(installer() + "(JSON.parse(document.currentScript.dataset.sheaf));\ndocument.currentScript.remove();\n")
 })
 
 // pageScriptPath is the same on every host.
@@ -83,7 +94,7 @@ func (s pageSettings) element(origin string) string {
 
 func (s pageSettings) workerStart() string { return installer() + "(" + s.json() + ");" }
 
-func (v *visit) sendScript(s script) error {
+func (v *visit) sendScript(s asset) error {
 	v.sendAsset("text/javascript", []byte(s.source), s.version)
 	return nil
 }

@@ -32,6 +32,14 @@ function showFlaws() {
   summary.textContent = [summary.dataset.embeds, requests].filter(Boolean).join(", ");
 }
 
+// The server checks the first page's embeds while the frame is loading, and sends the result last.
+addEventListener("DOMContentLoaded", () => {
+  const survey = document.querySelector("#survey");
+  if (!survey || "replaced" in currentBanner().dataset) return;
+  currentBanner().querySelector(".survey").replaceChildren(survey.content);
+  showFlaws();
+});
+
 function addFlaw({ url, flaw }) {
   if (flaws.size < MAX_FLAWS) flaws.set(withoutFragment(String(url)).slice(0, 2000), String(flaw).slice(0, 100));
   showFlaws();
@@ -40,9 +48,10 @@ function addFlaw({ url, flaw }) {
 // showAddress takes the path and fragment that show this view again.
 function showAddress(address, title) {
   const banner = currentBanner();
-  history.replaceState(null, "", location.origin + address);
+  if (location.href !== location.origin + address) history.replaceState(null, "", location.origin + address);
   title = String(title ?? "").slice(0, 300);
-  document.title = `${title || banner.querySelector(".address").textContent} · Web archive`;
+  const wholeTitle = `${title || banner.querySelector(".address").textContent} · Web archive`;
+  if (document.title !== wholeTitle) document.title = wholeTitle;
   if (!banner.querySelector("#cite")) return;
   if (title) banner.querySelector(".cited-title").textContent = title;
   banner.querySelector(".cited-address").textContent = location.origin + modified(address, () => "");

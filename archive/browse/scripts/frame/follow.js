@@ -44,6 +44,7 @@ async function describe(page) {
   const banner = await fetchBanner(page);
   if (subject !== described || !banner) return;
   isBannerLate = false;
+  banner.dataset.replaced = "";
   currentBanner().replaceWith(banner);
   showFlaws();
   // The page is of another harvest than its host name says, and would get the wrong embeds.

@@ -90,19 +90,29 @@ for (const name of ["write", "writeln"]) wrap(Document.prototype, name, (parts) 
 for (const name of ["insertRule", "replace", "replaceSync"]) wrap(CSSStyleSheet.prototype, name, argument(0, replayedCSS));
 
 // Styles have too many ways in to wrap them all.
-function mapStyles({ type, target, addedNodes }) {
-  const inline = type === "attributes" && realGetAttribute.call(target, "style");
-  if (inline && replayedCSS(inline) !== inline) realSetAttribute.call(target, "style", replayedCSS(inline));
-  for (const node of addedNodes) {
-    const texts = node.localName === "style" ? node.childNodes : target.localName === "style" ? [node] : [];
-    for (const text of texts) {
-      if (text.data && replayedCSS(text.data) !== text.data) text.data = replayedCSS(text.data);
-    }
-    for (const styled of node.querySelectorAll?.("[style*='url(']") ?? []) mapStyles({ type: "attributes", target: styled, addedNodes: [] });
-    if (node.matches?.("[style*='url(']")) mapStyles({ type: "attributes", target: node, addedNodes: [] });
+function mapStyleAttribute(element) {
+  const inline = realGetAttribute.call(element, "style") ?? "";
+  if (replayedCSS(inline) !== inline) realSetAttribute.call(element, "style", replayedCSS(inline));
+}
+
+function mapStyleText(text) {
+  if (text.data && replayedCSS(text.data) !== text.data) text.data = replayedCSS(text.data);
+}
+
+function mapStylesOfNew(node) {
+  if (node.localName === "style") node.childNodes.forEach(mapStyleText);
+  else if (node.hasAttribute?.("style")) mapStyleAttribute(node);
+  if (node.firstElementChild && document.readyState !== "loading") node.querySelectorAll("style, [style*='url(']").forEach(mapStylesOfNew);
+}
+
+function mapStyles(changes) {
+  for (const { type, target, addedNodes } of changes) {
+    if (type === "attributes") mapStyleAttribute(target);
+    else if (target.localName === "style") addedNodes.forEach(mapStyleText);
+    else addedNodes.forEach(mapStylesOfNew);
   }
 }
-new MutationObserver((changes) => changes.forEach(mapStyles)).observe(document, { subtree: true, childList: true, attributeFilter: ["style"] });
+new MutationObserver(mapStyles).observe(document, { subtree: true, childList: true, attributeFilter: ["style"] });
 
 // A frame that a script fills gets this script when it is first touched.
 function equip(frameWindow) {

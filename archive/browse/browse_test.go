@@ -4,6 +4,7 @@ import (
 	"html"
 	"log/slog"
 	"net/http/httptest"
+	"net/url"
 	"regexp"
 	"strings"
 	"testing"
@@ -88,6 +89,13 @@ func (s served) frameOf(t *testing.T, path string, headers ...string) string {
 		t.Fatalf("%s has no frame: %d, %.300s", path, reply.Status, reply.Body)
 	}
 	return html.UnescapeString(match[1])
+}
+
+// bannerOf asks for the banner that a page under /web/ gets once its frame has loaded.
+func (s served) bannerOf(t *testing.T, path string, want ...string) exchange {
+	t.Helper()
+	inFrame := s.frameOf(t, path)
+	return get("/banner?"+url.Values{"at": {inFrame}, "loaded": {inFrame}}.Encode(), 200, want...)
 }
 
 // at is get for a whole URL, whose host the server is to take for its own.

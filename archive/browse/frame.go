@@ -43,28 +43,21 @@ func (v *visit) frame(w wish, found *replay.Found) error {
 		v.loopbackName.Store(&name)
 	}
 	u := atCapturedOrigin(w.URL, found)
+	// The embeds are checked once the frame has loaded, so as not to hold it up.
 	b, err := v.bannerWithoutEmbeds(l, u, found)
 	if err != nil {
 		return err
 	}
 	style, script := frameStyle(), frameScript()
 	page := framePage{Banner: b, Source: l.address(u), Pattern: v.pattern(l), Style: template.CSS(style.source), Script: template.JS(script.source)}
-	start, err := execute(v, "frame", page)
+	text, err := execute(v, "frame", page)
 	if err != nil {
 		return err
 	}
 	policy := fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src %s; frame-src %s %s; connect-src %s; form-action 'none'; base-uri 'none'",
 		style.hash, script.hash, v.sources("/assets/"), frames, otherPrograms, requests)
 	v.w.Header().Add("Vary", "Sec-Fetch-Dest, Upgrade-Insecure-Requests")
-	v.sendPage(http.StatusOK, policy, []byte(start))
-	// The frame starts loading while the embeds are checked.
-	_ = http.NewResponseController(v.w).Flush() // otherwise it only comes later
-	if b.Embeds, err = v.finder.Embeds(v.ctx, found); err != nil {
-		v.abort(err)
-	}
-	if err := v.pages.ExecuteTemplate(v.w, "frame-end", b); err != nil {
-		v.abort(err)
-	}
+	v.sendPage(http.StatusOK, policy, []byte(text))
 	return nil
 }
 

@@ -104,7 +104,7 @@ func TestADamagedRecordIsReportedAndTheRestLoads(t *testing.T) {
 	testkit.Must(t, os.WriteFile(files[0], []byte(strings.Repeat("rot ", 500)), 0o644))
 	site := s.frameOf(t, "/web/2005/a.test")
 	s.check(t,
-		get("/web/2005/a.test", 200, "1 embed damaged", "http://a.test/broken: damaged", "!missing<").asBrowser(),
+		s.bannerOf(t, "/web/2005/a.test", "1 embed damaged", "http://a.test/broken: damaged", "!missing<"),
 		get("/web/2005/a.test/broken", 500, "record of it is damaged").asBrowser(),
 		at(site+"broken", 500, "record of it is damaged").as("iframe"),
 		at(site+"broken", 500, `Server-Timing: sheaf;desc="damaged"`).as("image"),

@@ -33,10 +33,9 @@ func TestArchivedTextStaysText(t *testing.T) {
 		page{URL: address, At: "2005", Header: "X: " + markup + "\r\n", Body: "<title>" + escaped + "]]&gt;&#1;</title>needle " + escaped + `<img src="/` + escaped[1:] + `">`},
 		page{URL: address, At: "2006", Type: "text/" + markup, Body: "needle"})
 	s := serve(t, a, browse.Options{})
-	inFrame := s.frameOf(t, "/web/2005/"+address)
 	for _, path := range []string{
 		"/", "/search?q=needle&hitsPerDup=0", "/search?q=" + url.QueryEscape(markup+`"`), "/web/*/a.test/*", "/web/*/" + address, "/web/2005/" + address,
-		"/banner?" + url.Values{"at": {inFrame}, "loaded": {inFrame}}.Encode(), "/capture/2005/" + address, "/compare?from=2005&to=2006&url=" + url.QueryEscape(address),
+		s.bannerOf(t, "/web/2005/"+address).path, "/capture/2005/" + address, "/compare?from=2005&to=2006&url=" + url.QueryEscape(address),
 	} {
 		s.check(t, get(path, 200, "onload", "!<svg/").asBrowser())
 	}

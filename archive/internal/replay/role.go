@@ -37,6 +37,16 @@ func IsNavigation(r *http.Request) bool {
 	return false
 }
 
+// isOpaque reports whether a browser will neither show a script the answer's headers nor
+// obey its policy. Leaving those out makes a page of many embeds load sooner.
+func isOpaque(r *http.Request) bool {
+	switch r.Header.Get("Sec-Fetch-Dest") {
+	case "image", "style", "script", "font":
+		return true
+	}
+	return false
+}
+
 func isScriptType(mime string) bool {
 	return strings.HasSuffix(mime, "javascript") || strings.HasSuffix(mime, "ecmascript")
 }

@@ -51,7 +51,7 @@ func (f *Found) Serve(w http.ResponseWriter, r *http.Request, s Style) error {
 		}
 	}
 	header := w.Header()
-	f.copyHeaders(header, s)
+	f.copyHeaders(header, s, !isOpaque(r))
 	header.Set("Content-Type", contentType)
 	header.Add("Vary", "Accept-Encoding, Sec-Fetch-Dest")
 	header.Set("Content-Security-Policy", s.Policy+"; "+s.Sandbox)
@@ -59,6 +59,9 @@ func (f *Found) Serve(w http.ResponseWriter, r *http.Request, s Style) error {
 	if format.Essence(contentType) == format.PDF && !strings.Contains(contentType, ",") {
 		header.Set("Content-Security-Policy", s.Policy)
 		header.Set("X-Content-Type-Options", "nosniff")
+	}
+	if isOpaque(r) {
+		header.Del("Content-Security-Policy")
 	}
 	if body == nil {
 		f.servePayload(w, r)
@@ -168,11 +171,12 @@ func rewritten(source []byte, use role, s Style) []byte {
 	}
 }
 
-// copyHeaders gives each recorded header under a prefix, and the harmless ones
-// under their own names too.
-func (f *Found) copyHeaders(header http.Header, s Style) {
+// copyHeaders gives the harmless headers under their own names, and perhaps all under a prefix.
+func (f *Found) copyHeaders(header http.Header, s Style, withRecorded bool) {
 	for name, values := range f.Header {
-		header[RecordedPrefix+name] = values
+		if withRecorded {
+			header[RecordedPrefix+name] = values
+		}
 		switch name {
 		case "Content-Language", "Content-Disposition", "Last-Modified":
 			header[name] = values

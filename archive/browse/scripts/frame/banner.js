@@ -32,14 +32,6 @@ function showFlaws() {
   summary.textContent = [summary.dataset.embeds, requests].filter(Boolean).join(", ");
 }
 
-// The server checks the first page's embeds while the frame is loading, and sends the result last.
-addEventListener("DOMContentLoaded", () => {
-  const survey = document.querySelector("#survey");
-  if (!survey || "replaced" in currentBanner().dataset) return;
-  currentBanner().querySelector(".survey").replaceChildren(survey.content);
-  showFlaws();
-});
-
 function addFlaw({ url, flaw }) {
   if (flaws.size < MAX_FLAWS) flaws.set(withoutFragment(String(url)).slice(0, 2000), String(flaw).slice(0, 100));
   showFlaws();

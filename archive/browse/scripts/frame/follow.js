@@ -15,6 +15,7 @@ let pageAddress = "";
 // What the banner describes, or is about to.
 let described = null;
 let isBannerLate = false;
+let hasLoaded = false;
 
 // Only HTML announces itself. For anything else, the link that led to it must do.
 let isAnnounced = false;
@@ -37,15 +38,17 @@ function positionOf(source, outer, position) {
 async function describe(page) {
   const subject = [followed, withoutFragment(page.url), page.stamp, page.method].join(" ");
   if (subject === described) return;
-  const isFirst = described === null && withoutFragment(page.url) === withoutFragment(pageFrame().src) && page.url === page.loadedURL;
+  // The banner that came with this page will do until the frame has loaded.
+  const isFirst = described === null && page.url === page.loadedURL && withoutFragment(page.url) === withoutFragment(pageFrame().src);
+  if (isFirst && !hasLoaded) return;
   described = subject;
-  if (isFirst) return;
-  isBannerLate = true;
+  isBannerLate = !isFirst;
   const banner = await fetchBanner(page);
   if (subject !== described || !banner) return;
   isBannerLate = false;
-  banner.dataset.replaced = "";
-  currentBanner().replaceWith(banner);
+  // The reader may already be using the first one, which lacks only the embeds.
+  if (isFirst) currentBanner().querySelector(".flaws")?.replaceWith(...banner.querySelectorAll(".flaws, .whole"));
+  else currentBanner().replaceWith(banner);
   showFlaws();
   // The page is of another harvest than its host name says, and would get the wrong embeds.
   if (!followed && banner.dataset.source) pageFrame().contentWindow.location.replace(banner.dataset.source + fragmentOf(page.url));
@@ -154,8 +157,10 @@ function onFrameLoad() {
   // A message from another process may come a moment after the event.
   const MESSAGE_DELAY = 100;
   setTimeout(() => {
+    hasLoaded = true;
     if (!isAnnounced && alertBox().hidden) showUnannounced();
     else if (toRestore && announcements.has("")) restore();
+    else if (announcements.has(followed)) show();
     isAnnounced = false;
   }, isAnnounced ? 0 : MESSAGE_DELAY);
 }

@@ -118,6 +118,10 @@ func (v *visit) rightPlace(c contentRequest, w replay.Wish, found *replay.Found)
 				return "", err
 			}
 		}
+		// A PDF is outside the sandbox, so it is shown on a host where no archived script runs.
+		if l.hosts != nil && found.IsPDF() {
+			l.view.NoScripts = true
+		}
 	}
 	if address := l.address(u); address != c.layout.address(c.url) {
 		return address, nil

@@ -35,6 +35,9 @@ func TestMediaAndControlsWork(t *testing.T) {
 		page{URL: "http://town.test/film.vtt", Type: "text/vtt", Body: "WEBVTT\n\n00:20.000 --> 00:25.000\nThe tide turns\n"},
 		page{URL: "http://town.test/notes.txt", Type: "text/plain", Body: "notes"},
 		page{URL: "http://town.test/embed", Body: `<p style="height: 100px; margin: 0"></p><embed src="/minutes" type="application/pdf" width=300 height=200>`},
+		page{URL: "http://town.test/object", Body: `<object data="/minutes" width=310 height=200>Get a viewer</object>`},
+		page{URL: "http://a.test/frames", Body: `<iframe src="/frame" width=500 height=400></iframe>`},
+		page{URL: "http://a.test/frame", Body: `<iframe src="http://town.test/minutes"></iframe>`},
 		page{URL: "http://town.test/minutes", Type: "application/pdf", Body: samplePDF},
 		page{URL: "http://town.test/japanese", Body: "<p>\x93\xFA\x96\x7B\x8C\xEA\x82\xCC\x83\x79\x81\x5B\x83\x57\x82\xC5\x82\xB7\x81\x42\x82\xB1\x82\xF1\x82\xC9\x82\xBF\x82\xCD"},
 		page{URL: "http://town.test/flawed", Body: "<meta charset=utf-8><p>caf\xC3\xA9 \xFF na\xC3\xAFve"},
@@ -70,6 +73,10 @@ func TestMediaAndControlsWork(t *testing.T) {
 		tab := r.tab(t, "/web/2005/town.test/embed")
 		tab.AwaitInAnyFrame(viewer, "1 page")
 		tab.Await(`(({ offsetLeft, offsetTop, offsetWidth }) => [offsetLeft, offsetTop, offsetWidth])(document.querySelector(".overlay"))`, "8,108,300")
+		// The viewer is outside the sandbox, so the page must not be able to reach into it.
+		tab.AwaitInFrame(`(() => { try { return window["t" + "op"][1].document } catch (error) { return error.name } })()`, "SecurityError")
+		r.tab(t, "/web/2005/town.test/object").Await(`document.querySelector(".overlay").offsetWidth`, "310")
+		r.tab(t, "/web/2005/a.test/frames").AwaitInAnyFrame(viewer, "1 page")
 	})
 	r.WantNoEscape()
 }

@@ -55,8 +55,9 @@ func (f *Found) Serve(w http.ResponseWriter, r *http.Request, s Style) error {
 	header.Set("Content-Type", contentType)
 	header.Add("Vary", "Accept-Encoding, Sec-Fetch-Dest")
 	header.Set("Content-Security-Policy", s.Policy+"; "+s.Sandbox)
-	// A browser's PDF viewer refuses a sandbox, and has one of its own.
-	if format.Essence(contentType) == format.PDF && !strings.Contains(contentType, ",") {
+	// A browser's PDF viewer refuses a sandbox, and has one of its own. No archived
+	// script may share the origin of such a document, or it could act through it.
+	if isPDF(contentType) && (s.InFolders || s.NoScripts) {
 		header.Set("Content-Security-Policy", s.Policy)
 		header.Set("X-Content-Type-Options", "nosniff")
 	}
@@ -83,7 +84,13 @@ func (f *Found) typeFor(r *http.Request, s Style) string {
 		return "text/css"
 	case isVague && destination == "script":
 		return "text/javascript"
-	case contentType != "":
+	}
+	return f.recordedType()
+}
+
+// recordedType goes by the content if the server named no type.
+func (f *Found) recordedType() string {
+	if contentType := f.Header.Get("Content-Type"); contentType != "" {
 		return contentType
 	}
 	return format.Essence(http.DetectContentType(f.start()))
@@ -98,6 +105,13 @@ func (f *Found) start() []byte {
 	start, _ := io.ReadAll(io.LimitReader(content, 512)) // likewise
 	return start
 }
+
+func isPDF(contentType string) bool {
+	return format.Essence(contentType) == format.PDF && !strings.Contains(contentType, ",")
+}
+
+// IsPDF reports whether a browser would open the capture in its viewer.
+func (f *Found) IsPDF() bool { return isPDF(f.recordedType()) }
 
 // IsFont goes by the content, since servers send fonts under all kinds of types.
 func (f *Found) IsFont() bool {

@@ -1,17 +1,23 @@
 // Browsers show no PDF within a sandbox. So the archive's page lays a frame over each
 // embedded one, and this says where they are.
 
-const looksLikePDF = "[type='application/pdf' i], [src*='.pdf' i], [data*='.pdf' i]";
-const loadedPDFs = new Set();
+// Whether a URL has a PDF, once the server has said.
+const isPDF = new Map();
 const pdfsOfFrames = new Map();
 let toldPDFs = "[]";
+
+async function askType(url) {
+  isPDF.set(url, false);
+  const reply = await fetch(url, { method: "HEAD" }).catch(() => null);
+  isPDF.set(url, /^application\/pdf/i.test(reply?.headers.get("Content-Type")));
+}
 
 function pdfIn(element) {
   const reference = realGetAttribute.call(element, element.localName === "object" ? "data" : "src");
   if (!reference || !URL.canParse(reference, realBase())) return null;
-  const url = new URL(absolute(reference));
-  const isPDF = element.matches(looksLikePDF) && (/\.pdf$/i.test(url.pathname) || /pdf/i.test(element.type ?? ""));
-  return isPDF || loadedPDFs.has(url.href.split("#")[0]) ? url.href : null;
+  const url = absolute(reference);
+  if (!isPDF.has(url) && isArchived(url)) askType(url);
+  return isPDF.get(url) ? url : null;
 }
 
 function isUncovered(element, { left, top, right, bottom }) {
@@ -49,11 +55,6 @@ if (isFramed) {
     pdfsOfFrames.set(source, Array.isArray(pdfs) ? pdfs : []);
     tellPDFs();
   });
-  new PerformanceObserver((list) => {
-    for (const { name, contentType } of list.getEntries()) {
-      if (contentType === "application/pdf") loadedPDFs.add(name);
-    }
-  }).observe({ type: "resource", buffered: true });
   for (const event of ["DOMContentLoaded", "scroll", "resize"]) addEventListener(event, tellPDFs, { capture: true, passive: true });
   addEventListener("pagehide", () => toldPDFs !== "[]" && realParent.postMessage({ sheaf: "pdfs", pdfs: [] }, "*"));
   // Layout changes without any event.

@@ -25,8 +25,7 @@ beside harvests, and finds what they add. The files of users and closed URLs are
 read again when they change.`,
 		Example: `  sheaf browse --archive ./archive
   echo "ada:$(sheaf hash-password)" >> users.txt
-  sheaf browse --archive ./archive --users users.txt --blocklist closed.txt \
-    --base-url https://archive.example.org --replay-domain replay.example.net`,
+  sheaf browse --archive ./archive --users users.txt --blocklist closed.txt --base-url https://archive.example.org --replay-domain replay.example.net`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			if err := serve.CheckListen(options.Listen); err != nil {

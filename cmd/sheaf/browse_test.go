@@ -55,7 +55,9 @@ func TestARealSiteReplaysInChromiumWithItsOriginStopped(t *testing.T) {
 			server := browseArchive(t, dir)
 			w := browsertest.Watch(t, server)
 			w.Open(server + "/web/2030/" + origin.url + "/")
-			w.Await(`document.querySelector(".banner").textContent`, "No embed missing")
+			// A pull knows the style sheet only without its version.
+			embeds := map[string]string{"crawl": "No embed missing", "oai": "[1 embed approximate]"}[mode]
+			w.Await(`document.querySelector(".whole")?.textContent ?? "[" + document.querySelector(".flaws summary").textContent + "]"`, embeds)
 			w.AwaitInFrame(`getComputedStyle(document.querySelector(".sphinxsidebar")).backgroundColor`, "rgb(238, 238, 238)")
 			w.AwaitInFrame(`document.images.length > 0 && [...document.images].every((image) => image.naturalWidth > 0)`, "true")
 

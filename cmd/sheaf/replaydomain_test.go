@@ -34,7 +34,7 @@ func TestTheRecipeForAnArchiveReplaysOverHTTPSWithALogin(t *testing.T) {
 	}))
 	defer origin.Close()
 	dir, files := t.TempDir(), t.TempDir()
-	harvestInto(t, "http://town.test/", dir, "--mode", "crawl", "--connect-to", "*="+origin.Listener.Addr().String())
+	succeed(t, command(t, "harvest", "http://town.test/", "--archive", dir, "--delay", "0", "--connect-to", "*="+origin.Listener.Addr().String()))
 
 	certificate, key := filepath.Join(files, "replay.crt"), filepath.Join(files, "replay.key")
 	succeed(t, exec.CommandContext(t.Context(), testkit.Program(t, "openssl", "Debian's openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 
 	"github.com/spf13/pflag"
@@ -12,6 +13,8 @@ import (
 	"github.com/sheaf-archive/sheaf/archive/search"
 	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/console"
 	"github.com/sheaf-archive/sheaf/harvester/cluster"
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 )
 
 var (
@@ -100,4 +103,17 @@ func (h holding) openText(ctx context.Context, emptied bool) (fullText, error) {
 		}
 	}
 	return x, err
+}
+
+// migrate is for commands that go by the method and body of requests. An archive that
+// cannot be migrated now is still read.
+func (h holding) migrate(ctx context.Context) {
+	store := archivestore.Of(h.Archive)
+	if !store.NeedsMigration() {
+		return
+	}
+	fmt.Fprintln(os.Stderr, "migrating the index of an earlier release")
+	if err := store.MigrateIfIdle(ctx); err != nil {
+		fmt.Fprintf(os.Stderr, "the index is read as it is, so imported POST requests are not told apart: %s\n", printable.Line(err.Error()))
+	}
 }

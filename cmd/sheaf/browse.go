@@ -33,6 +33,7 @@ read again when they change.`,
 			}
 			options.Log = slog.New(slog.NewTextHandler(os.Stderr, nil))
 			return at.use(archive.OpenExisting, func(ctx context.Context, h holding) error {
+				h.migrate(ctx)
 				options.Ready = func(address string) {
 					fmt.Printf("Browse %s at %s/\n", printable.Line(h.location), serve.LocalURL(address))
 				}

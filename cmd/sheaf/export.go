@@ -49,7 +49,10 @@ Nothing that exists is replaced.`,
 			if err != nil {
 				return err
 			}
-			return at.use(archive.OpenExisting, func(ctx context.Context, h holding) error { return f.run(ctx, h.Archive, args[0], selection) })
+			return at.use(archive.OpenExisting, func(ctx context.Context, h holding) error {
+				h.migrate(ctx)
+				return f.run(ctx, h.Archive, args[0], selection)
+			})
 		},
 	}
 	flags := command.Flags()

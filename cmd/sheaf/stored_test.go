@@ -17,6 +17,7 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivermigrate"
 
+	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 
@@ -144,6 +145,21 @@ func TestAStoredArchiveIsReadOnAReadOnlyMedium(t *testing.T) {
 	}
 	wantTheTownsCaptures(t, run)
 	wantTheTownsHistory(t, run)
+}
+
+func TestBrowsingAndExportingMigrateAStoredArchive(t *testing.T) {
+	browsed := thaw(t) + "/archive"
+	wantPage(t, browseArchive(t, browsed)+"/web/20261227055007id_/"+town+"/minutes.txt;jsessionid=0123456789ABCDEF0123456789ABCDEF", 200, "The bridge is open.")
+	exported := thaw(t) + "/archive"
+	onDisk(t, exported)("export", "-", "--format", "cdxj")
+	for _, dir := range []string{browsed, exported} {
+		a, err := archivestore.OpenToRead(t.Context(), dir)
+		testkit.Must(t, err)
+		if a.NeedsMigration() {
+			t.Errorf("%s is not migrated", dir)
+		}
+		testkit.Must(t, a.Close())
+	}
 }
 
 func TestTheWARCFilesAloneRestoreAnArchive(t *testing.T) {

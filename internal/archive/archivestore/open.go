@@ -115,6 +115,23 @@ func (l *local) migrate(ctx context.Context) error {
 	return captures.NewReader(l.index, l.warcs).CompleteKeys(ctx)
 }
 
+// NeedsMigration reports whether the index is still that of an earlier release, which
+// lacks the keys of requests.
+func (a *Archive) NeedsMigration() bool { return a.local != nil && a.local.index.NeedsMigration() }
+
+// MigrateIfIdle is for a reader that needs those keys. It leaves the index alone while any
+// other process has a hold on the archive, even a campaign that is between rounds.
+func (a *Archive) MigrateIfIdle(ctx context.Context) error {
+	held, err := a.local.locks.Held()
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(held, func(name string) bool { return name != locks.Open }) {
+		return errors.New("a harvest, an import or a campaign is running")
+	}
+	return a.local.migrate(ctx)
+}
+
 // checkNoOlderWriter is called while the index is not migrated, when any writer
 // must be of an earlier release. Its next commit would fail after a migration.
 func (l *local) checkNoOlderWriter() error {

@@ -14,10 +14,10 @@ import (
 
 // No page may open a window or steer the archive's own, where no policy would keep it from the live web.
 const (
-	sandboxOfAll      = "sandbox allow-scripts allow-forms allow-modals allow-downloads allow-pointer-lock allow-top-navigation-to-custom-protocols"
-	sandboxWithOrigin = sandboxOfAll + " allow-same-origin"
+	sandboxFlags      = "sandbox allow-scripts allow-forms allow-modals allow-downloads allow-pointer-lock allow-top-navigation-to-custom-protocols"
+	sandboxWithOrigin = sandboxFlags + " allow-same-origin"
 	// Without this flag, a browser that blocks third-party cookies keeps back the reader's login too.
-	sandboxWithoutOrigin = sandboxOfAll + " allow-same-site-none-cookies"
+	sandboxWithoutOrigin = sandboxFlags + " allow-same-site-none-cookies"
 )
 
 // A layout is where the sites of one view are served: on replay hosts, or else in

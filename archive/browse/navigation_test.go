@@ -31,7 +31,11 @@ func TestTheAddressAndTheBannerFollowTheReader(t *testing.T) {
 		page{URL: "http://a.test/find?q=x", Body: "found"},
 		page{URL: "http://a.test/app/", Body: router},
 		page{URL: "http://a.test/frames", Body: `<frameset cols="50%,50%"><frame src="menu"><frame name=main src="find?q=x"></frameset>`},
-		page{URL: "http://a.test/menu", Body: `<a href="inner" target=main>a sibling</a> <a href="javascript:void(parent.main.location = '/inner')">by script</a> <a href="/" target=_top>the top</a>`},
+		page{URL: "http://a.test/menu", Body: `<a href="inner" target=main>a sibling</a> <a href="javascript:void(parent.main.location = '/inner')">by script</a> <a href="/" target=_top>the top</a>
+			<a href="/moved" target=main>a PDF</a>`},
+		page{URL: "http://a.test/framed", Body: `<iframe src="/advert"></iframe><iframe src="/list"></iframe><script>document.querySelector("[src='/list']").contentWindow.name</script>`},
+		page{URL: "http://a.test/advert", Body: `<meta http-equiv=refresh content="0; url=/find?q=x">`},
+		page{URL: "http://a.test/list", Body: `<a href="/inner">within</a>`},
 		page{URL: "http://a.test/inner", Body: "the inner page"},
 	), browse.Options{})
 	const stamp = "20050101000000"
@@ -107,5 +111,39 @@ func TestTheAddressAndTheBannerFollowTheReader(t *testing.T) {
 			awaitPlace(tab, stamp, "http://a.test/")
 		})
 	}
+
+	t.Run("a PDF in a frameset", func(t *testing.T) {
+		tab := r.tab(t, "/web/2005/a.test/frames")
+		tab.ClickText("a PDF")
+		awaitPlace(tab, stamp, "http://b.test/minutes.pdf")
+	})
+
+	t.Run("an inline frame", func(t *testing.T) {
+		tab := r.tab(t, "/web/2005/a.test/framed")
+		tab.AwaitInAnyFrame(visibleText, "found")
+		awaitPlace(tab, stamp, "http://a.test/framed")
+		tab.ClickText("within")
+		tab.Await(address, in2005+"http://a.test/inner#")
+	})
 	r.WantNoEscape()
+}
+
+func TestAFormIsAnsweredOnlyAsItWasCaptured(t *testing.T) {
+	a := archivetest.New(t, page{URL: "http://a.test/", Body: `<form method=post action="/find"><button name=q value=ferry>known</button><button name=q value=bus>unknown</button></form>`})
+	archivetest.Add(t, a, "forms", page{URL: "http://a.test/find", Body: "two ferries", Request: archivetest.Request{Method: "POST", Type: "application/x-www-form-urlencoded", Body: "q=ferry"}})
+	r := enter(t, a, browse.Options{})
+	r.Open(r.URL + "/web/2005/a.test")
+	r.Click("[value=ferry]")
+	r.AwaitInFrame(visibleText, "two ferries")
+	r.Await(bannerText, "the answer to a POST request")
+	r.Back()
+	r.Click("[value=bus]")
+	r.AwaitInFrame(visibleText, "no answer to this POST request")
+}
+
+func TestABrowserThatCannotReachTheReplayHostsGetsTheSandbox(t *testing.T) {
+	r := enter(t, history(t), browse.Options{ReplayDomain: "unreachable.test"})
+	r.Open(r.URL + "/web/2005/a.test")
+	r.Await(bannerText, "runs in a sandbox")
+	r.AwaitInFrame(visibleText, "The levee is low")
 }

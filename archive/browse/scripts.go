@@ -47,7 +47,7 @@ var frameScript = sync.OnceValue(func() asset {
 // installer is a function that takes pageSettings. It runs first in every archived page
 // and worker, and leads the URLs that scripts make into the archive. Safety does not depend on it.
 var installer = sync.OnceValue(func() string {
-	return "(function install(settings) {\n" + `"use strict";` + "\nif (self._sheaf_) return;\n" +
+	return "(function install(settings) {\n" + `"use strict";` + "\nif (self._sheaf_) return self._sheaf_.adopt(settings);\n" +
 		joinScripts("page", "urls", "wrap", "location", "requests") +
 		"if (!self.document) return;\n" +
 		joinScripts("page", "elements", "storage", "messages", "navigation", "pdfs") + "})"

@@ -10,9 +10,9 @@ function useSandbox() {
   location.replace(location.origin + modified(address, (all) => all + "sb_"));
 }
 
-// checkHosts finds out whether the browser can resolve their names.
+// checkHosts finds out whether the browser reaches them.
 function checkHosts() {
-  if (!isSandboxed()) fetch(loginURL(), { mode: "no-cors" }).catch(useSandbox);
+  if (!isSandboxed()) fetch(loginURL()).catch(useSandbox);
 }
 
 async function logIn(asker, url) {

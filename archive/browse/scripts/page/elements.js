@@ -75,7 +75,7 @@ wrapProperty(Node, "baseURI", { read: original });
 for (const name of ["URL", "documentURI", "referrer"]) wrapProperty(Document, name, { read: original });
 for (const name of ["oldURL", "newURL"]) wrapProperty(HashChangeEvent, name, { read: original });
 wrapProperty(StyleSheet, "href", { read: original });
-define(document, "domain", { get: () => site.hostname, set() {} });
+define(Document.prototype, "domain", { get: () => site.hostname, set() {} });
 
 const markupOrText = (markup, element) => {
   if (element.localName === "style") return replayedCSS(markup);
@@ -112,7 +112,7 @@ function mapStyles(changes) {
     else addedNodes.forEach(mapStylesOfNew);
   }
 }
-new MutationObserver(mapStyles).observe(document, { subtree: true, childList: true, attributeFilter: ["style"] });
+forEachDocument(() => new MutationObserver(mapStyles).observe(document, { subtree: true, childList: true, attributeFilter: ["style"] }));
 
 // A frame that a script fills gets this script when it is first touched.
 function equip(frameWindow) {

@@ -91,5 +91,16 @@ runtime.message = (message, target, ...rest) => {
   return [message, target?.targetOrigin ? { ...target, targetOrigin: mapped(target.targetOrigin) } : target, ...rest];
 };
 
+// A frame's first document may take over the window of the blank one before it, with this script in it.
+const documentSteps = [];
+let ownDocument = self.document;
+const forEachDocument = (step) => (documentSteps.push(step), step());
+runtime.adopt = (newSettings) => {
+  if (ownDocument === self.document) return;
+  ownDocument = self.document;
+  Object.assign(settings, newSettings);
+  documentSteps.forEach((step) => step());
+};
+
 define(self, "_sheaf_", { value: runtime });
 define(self, "origin", { value: site.origin, writable: true });

@@ -1,7 +1,7 @@
 // Keeps the reader within the archive, and tells the archive's page where they are.
 
 const isFramed = self !== archivePage;
-const loadedURL = realLocation.href;
+let loadedURL;
 // It tells one load of a document from the next.
 const visit = Math.random();
 const isArchived = (url) => original(url) !== url || (!inFolders && new URL(url).host.endsWith("." + settings.domain));
@@ -11,7 +11,10 @@ function announce() {
   const isFrameset = document.body?.localName === "frameset";
   tell("showing", { visit, url: realLocation.href, loadedURL, stamp: settings.stamp, method: settings.method, title: document.title, isFrameset });
 }
-announce();
+forEachDocument(() => {
+  loadedURL = realLocation.href;
+  announce();
+});
 for (const event of ["DOMContentLoaded", "pageshow", "hashchange", "popstate"]) addEventListener(event, announce);
 addEventListener("DOMContentLoaded", () => {
   const title = document.querySelector("head > title");
@@ -26,10 +29,8 @@ for (const name of ["pushState", "replaceState"]) {
 if (!isFramed && settings.address) realLocation.replace(settings.address + realLocation.hash);
 
 // The server sends this page in place of one for which the browser has no login.
-if (settings.wantsLogin && isFramed) {
-  onOrder("reload", () => realLocation.reload());
-  tell("login", { url: realLocation.href });
-}
+onOrder("reload", () => settings.wantsLogin && realLocation.reload());
+forEachDocument(() => settings.wantsLogin && isFramed && tell("login", { url: realLocation.href }));
 
 // clickHandled clicks a link, and reports whether a router has taken over. The browser does not follow it.
 function clickHandled(link) {
@@ -65,7 +66,7 @@ onOrder("restore", ({ url, position }, source) => {
 });
 
 function frameNamed(name) {
-  return [...document.querySelectorAll("frame, iframe")].find((frame) => frame.name === name);
+  return [...document.querySelectorAll("frame, iframe")].find((frame) => name && frame.name === name);
 }
 
 // A sandboxed frame may steer only the frames within it, so other targets are passed outwards.
@@ -89,6 +90,11 @@ onOrder("go", ({ url, target }) => go(String(url), target));
 
 const targetOf = (element) => realGetAttribute.call(element, "target") ?? document.querySelector("base[target]")?.target ?? "";
 
+async function hasPDF(url) {
+  const reply = await fetch(url, { method: "HEAD" }).catch(() => null);
+  return /^application\/pdf/i.test(reply?.headers.get("Content-Type"));
+}
+
 function followLink(event) {
   const link = event.composedPath().find((node) => node.matches?.("a[href], area[href]"));
   if (!link || event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey || link.hasAttribute("download")) return;
@@ -96,9 +102,15 @@ function followLink(event) {
   if (!URL.canParse(reference, realBase())) return;
   const url = absolute(reference);
   if (!isArchived(url)) return;
-  if (targetOf(link) || replayed(reference) !== reference) {
+  const target = targetOf(link);
+  const isForInnerFrame = target !== "_blank" && (self !== pageTop || frameNamed(target)) && url.split("#")[0] !== realLocation.href.split("#")[0];
+  if (isForInnerFrame) {
+    // Only the outermost frame can show a PDF.
     event.preventDefault();
-    go(url, targetOf(link));
+    hasPDF(url).then((isPDF) => go(url, isPDF ? "_top" : target));
+  } else if (target || replayed(reference) !== reference) {
+    event.preventDefault();
+    go(url, target);
   } else {
     tell("leaving", { url, isChosen: true });
   }

@@ -8,8 +8,7 @@ let toldPDFs = "[]";
 
 async function askType(url) {
   isPDF.set(url, false);
-  const reply = await fetch(url, { method: "HEAD" }).catch(() => null);
-  isPDF.set(url, /^application\/pdf/i.test(reply?.headers.get("Content-Type")));
+  isPDF.set(url, await hasPDF(url));
 }
 
 function pdfIn(element) {
@@ -28,7 +27,7 @@ function isUncovered(element, { left, top, right, bottom }) {
 
 function placesOf(element) {
   const url = pdfIn(element);
-  const inner = element.localName === "embed" || element.localName === "object" ? null : pdfsOfFrames.get(element.contentWindow);
+  const inner = pdfsOfFrames.size > 0 && pdfsOfFrames.get(element.contentWindow);
   if (!url && !inner) return [];
   if (url && element.localName === "object" && element.style.display !== "inline-block") {
     // It has shrunk to its fallback text.

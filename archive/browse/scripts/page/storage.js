@@ -19,7 +19,7 @@ class PageStorage {
 
 function keepCookiesInPage() {
   const cookies = new Map();
-  define(document, "cookie", {
+  define(Document.prototype, "cookie", {
     get: () => [...cookies.values()].join("; "),
     set(text) {
       const pair = String(text).split(";")[0].trim();

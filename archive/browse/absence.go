@@ -2,6 +2,7 @@ package browse
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net/http"
 	"net/url"
@@ -83,10 +84,17 @@ type departure struct {
 	Status  int
 }
 
-func (v *visit) departureOf(e archive.Entry) *departure {
+// An explainer says why the archive shows nothing for a URL.
+type explainer struct {
+	ctx     context.Context
+	archive *archive.Archive
+	finder  replay.Finder
+}
+
+func (x explainer) departureOf(e archive.Entry) *departure {
 	d := &departure{Noticed: e.Time, Status: e.Status}
 	if e.Kind == archive.KindDeletion {
-		if metadata, _ := v.archive.Metadata(v.ctx, e); metadata != nil { // without it there is still the harvest's date
+		if metadata, _ := x.archive.Metadata(x.ctx, e); metadata != nil { // without it there is still the harvest's date
 			d.Deleted = metadata.Datestamp
 		}
 	}
@@ -100,7 +108,7 @@ func (v *visit) absent(w wish, err error) error {
 		return err
 	}
 	v.noteDamage(absence)
-	e, err := v.explain(w.URL, absence)
+	e, err := v.explainer.explain(w.URL, absence)
 	if err != nil {
 		return err
 	}
@@ -110,14 +118,14 @@ func (v *visit) absent(w wish, err error) error {
 	return render(v, statusOf(absence), "absent", e)
 }
 
-func (v *visit) explain(u *url.URL, a *replay.Absence) (e *explanation, err error) {
+func (x explainer) explain(u *url.URL, a *replay.Absence) (e *explanation, err error) {
 	e = &explanation{URL: u.String(), Site: weburl.Origin(u), Opens: a.Opens}
 	switch {
 	case a.Gone != nil:
-		if e.Gone = v.departureOf(*a.Gone); a.Last != nil {
+		if e.Gone = x.departureOf(*a.Gone); a.Last != nil {
 			e.Last = momentOf(*a.Last, a.Gone)
 		}
-		e.Back, err = v.returnAfter(*a.Gone)
+		e.Back, err = x.returnAfter(*a.Gone)
 	case a.Closed:
 		e.Closed = true
 	case a.Damaged != nil:
@@ -125,14 +133,14 @@ func (v *visit) explain(u *url.URL, a *replay.Absence) (e *explanation, err erro
 	case a.Unreadable != nil:
 		e.Unreadable = true
 	default:
-		err = v.consultLog(u, e)
+		err = x.consultLog(u, e)
 	}
 	return e, err
 }
 
 // returnAfter returns the capture with which a page came back after it had gone, or nil.
-func (v *visit) returnAfter(gone archive.Entry) (*moment, error) {
-	back, err := v.finder.Return(v.ctx, gone)
+func (x explainer) returnAfter(gone archive.Entry) (*moment, error) {
+	back, err := x.finder.Return(x.ctx, gone)
 	if back == nil {
 		return nil, err
 	}
@@ -146,19 +154,19 @@ func (v *visit) noteDamage(a *replay.Absence) {
 	}
 }
 
-func (v *visit) consultLog(u *url.URL, e *explanation) error {
+func (x explainer) consultLog(u *url.URL, e *explanation) error {
 	other := *u
 	if other.Scheme = "https"; u.Scheme == "https" {
 		other.Scheme = "http"
 	}
 	for _, address := range []string{u.String(), other.String()} {
-		harvests, err := archivestore.Of(v.archive).Log.HarvestsOf(v.ctx, address)
+		harvests, err := archivestore.Of(x.archive).Log.HarvestsOf(x.ctx, address)
 		if err != nil {
 			return err
 		} else if len(harvests) == 0 {
 			continue
 		}
-		lines, err := archivestore.Of(v.archive).Log.EntriesOf(v.ctx, harvests[0], address)
+		lines, err := archivestore.Of(x.archive).Log.EntriesOf(x.ctx, harvests[0], address)
 		if err != nil || len(lines) == 0 {
 			return err
 		}
@@ -166,7 +174,7 @@ func (v *visit) consultLog(u *url.URL, e *explanation) error {
 		if final := slices.DeleteFunc(lines, func(l crawllog.Entry) bool { return !l.Fate.IsFinal() }); len(final) > 0 {
 			line = final[len(final)-1]
 		}
-		if v.isClosed(line.Via, line.Time) {
+		if x.isClosed(line.Via, line.Time) {
 			line.Via = ""
 		}
 		e.Fate, e.Harvest = &line, harvests[0]
@@ -175,7 +183,7 @@ func (v *visit) consultLog(u *url.URL, e *explanation) error {
 	return nil
 }
 
-func (v *visit) isClosed(address string, captured time.Time) bool {
-	closed, _ := v.finder.Closed.Closed(surt.Key(address), captured)
+func (x explainer) isClosed(address string, captured time.Time) bool {
+	closed, _ := x.finder.Closed.Closed(surt.Key(address), captured)
 	return closed
 }

@@ -1,6 +1,7 @@
 package browse
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/url"
@@ -71,32 +72,39 @@ func (b banner) FlawSummary() string {
 	return strings.Join(parts, ", ")
 }
 
+// A bannerMaker looks up what banners say.
+type bannerMaker struct {
+	ctx       context.Context
+	finder    replay.Finder
+	explainer explainer
+}
+
 // emptyBanner has what does not depend on a capture.
-func (v *visit) emptyBanner(l layout, stamp string, u *url.URL) banner {
+func emptyBanner(l layout, stamp string, u *url.URL) banner {
 	switched := l
 	switched.view.NoScripts = !l.view.NoScripts
 	return banner{
 		URL:          u.String(),
 		Stamp:        stamp,
-		Address:      v.webPath(l, stamp, u),
-		OtherScripts: v.webPath(switched, stamp, u),
-		Permanent:    v.origin.String() + "/web/" + stamp + "/" + u.String(),
+		Address:      l.webPath(stamp, u),
+		OtherScripts: switched.webPath(stamp, u),
+		Permanent:    l.all.origin.String() + "/web/" + stamp + "/" + u.String(),
 		Sandboxed:    l.hosts == nil,
 		NoScripts:    l.view.NoScripts,
 	}
 }
 
-func (v *visit) bannerOf(l layout, u *url.URL, found *replay.Found) (banner, error) {
-	b, err := v.bannerWithoutEmbeds(l, u, found)
+func (m bannerMaker) bannerOf(l layout, u *url.URL, found *replay.Found) (banner, error) {
+	b, err := m.bannerWithoutEmbeds(l, u, found)
 	if err != nil {
 		return b, err
 	}
-	b.Embeds, err = v.finder.Embeds(v.ctx, found)
+	b.Embeds, err = m.finder.Embeds(m.ctx, found)
 	return b, err
 }
 
-func (v *visit) bannerWithoutEmbeds(l layout, u *url.URL, found *replay.Found) (banner, error) {
-	b := v.emptyBanner(l, stampOf(found.Entry, found.Next), u)
+func (m bannerMaker) bannerWithoutEmbeds(l layout, u *url.URL, found *replay.Found) (banner, error) {
+	b := emptyBanner(l, stampOf(found.Entry, found.Next), u)
 	b.Capture = momentOf(found.Entry, found.Next)
 	b.Captured = addressOf(found.Entry)
 	b.Title = titleOf(found)
@@ -106,13 +114,13 @@ func (v *visit) bannerWithoutEmbeds(l layout, u *url.URL, found *replay.Found) (
 	if e := found.Previous; e != nil && e.Kind.HasPayload() {
 		b.Previous = momentOf(*e, &found.Entry)
 	}
-	history, err := v.finder.History(v.ctx, found)
+	history, err := m.finder.History(m.ctx, found)
 	if err != nil {
 		return b, err
 	}
 	b.Confirmed = history.Confirmed
 	if history.Gone != nil && !replay.IsGone(found.Entry) {
-		b.Gone = v.departureOf(*history.Gone)
+		b.Gone = m.explainer.departureOf(*history.Gone)
 	}
 	if history.Back != nil {
 		b.Back = momentOf(*history.Back, nil)
@@ -125,15 +133,15 @@ func (v *visit) bannerWithoutEmbeds(l layout, u *url.URL, found *replay.Found) (
 	return b, nil
 }
 
-func (v *visit) bannerOfAbsence(l layout, u *url.URL, absence *replay.Absence) (b banner, err error) {
-	b = v.emptyBanner(l, l.view.Asked, u)
-	b.Absent, err = v.explain(u, absence)
+func (m bannerMaker) bannerOfAbsence(l layout, u *url.URL, absence *replay.Absence) (b banner, err error) {
+	b = emptyBanner(l, l.view.Asked, u)
+	b.Absent, err = m.explainer.explain(u, absence)
 	return b, err
 }
 
 // bannerOfAnswer is for the answer to a form, which cannot be looked up without the form's data.
-func (v *visit) bannerOfAnswer(l layout, u *url.URL, method string, captured time.Time) banner {
-	b := v.emptyBanner(l, timestamp.Format(captured), u)
+func bannerOfAnswer(l layout, u *url.URL, method string, captured time.Time) banner {
+	b := emptyBanner(l, timestamp.Format(captured), u)
 	b.Capture = &moment{Time: captured, Path: b.Stamp + "/" + b.URL}
 	b.Captured = b.URL
 	b.Method = method
@@ -155,7 +163,7 @@ func (v *visit) plainBanner(w wish, found *replay.Found) string {
 	if format.Essence(found.Header.Get("Content-Type")) == format.XHTML {
 		return ""
 	}
-	b, err := v.bannerOf(layout{view: replayhost.View{Asked: w.stamp}}, w.URL, found)
+	b, err := v.banners.bannerOf(v.layouts.inSandbox(replayhost.View{Asked: w.stamp}), w.URL, found)
 	if err != nil {
 		return ""
 	}

@@ -118,9 +118,13 @@ type visit struct {
 	// origin is the server's own, as the client knows it.
 	origin *url.URL
 	finder replay.Finder
-	// users is nil if the archive has no logins. user is the one who has logged in.
-	users *users
-	user  string
+
+	login     *login
+	layouts   *layouts
+	links     mementoLinks
+	explainer explainer
+	banners   bannerMaker
+
 	// isInFrame says that the answer is for archived content, which cannot show the archive's pages.
 	isInFrame bool
 }
@@ -150,18 +154,28 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// prepare gives the visit its helpers, with the rules and the users as they are now.
+func (v *visit) prepare() error {
+	rules, rulesErr := v.rules.current()
+	users, usersErr := v.usersFile.current()
+	v.finder = replay.Finder{Archive: v.archive, Closed: rules}
+	v.login = &login{w: v.w, r: v.r, users: users, secret: v.secret}
+	v.layouts = &layouts{origin: v.origin, archiveOrigins: v.archiveOrigins(), hosts: v.hosts(), sandboxPass: v.sandboxPass, scripts: v.scripts}
+	v.links = mementoLinks{origin: v.origin}
+	v.explainer = explainer{ctx: v.ctx, archive: v.archive, finder: v.finder}
+	v.banners = bannerMaker{ctx: v.ctx, finder: v.finder, explainer: v.explainer}
+	return errors.Join(rulesErr, usersErr)
+}
+
 func (v *visit) route() error {
 	origin, label, err := v.originOf(v.r)
 	if err != nil {
 		return err
 	}
 	v.origin = origin
-	rules, rulesErr := v.rules.current()
-	v.users, err = v.usersFile.current()
-	if err := errors.Join(rulesErr, err); err != nil {
+	if err := v.prepare(); err != nil {
 		return v.unavailable(err)
 	}
-	v.finder = replay.Finder{Archive: v.archive, Closed: rules}
 	if label != "" {
 		v.isInFrame = true
 		return v.replayHost(label)
@@ -181,7 +195,7 @@ func (v *visit) route() error {
 	case "assets":
 		return v.asset(rest)
 	}
-	if err := v.requireLogin(); err != nil {
+	if err := v.login.requireLogin(); err != nil {
 		return err
 	}
 	if v.r.Method != http.MethodGet && v.r.Method != http.MethodHead {
@@ -200,7 +214,7 @@ func (v *visit) page(first, rest string) error {
 	case "banner":
 		return v.bannerOnly()
 	case "session":
-		return v.session()
+		return v.login.session()
 	case "capture":
 		return v.capture(rest)
 	case "compare":

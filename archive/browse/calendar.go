@@ -1,6 +1,7 @@
 package browse
 
 import (
+	"context"
 	"net/http"
 	"net/url"
 	"strings"
@@ -73,7 +74,7 @@ func (v *visit) calendarOf(u *url.URL, period calendarPeriod) (*calendarPage, er
 		return nil, err
 	}
 	if period == "" {
-		period, err = v.defaultPeriod(timeline)
+		period, err = defaultPeriod(v.ctx, timeline)
 		if err != nil {
 			return nil, err
 		}
@@ -87,7 +88,7 @@ func (v *visit) calendarOf(u *url.URL, period calendarPeriod) (*calendarPage, er
 	// The page of a year also sums up the whole history. Shorter periods need only their own.
 	var scope captures.Filter
 	if p.IsPart() {
-		scope, err = v.scopeOf(timeline, times)
+		scope, err = scopeOf(v.ctx, timeline, times)
 		if err != nil {
 			return nil, err
 		}
@@ -113,10 +114,10 @@ func (v *visit) calendarOf(u *url.URL, period calendarPeriod) (*calendarPage, er
 }
 
 // defaultPeriod is all time, or the last year if there are too many entries for one page.
-func (v *visit) defaultPeriod(timeline *replay.Timeline) (calendarPeriod, error) {
+func defaultPeriod(ctx context.Context, timeline *replay.Timeline) (calendarPeriod, error) {
 	var lastYear calendarPeriod
 	count := 0
-	for e, err := range timeline.Entries(v.ctx, captures.Filter{Reverse: true}) {
+	for e, err := range timeline.Entries(ctx, captures.Filter{Reverse: true}) {
 		if err != nil {
 			return "", err
 		}
@@ -132,9 +133,9 @@ func (v *visit) defaultPeriod(timeline *replay.Timeline) (calendarPeriod, error)
 }
 
 // scopeOf extends a period back as far as is needed to tell what changed within it.
-func (v *visit) scopeOf(timeline *replay.Timeline, times timestamp.Period) (captures.Filter, error) {
+func scopeOf(ctx context.Context, timeline *replay.Timeline, times timestamp.Period) (captures.Filter, error) {
 	before := captures.Filter{Until: times.First.Add(-time.Microsecond), Reverse: true}
-	start, err := timeline.Find(v.ctx, before, isPresentInFull)
+	start, err := timeline.Find(ctx, before, isPresentInFull)
 	scope := captures.Filter{Until: times.Last}
 	if start != nil {
 		scope.From = start.Time

@@ -48,7 +48,7 @@ func (v *visit) capture(path string) error {
 	defer found.Close()
 	p := capturePage{Entry: found.Entry, Address: addressOf(found.Entry), Path: stampOf(found.Entry, found.Next), Status: found.Response.Status, Fields: found.Fields}
 	if original := found.Original; !original.Is(found.Entry) {
-		if p.Original = &original; v.isClosed(original.URL, original.Time) {
+		if p.Original = &original; v.explainer.isClosed(original.URL, original.Time) {
 			original.URL, p.Fields = "", slices.DeleteFunc(p.Fields, func(f archive.Field) bool { return f.Name == gowarc.WarcRefersToTargetURI })
 		}
 	}

@@ -3,6 +3,7 @@ package browse
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"fmt"
 	"iter"
 	"math"
@@ -35,19 +36,19 @@ func (v *visit) cdx() error {
 		return v.sendPageCount(listing, q.pageSize)
 	}
 	if q.page != nil {
-		listing, err = v.cdxPage(listing, *q.page, q.pageSize)
+		listing, err = cdxPage(v.ctx, listing, *q.page, q.pageSize)
 		if err != nil {
 			return err
 		}
 	}
 	if q.closest != nil {
-		return v.sendCDX(q, v.closestFirst(listing, q))
+		return v.sendCDX(q, closestFirst(v.ctx, listing, q))
 	}
 	return v.sendCDX(q, listing.Entries(v.ctx, q.scope))
 }
 
-func (v *visit) countPages(listing captures.Listing, pageSize int) (pages, blocks int64, err error) {
-	lines, err := listing.Count(v.ctx)
+func countPages(ctx context.Context, listing captures.Listing, pageSize int) (pages, blocks int64, err error) {
+	lines, err := listing.Count(ctx)
 	blocks = divideRoundingUp(lines, linesPerBlock)
 	return divideRoundingUp(blocks, int64(pageSize)), blocks, err
 }
@@ -55,7 +56,7 @@ func (v *visit) countPages(listing captures.Listing, pageSize int) (pages, block
 func divideRoundingUp(n, by int64) int64 { return (n + by - 1) / by }
 
 func (v *visit) sendPageCount(listing captures.Listing, pageSize int) error {
-	pages, blocks, err := v.countPages(listing, pageSize)
+	pages, blocks, err := countPages(v.ctx, listing, pageSize)
 	if err != nil {
 		return err
 	}
@@ -66,14 +67,14 @@ func (v *visit) sendPageCount(listing captures.Listing, pageSize int) error {
 
 // cdxPage divides a listing before any filter or order applies, as pywb does. Page 0
 // of an empty listing is empty, and no error.
-func (v *visit) cdxPage(listing captures.Listing, page, pageSize int) (captures.Listing, error) {
+func cdxPage(ctx context.Context, listing captures.Listing, page, pageSize int) (captures.Listing, error) {
 	lines := int64(pageSize) * linesPerBlock
 	skip := min(int64(page), math.MaxInt64/lines) * lines
-	part, found, err := listing.Slice(v.ctx, skip, lines)
+	part, found, err := listing.Slice(ctx, skip, lines)
 	if err != nil || found || page == 0 {
 		return part, err
 	}
-	pages, _, err := v.countPages(listing, pageSize)
+	pages, _, err := countPages(ctx, listing, pageSize)
 	if err != nil {
 		return part, err
 	}
@@ -81,7 +82,7 @@ func (v *visit) cdxPage(listing captures.Listing, page, pageSize int) (captures.
 }
 
 // closestFirst reads outwards from the wanted time, so a limit ends it early.
-func (v *visit) closestFirst(listing captures.Listing, q *cdxQuery) iter.Seq2[archive.Entry, error] {
+func closestFirst(ctx context.Context, listing captures.Listing, q *cdxQuery) iter.Seq2[archive.Entry, error] {
 	wanted := *q.closest
 	earlier := q.scope
 	earlier.Reverse = true
@@ -94,7 +95,7 @@ func (v *visit) closestFirst(listing captures.Listing, q *cdxQuery) iter.Seq2[ar
 		later.From = wanted.First
 	}
 	byDistance := func(a, b archive.Entry) int { return cmp.Compare(wanted.Distance(a.Time), wanted.Distance(b.Time)) }
-	return captures.Merge(listing.Entries(v.ctx, earlier), listing.Entries(v.ctx, later), byDistance)
+	return captures.Merge(listing.Entries(ctx, earlier), listing.Entries(ctx, later), byDistance)
 }
 
 func (v *visit) sendCDX(q *cdxQuery, entries iter.Seq2[archive.Entry, error]) error {
@@ -130,7 +131,7 @@ func (v *visit) sendCDX(q *cdxQuery, entries iter.Seq2[archive.Entry, error]) er
 func (v *visit) cdxText(q *cdxQuery, e archive.Entry, line *cdx.Line) string {
 	switch {
 	case q.output == "link":
-		return v.mementoLink(e, nil, "")
+		return v.links.mementoLink(e, nil, "")
 	case q.output == "text" && q.fields == nil:
 		return line.Text(cdx.Names())
 	case q.output == "text":

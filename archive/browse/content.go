@@ -40,6 +40,7 @@ func flawMark(flaw string) string { return "sheaf;desc=" + strconv.Quote(flaw) }
 
 // A contentRequest comes from within the frame.
 type contentRequest struct {
+	visit  *visit
 	layout layout
 	url    *url.URL
 	// check may change the answer's headers once the capture is known.
@@ -47,14 +48,15 @@ type contentRequest struct {
 }
 
 // isLink reports whether the reader has chosen to go there. Whatever a page loads by itself is an embed.
-func (v *visit) isLink() bool {
-	isTold := v.r.Header.Get("Sec-Fetch-Dest") != ""
-	return replay.IsNavigation(v.r) && (!isTold || v.r.Header.Get("Sec-Fetch-User") != "")
+func isLink(r *http.Request) bool {
+	isTold := r.Header.Get("Sec-Fetch-Dest") != ""
+	return replay.IsNavigation(r) && (!isTold || r.Header.Get("Sec-Fetch-User") != "")
 }
 
-func (v *visit) wishFor(c contentRequest) (replay.Wish, error) {
+func (c contentRequest) wishFor() (replay.Wish, error) {
+	v := c.visit
 	w := replay.Wish{URL: c.url, When: timestamp.Instant(c.layout.view.Captured), Embed: true, Method: v.r.Method, ContentType: v.r.Header.Get("Content-Type")}
-	if v.isLink() {
+	if isLink(v.r) {
 		w.When, w.Embed = c.layout.view.When(), false
 	}
 	var err error
@@ -66,8 +68,9 @@ func (v *visit) wishFor(c contentRequest) (replay.Wish, error) {
 }
 
 // content serves a capture to the frame.
-func (v *visit) content(c contentRequest) error {
-	w, err := v.wishFor(c)
+func (c contentRequest) content() error {
+	v := c.visit
+	w, err := c.wishFor()
 	if err != nil {
 		return err
 	}
@@ -77,10 +80,10 @@ func (v *visit) content(c contentRequest) error {
 	}
 	found, err := v.finder.Nearest(v.ctx, w)
 	if err != nil {
-		return v.absentInFrame(c, err)
+		return c.absentInFrame(err)
 	}
 	defer found.Close()
-	if elsewhere, err := v.rightPlace(c, w, found); err != nil {
+	if elsewhere, err := c.rightPlace(w, found); err != nil {
 		return err
 	} else if elsewhere != "" {
 		header.Set("Location", elsewhere)
@@ -99,22 +102,23 @@ func (v *visit) content(c contentRequest) error {
 	if found.Method != http.MethodGet {
 		settings.Method = found.Method
 	}
-	if err := found.Serve(v.w, v.r, v.style(c.layout, c.url, settings)); err != nil {
-		return v.absentInFrame(c, err)
+	if err := found.Serve(v.w, v.r, c.layout.style(c.url, settings)); err != nil {
+		return c.absentInFrame(err)
 	}
 	return nil
 }
 
 // rightPlace returns where a capture must be served for its own links and embeds to
 // be right, or "" if that is here.
-func (v *visit) rightPlace(c contentRequest, w replay.Wish, found *replay.Found) (string, error) {
+func (c contentRequest) rightPlace(w replay.Wish, found *replay.Found) (string, error) {
+	v := c.visit
 	l, u := c.layout, cmp.Or(found.Elsewhere(c.url), c.url)
 	if replay.IsNavigation(v.r) && found.Response.Status/100 != 3 {
 		u = atCapturedOrigin(u, found)
 		// A frame keeps its page's origin, unless its own embeds would be of a time before it.
 		if !w.Embed || found.Time.After(l.view.Captured) {
 			var err error
-			if l, err = v.layoutOf(found, l); err != nil {
+			if l, err = l.ofPage(v.ctx, v.finder, found); err != nil {
 				return "", err
 			}
 		}
@@ -127,17 +131,6 @@ func (v *visit) rightPlace(c contentRequest, w replay.Wish, found *replay.Found)
 		return address, nil
 	}
 	return "", nil
-}
-
-// layoutOf keeps the view, and with it the site's storage, for a page of the same harvest.
-func (v *visit) layoutOf(page *replay.Found, current layout) (layout, error) {
-	isSame, err := v.finder.SameHarvest(v.ctx, page.Entry, current.view.Captured)
-	if err != nil || isSame || page.Time.Equal(current.view.Captured) {
-		return current, err
-	}
-	view := current.view
-	view.Captured = page.Time
-	return v.moved(current, view), nil
 }
 
 // atCapturedOrigin gives u the scheme and host under which it was captured, which its scripts may insist on.
@@ -160,7 +153,8 @@ func exposedHeaders(found *replay.Found) string {
 }
 
 // font serves a request that has only a font pass.
-func (v *visit) font(c contentRequest) error {
+func (c contentRequest) font() error {
+	v := c.visit
 	found, err := v.finder.Nearest(v.ctx, replay.Wish{URL: c.url, When: timestamp.Instant(c.layout.view.Captured), Embed: true})
 	if absenceIn(err) != nil {
 		return errNoSession
@@ -171,81 +165,7 @@ func (v *visit) font(c contentRequest) error {
 	if !found.IsFont() {
 		return errNoSession
 	}
-	style := v.style(c.layout, c.url, pageSettings{})
+	style := c.layout.style(c.url, pageSettings{})
 	style.Original = true
 	return found.Serve(v.w, v.r, style)
-}
-
-// A frameNotice is a page of the archive's that stands in the frame in place of a capture.
-type frameNotice struct {
-	URL string
-	// Absent is nil while the reader is being logged in.
-	Absent *explanation
-}
-
-// absentInFrame shows an *Absence, and returns any other error.
-func (v *visit) absentInFrame(c contentRequest, cause error) error {
-	absence := absenceIn(cause)
-	if absence == nil {
-		return cause
-	}
-	v.noteDamage(absence)
-	if !replay.IsNavigation(v.r) {
-		return v.absentEmbed(absence)
-	}
-	e, err := v.explain(c.url, absence)
-	if err != nil {
-		return err
-	}
-	// The site's own scripts can read this page, so it names no other site.
-	if e.Fate != nil {
-		e.Fate.Via = ""
-	}
-	e.Last = nil // the banner has that link
-	e.Harvest = 0
-	if v.r.Method != http.MethodGet && v.r.Method != http.MethodHead {
-		e.Method = v.r.Method
-	}
-	return v.sendNotice(c.layout, c.url, statusOf(absence), v.settings(c.layout, c.url), e)
-}
-
-func (v *visit) absentEmbed(absence *replay.Absence) error {
-	switch {
-	case absence.Closed:
-		return refusal{statusOf(absence), "This address is closed."}
-	case absence.Damaged != nil:
-		v.w.Header().Set("Server-Timing", flawMark(flawDamaged))
-		return refusal{statusOf(absence), "The archive's record of this address is damaged."}
-	}
-	v.w.Header().Set("Server-Timing", flawMark(flawMissing))
-	return refusal{statusOf(absence), "The archive has no capture of this request."}
-}
-
-// askForLogin has the archive's page log the reader in, and load the frame again.
-func (v *visit) askForLogin(l layout, u *url.URL) error {
-	if !replay.IsNavigation(v.r) {
-		return errNoSession
-	}
-	v.w.Header().Set("Cache-Control", "no-store")
-	settings := v.settings(l, u)
-	settings.WantsLogin = true
-	return v.sendNotice(l, u, http.StatusForbidden, settings, nil)
-}
-
-func (v *visit) sendNotice(l layout, u *url.URL, status int, settings pageSettings, e *explanation) error {
-	page, err := execute(v, "frame-notice", frameNotice{URL: u.String(), Absent: e})
-	if err != nil {
-		return err
-	}
-	style := v.style(l, u, settings)
-	page = strings.Replace(page, "</title>", "</title>"+style.Additions().Head, 1)
-	v.sendInFrame(status, style.Policy+"; "+style.Sandbox, page)
-	return nil
-}
-
-func (v *visit) sendInFrame(status int, policy, page string) {
-	v.w.Header().Set("Content-Security-Policy", policy)
-	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	v.w.WriteHeader(status)
-	_, _ = io.WriteString(v.w, page) // the client has gone
 }

@@ -86,12 +86,12 @@ func (v *visit) archiveOrigins() []string {
 func canBeInPolicy(origin *url.URL) bool { return !strings.ContainsAny(origin.Host, "[_") }
 
 // sources returns what a policy must say to allow only some folders of this server.
-func (v *visit) sources(folders ...string) string {
-	if !canBeInPolicy(v.origin) {
+func sources(origin *url.URL, folders ...string) string {
+	if !canBeInPolicy(origin) {
 		return "'self'"
 	}
 	for i, folder := range folders {
-		folders[i] = v.origin.String() + folder
+		folders[i] = origin.String() + folder
 	}
 	return strings.Join(folders, " ")
 }

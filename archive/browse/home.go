@@ -98,7 +98,7 @@ func (v *visit) harvests() ([]harvest, error) {
 func (v *visit) addSeeds(h *harvest) error {
 	seeds, err := archivestore.Of(v.archive).Log.FirstSeeds(v.ctx, h.Harvest, listedSeeds+1)
 	h.MoreSeeds = len(seeds) > listedSeeds
-	h.Seeds = slices.DeleteFunc(seeds[:min(len(seeds), listedSeeds)], func(seed string) bool { return v.isClosed(seed, h.Started) })
+	h.Seeds = slices.DeleteFunc(seeds[:min(len(seeds), listedSeeds)], func(seed string) bool { return v.explainer.isClosed(seed, h.Started) })
 	return err
 }
 

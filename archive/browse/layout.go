@@ -1,6 +1,7 @@
 package browse
 
 import (
+	"context"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -20,29 +21,52 @@ const (
 	sandboxWithoutOrigin = sandboxFlags + " allow-same-site-none-cookies"
 )
 
+// layouts makes the layouts for one reader.
+type layouts struct {
+	// origin is the archive's own, and archiveOrigins all that may frame its content.
+	origin         *url.URL
+	archiveOrigins []string
+	// hosts is nil if the reader cannot be given any.
+	hosts       *replayHosts
+	sandboxPass string
+	scripts     *rewrite.ScriptCache
+}
+
 // A layout is where the sites of one view are served: on replay hosts, or else in
 // folders of the archive's own host, in a sandbox that gives them no origin.
 type layout struct {
+	all   *layouts
 	view  replayhost.View
 	hosts *replayHosts
 	// prefix is what an original URL follows if hosts is nil.
 	prefix string
 }
 
-func (v *visit) onHosts(view replayhost.View) layout {
-	return layout{view: view, hosts: v.hosts()}
+func (all *layouts) onHosts(view replayhost.View) layout {
+	return layout{all: all, view: view, hosts: all.hosts}
 }
 
-func (v *visit) inSandbox(view replayhost.View) layout {
-	return layout{view: view, prefix: v.origin.String() + "/view/" + v.sandboxPass + "/" + view.Token() + "/"}
+func (all *layouts) inSandbox(view replayhost.View) layout {
+	return layout{all: all, view: view, prefix: all.origin.String() + "/view/" + all.sandboxPass + "/" + view.Token() + "/"}
 }
 
 // moved returns the same kind of layout for another view.
-func (v *visit) moved(l layout, view replayhost.View) layout {
+func (l layout) moved(view replayhost.View) layout {
 	if l.hosts == nil {
-		return v.inSandbox(view)
+		return l.all.inSandbox(view)
 	}
-	return v.onHosts(view)
+	return l.all.onHosts(view)
+}
+
+// ofPage keeps the view, and with it the site's storage, for a page of the same harvest.
+func (l layout) ofPage(ctx context.Context, finder replay.Finder, page *replay.Found) (layout, error) {
+	isSame, err := finder.SameHarvest(ctx, page.Entry, l.view.Captured)
+	if err != nil || isSame || page.Time.Equal(l.view.Captured) {
+		return l, err
+	}
+	view := l.view
+	view.Captured = page.Time
+	return l.moved(view), nil
 }
 
 func (l layout) root(site *url.URL) string {
@@ -58,55 +82,55 @@ func (l layout) address(u *url.URL) string {
 }
 
 // pattern returns a regular expression for the URLs of this kind of layout, in any view.
-func (v *visit) pattern(l layout) string {
+func (l layout) pattern() string {
 	if l.hosts == nil {
-		return "^" + regexp.QuoteMeta(v.origin.String()+"/view/")
+		return "^" + regexp.QuoteMeta(l.all.origin.String()+"/view/")
 	}
 	return "^" + l.hosts.scheme + `://[0-9a-z-]+\.` + regexp.QuoteMeta(l.hosts.domain) + "/"
 }
 
 // modifiers returns those that lead from /web/ to this kind of layout.
-func (v *visit) modifiers(l layout) string {
+func (l layout) modifiers() string {
 	var all string
 	if l.view.NoScripts {
 		all += modifierNoScripts
 	}
-	if l.hosts == nil && v.hosts() != nil {
+	if l.hosts == nil && l.all.hosts != nil {
 		all += modifierSandbox
 	}
 	return all
 }
 
 func (v *visit) settings(l layout, u *url.URL) pageSettings {
-	s := pageSettings{URL: u.String(), Prefix: l.prefix, FontPass: v.fontPass()}
+	s := pageSettings{URL: u.String(), Prefix: l.prefix, FontPass: v.login.fontPass()}
 	if l.hosts != nil {
 		s.Scheme, s.Token, s.Domain = l.hosts.scheme, l.view.Token(), l.hosts.domain
 	}
 	// A browser that says where a document goes has been redirected already.
 	if v.r.Header.Get("Sec-Fetch-Dest") == "" {
-		s.Address = v.origin.String() + v.webPath(l, l.view.Asked, u)
+		s.Address = v.origin.String() + l.webPath(l.view.Asked, u)
 	}
 	return s
 }
 
-func (v *visit) webPath(l layout, stamp string, u *url.URL) string {
-	return "/web/" + stamp + v.modifiers(l) + "/" + u.String()
+func (l layout) webPath(stamp string, u *url.URL) string {
+	return "/web/" + stamp + l.modifiers() + "/" + u.String()
 }
 
 // style returns how to serve a capture of u. It can load only other archived content.
-func (v *visit) style(l layout, u *url.URL, settings pageSettings) replay.Style {
+func (l layout) style(u *url.URL, settings pageSettings) replay.Style {
 	s := replay.Style{
-		Rewriter:    rewrite.Rewriter{Base: u, Root: l.root, InFolders: l.hosts == nil, FontPass: settings.FontPass, NoScripts: l.view.NoScripts, Scripts: v.scripts},
+		Rewriter:    rewrite.Rewriter{Base: u, Root: l.root, InFolders: l.hosts == nil, FontPass: settings.FontPass, NoScripts: l.view.NoScripts, Scripts: l.all.scripts},
 		WorkerStart: settings.workerStart,
 	}
 	// The script's URL is absolute, as a base element may come before it in a srcdoc.
-	scriptHost := v.origin.String()
+	scriptHost := l.all.origin.String()
 	if l.hosts == nil {
-		s.Policy = contentPolicy(v.sources("/view/", pageScriptPath))
+		s.Policy = contentPolicy(sources(l.all.origin, "/view/", pageScriptPath))
 		s.Sandbox = sandboxWithoutOrigin
 	} else {
 		scriptHost = l.root(u)
-		s.Policy = contentPolicy(l.hosts.source()) + "; frame-ancestors " + l.hosts.source() + " " + strings.Join(v.archiveOrigins(), " ")
+		s.Policy = contentPolicy(l.hosts.source()) + "; frame-ancestors " + l.hosts.source() + " " + strings.Join(l.all.archiveOrigins, " ")
 		s.Sandbox = sandboxWithOrigin
 	}
 	if l.view.NoScripts {

@@ -54,26 +54,38 @@ func loadUsers(file string) (*users, error) {
 	return u, nil
 }
 
-func (h *Handler) sign(parts ...string) string {
-	mac := hmac.New(sha256.New, h.secret)
+func (l *login) sign(parts ...string) string {
+	mac := hmac.New(sha256.New, l.secret)
 	fmt.Fprintf(mac, "%q", parts)
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
-func (v *visit) hasPassword() bool {
-	name, password, given := v.r.BasicAuth()
-	if !given || !v.users.admit(name, password, v.sign("login", name, password)) {
+// A login is who has made one request.
+type login struct {
+	w http.ResponseWriter
+	r *http.Request
+	// users is nil if the archive has no logins.
+	users *users
+	// secret keys the memory of right passwords.
+	secret []byte
+	// user is set once a password or a cookie has been accepted.
+	user string
+}
+
+func (l *login) hasPassword() bool {
+	name, password, given := l.r.BasicAuth()
+	if !given || !l.users.admit(name, password, l.sign("login", name, password)) {
 		return false
 	}
-	v.user = name
+	l.user = name
 	return true
 }
 
-func (v *visit) requireLogin() error {
-	if v.users == nil || v.hasPassword() {
+func (l *login) requireLogin() error {
+	if l.users == nil || l.hasPassword() {
 		return nil
 	}
-	v.w.Header().Set("WWW-Authenticate", `Basic realm="Web archive", charset="UTF-8"`)
+	l.w.Header().Set("WWW-Authenticate", `Basic realm="Web archive", charset="UTF-8"`)
 	return refusal{http.StatusUnauthorized, "This archive is open only to its approved users. Load the page again to log in."}
 }
 

@@ -20,16 +20,19 @@ func httpDate(t time.Time) string { return t.UTC().Format(http.TimeFormat) }
 
 func originalLink(address string) string { return "<" + address + `>; rel="original"` }
 
-func (v *visit) timeGateLink(address string) string {
-	return fmt.Sprintf(`<%s/web/%s>; rel="timegate"`, v.origin, address)
+// mementoLinks writes the links to one archive.
+type mementoLinks struct{ origin *url.URL }
+
+func (m mementoLinks) timeGateLink(address string) string {
+	return fmt.Sprintf(`<%s/web/%s>; rel="timegate"`, m.origin, address)
 }
 
-func (v *visit) timeMapLink(address, rel string) string {
-	return fmt.Sprintf(`<%s/web/timemap/link/%s>; rel="%s"; type="%s"`, v.origin, address, rel, linkFormat)
+func (m mementoLinks) timeMapLink(address, rel string) string {
+	return fmt.Sprintf(`<%s/web/timemap/link/%s>; rel="%s"; type="%s"`, m.origin, address, rel, linkFormat)
 }
 
-func (v *visit) mementoLink(e archive.Entry, next *archive.Entry, rel string) string {
-	return fmt.Sprintf(`<%s/web/%s/%s>; rel="%smemento"; datetime="%s"`, v.origin, stampOf(e, next), addressOf(e), rel, httpDate(e.Time))
+func (m mementoLinks) mementoLink(e archive.Entry, next *archive.Entry, rel string) string {
+	return fmt.Sprintf(`<%s/web/%s/%s>; rel="%smemento"; datetime="%s"`, m.origin, stampOf(e, next), addressOf(e), rel, httpDate(e.Time))
 }
 
 func (v *visit) describeMemento(w wish, found *replay.Found) {
@@ -43,12 +46,12 @@ func (v *visit) describeMemento(w wish, found *replay.Found) {
 
 func (v *visit) describeEntry(original *url.URL, e archive.Entry, previous, next *archive.Entry) {
 	address := original.String()
-	all := []string{originalLink(address), v.timeGateLink(address), v.timeMapLink(address, "timemap"), v.mementoLink(e, next, "")}
+	all := []string{originalLink(address), v.links.timeGateLink(address), v.links.timeMapLink(address, "timemap"), v.links.mementoLink(e, next, "")}
 	if previous != nil && previous.Kind.HasPayload() {
-		all = append(all, v.mementoLink(*previous, &e, "prev "))
+		all = append(all, v.links.mementoLink(*previous, &e, "prev "))
 	}
 	if next != nil && next.Kind.HasPayload() {
-		all = append(all, v.mementoLink(*next, nil, "next "))
+		all = append(all, v.links.mementoLink(*next, nil, "next "))
 	}
 	v.w.Header().Set("Link", strings.Join(all, ", "))
 	v.w.Header().Set("Memento-Datetime", httpDate(e.Time))
@@ -60,7 +63,7 @@ func (v *visit) timeGate(target string) error {
 		return err
 	}
 	v.w.Header().Set("Vary", "accept-datetime")
-	v.w.Header().Set("Link", originalLink(u.String())+", "+v.timeMapLink(u.String(), "timemap"))
+	v.w.Header().Set("Link", originalLink(u.String())+", "+v.links.timeMapLink(u.String(), "timemap"))
 	wanted := time.Now()
 	if text := v.r.Header.Get("Accept-Datetime"); text != "" {
 		if wanted, err = time.Parse(http.TimeFormat, text); err != nil {

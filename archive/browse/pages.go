@@ -65,7 +65,7 @@ func render[Page any](v *visit, status int, name string, page Page) error {
 	}
 	// 'self' would take in archived scripts too.
 	policy := fmt.Sprintf("default-src 'none'; style-src %[1]s; script-src %[1]s; img-src %[1]s; connect-src %s; form-action 'self'; base-uri 'none'",
-		v.sources("/assets/"), v.sources("/campaigns"))
+		sources(v.origin, "/assets/"), sources(v.origin, "/campaigns"))
 	v.sendPage(status, policy, []byte(text))
 	return nil
 }

@@ -32,7 +32,7 @@ func (v *visit) recordAt(w wish) (*archive.Metadata, error) {
 		if err != nil {
 			return nil, err
 		}
-		isShown := e.Kind == archive.KindMetadata && !v.isClosed(e.URL, e.Time)
+		isShown := e.Kind == archive.KindMetadata && !v.explainer.isClosed(e.URL, e.Time)
 		if isShown && (chosen == nil || !e.Time.After(w.When.Last)) {
 			chosen = &e
 		}

@@ -18,7 +18,7 @@ func (v *visit) replayHost(label string) error {
 	if err != nil {
 		return err
 	}
-	l := v.onHosts(name.View)
+	l := v.layouts.onHosts(name.View)
 	if l.hosts == nil {
 		return refusal{http.StatusMisdirectedRequest, "The archive has no replay hosts at this address."}
 	}
@@ -45,22 +45,22 @@ func (v *visit) replayHost(label string) error {
 	if reader != nil && v.allowCORS() {
 		return nil
 	}
-	request := contentRequest{layout: l, url: u, check: func(found *replay.Found) { v.limitCORS(found, u, reader) }}
+	request := contentRequest{visit: v, layout: l, url: u, check: func(found *replay.Found) { v.limitCORS(found, u, reader) }}
 	switch {
 	case v.r.Header.Get("Sec-Fetch-Dest") == "document":
-		return v.redirect(v.webPath(l, l.view.Asked, u)) // a link that was opened in a tab, or sent to a friend
-	case v.hasSession():
+		return v.redirect(l.webPath(l.view.Asked, u)) // a link that was opened in a tab, or sent to a friend
+	case v.login.hasSession():
 		header.Set("Cross-Origin-Resource-Policy", "same-site")
-		return v.content(request)
-	case v.users.holderOf(fontPass, forFonts) != "":
-		return v.font(request)
+		return request.content()
+	case v.login.users.holderOf(fontPass, forFonts) != "":
+		return request.font()
 	}
 	return v.askForLogin(l, u)
 }
 
 // unknownSite answers for a host name that was too long to encode, and is in no capture.
 func (v *visit) unknownSite(l layout) error {
-	if !v.hasSession() {
+	if !v.login.hasSession() {
 		return errNoSession
 	}
 	v.w.Header().Set("Server-Timing", flawMark(flawMissing))

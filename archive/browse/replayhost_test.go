@@ -33,7 +33,7 @@ func TestAReplayHostServesOneSiteAtItsTruePaths(t *testing.T) {
 		at(site, 200, "\n\n<title>Town</title><p>The levee", `href="http://b.test/"`).as("empty"),
 		at(site+"dir/?q", 302, "Location: /web/200503/http://a.test/dir/?q").asBrowser(),
 		at(site+"moved", 301, "Location: "+site+"dir/#a%20b").as("iframe"),
-		at(site+"script", 200, "\n\n"+script).as("script"),
+		at(site+"script", 200, "\n\n"+script, "; sandbox").as("script"),
 		at(site+"script", 200, "\n\n"+script),
 		at(site+"font", 200, "\n\n"+font).as("font"),
 		at(site+"font", 200, "\n\n"+font),

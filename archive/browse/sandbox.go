@@ -32,9 +32,9 @@ func (v *visit) sandbox(path string) error {
 	if err != nil {
 		return err
 	}
-	l := v.inSandbox(view)
+	l := v.layouts.inSandbox(view)
 	if v.r.Header.Get("Sec-Fetch-Dest") == "document" {
-		return v.redirect(v.webPath(l, view.Asked, u)) // a link that was opened in a tab, or sent to a friend
+		return v.redirect(l.webPath(view.Asked, u)) // a link that was opened in a tab, or sent to a friend
 	}
 	if !hmac.Equal([]byte(pass), []byte(v.sandboxPass)) {
 		l.prefix = strings.Replace(l.prefix, v.sandboxPass, url.PathEscape(pass), 1) // the right one is not told
@@ -44,12 +44,12 @@ func (v *visit) sandbox(path string) error {
 	if v.r.Header.Get("Origin") == "null" && v.allowCORS() {
 		return nil
 	}
-	request := contentRequest{layout: l, url: u, check: func(*replay.Found) {}}
-	if v.users != nil && v.users.holderOf(fontPass, forFonts) != "" {
-		return v.font(request)
+	request := contentRequest{visit: v, layout: l, url: u, check: func(*replay.Found) {}}
+	if v.login.users != nil && v.login.users.holderOf(fontPass, forFonts) != "" {
+		return request.font()
 	}
-	if err := v.requireLogin(); err != nil {
+	if err := v.login.requireLogin(); err != nil {
 		return err
 	}
-	return v.content(request)
+	return request.content()
 }

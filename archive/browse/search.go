@@ -224,7 +224,7 @@ func (v *visit) skipped() error {
 			return err
 		} else if p.More = len(p.Skipped) == listedSkips; p.More {
 			break
-		} else if !v.isClosed(s.URL, s.Time) {
+		} else if !v.explainer.isClosed(s.URL, s.Time) {
 			p.Skipped = append(p.Skipped, s)
 		}
 	}

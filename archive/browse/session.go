@@ -57,39 +57,39 @@ func (u *users) holderOf(ticket string, use purpose) string {
 }
 
 // session gives the archive's page a ticket.
-func (v *visit) session() error {
-	if v.users == nil {
+func (l *login) session() error {
+	if l.users == nil {
 		return refusal{http.StatusNotFound, "This archive has no logins."}
 	}
-	header := v.w.Header()
+	header := l.w.Header()
 	header.Set("Content-Type", "application/octet-stream")
 	header.Set("Cache-Control", "no-store")
 	header.Set("Cross-Origin-Resource-Policy", "same-origin")
 	header.Set("X-Content-Type-Options", "nosniff")
-	_, _ = io.WriteString(v.w, v.users.ticket(v.user, forReplay, time.Now())) // the client has gone
+	_, _ = io.WriteString(l.w, l.users.ticket(l.user, forReplay, time.Now())) // the client has gone
 	return nil
 }
 
 // hasSession reports whether the request to a replay host may be answered, and notes its user.
-func (v *visit) hasSession() bool {
-	if v.users == nil {
+func (l *login) hasSession() bool {
+	if l.users == nil {
 		return true
 	}
 	// An archived script may have set another cookie of that name.
-	for _, cookie := range v.r.CookiesNamed(sessionCookie) {
-		if v.user = v.users.holderOf(cookie.Value, forReplay); v.user != "" {
+	for _, cookie := range l.r.CookiesNamed(sessionCookie) {
+		if l.user = l.users.holderOf(cookie.Value, forReplay); l.user != "" {
 			return true
 		}
 	}
-	return v.hasPassword()
+	return l.hasPassword()
 }
 
 // fontPass is empty if the archive has no logins.
-func (v *visit) fontPass() string {
-	if v.user == "" {
+func (l *login) fontPass() string {
+	if l.user == "" {
 		return ""
 	}
-	return v.users.ticket(v.user, forFonts, time.Now())
+	return l.users.ticket(l.user, forFonts, time.Now())
 }
 
 // logInOnReplayHost takes a ticket by POST, and tells by GET whether the browser has kept it.
@@ -99,15 +99,15 @@ func (v *visit) logInOnReplayHost() error {
 		v.w.Header().Set("Access-Control-Allow-Credentials", "true")
 	}
 	v.w.Header().Set("Cache-Control", "no-store")
-	if v.r.Method != http.MethodPost || v.users == nil {
-		if !v.hasSession() {
+	if v.r.Method != http.MethodPost || v.login.users == nil {
+		if !v.login.hasSession() {
 			return errNoSession
 		}
 		v.w.WriteHeader(http.StatusNoContent)
 		return nil
 	}
 	ticket, err := io.ReadAll(io.LimitReader(v.r.Body, 1024))
-	if err != nil || v.users.holderOf(string(ticket), forReplay) == "" {
+	if err != nil || v.login.users.holderOf(string(ticket), forReplay) == "" {
 		return errNoSession
 	}
 	cookie := &http.Cookie{Name: sessionCookie, Value: string(ticket), Domain: v.replayDomain, Path: "/", HttpOnly: true}

@@ -44,8 +44,8 @@ func (v *visit) sendTimeMap(u *url.URL) error {
 	v.w.Header().Set("Content-Type", linkFormat)
 	out := bufio.NewWriter(v.w)
 	address := u.String()
-	fmt.Fprintf(out, "%s,\n%s; from=%q; until=%q,\n%s,\n", originalLink(address), v.timeMapLink(address, "self"),
-		httpDate(first.Time), httpDate(last.Time), v.timeGateLink(address))
+	fmt.Fprintf(out, "%s,\n%s; from=%q; until=%q,\n%s,\n", originalLink(address), v.links.timeMapLink(address, "self"),
+		httpDate(first.Time), httpDate(last.Time), v.links.timeGateLink(address))
 
 	// A memento waits for the next one, which decides how precise its timestamp must be.
 	var waiting *archive.Entry
@@ -59,7 +59,7 @@ func (v *visit) sendTimeMap(u *url.URL) error {
 			continue
 		}
 		if waiting != nil {
-			if _, err := out.WriteString(v.mementoLink(*waiting, &e, rel) + ",\n"); err != nil {
+			if _, err := out.WriteString(v.links.mementoLink(*waiting, &e, rel) + ",\n"); err != nil {
 				return nil // the client has gone
 			}
 			rel = ""
@@ -67,7 +67,7 @@ func (v *visit) sendTimeMap(u *url.URL) error {
 		waiting = &e
 	}
 	if waiting != nil {
-		fmt.Fprintln(out, v.mementoLink(*waiting, nil, rel+"last "))
+		fmt.Fprintln(out, v.links.mementoLink(*waiting, nil, rel+"last "))
 	}
 	_ = out.Flush() // the client has gone
 	return nil

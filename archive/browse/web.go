@@ -110,7 +110,7 @@ func (v *visit) unframedStyle(w wish, found *replay.Found, prefix string) replay
 	style := replay.Style{
 		Rewriter:    rewrite.Rewriter{Base: w.URL, Root: root, InFolders: true, Scripts: v.scripts},
 		Original:    w.Literal,
-		Policy:      contentPolicy(v.sources("/web/", pageScriptPath)),
+		Policy:      contentPolicy(sources(v.origin, "/web/", pageScriptPath)),
 		Sandbox:     sandboxWithoutOrigin,
 		WorkerStart: settings.workerStart,
 		Additions: func() rewrite.Additions {

@@ -47,6 +47,13 @@ func isOpaque(r *http.Request) bool {
 	return false
 }
 
+// isInert reports whether a type can run nothing as a document, should a cache ever serve it as one.
+func isInert(contentType string) bool {
+	mime := format.Essence(contentType)
+	isPicture := strings.HasPrefix(mime, "image/") && !strings.Contains(mime, "xml")
+	return (isPicture || mime == "text/css" || isScriptType(mime)) && !strings.Contains(contentType, ",")
+}
+
 func isScriptType(mime string) bool {
 	return strings.HasSuffix(mime, "javascript") || strings.HasSuffix(mime, "ecmascript")
 }

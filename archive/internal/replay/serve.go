@@ -61,7 +61,7 @@ func (f *Found) Serve(w http.ResponseWriter, r *http.Request, s Style) error {
 		header.Set("Content-Security-Policy", s.Policy)
 		header.Set("X-Content-Type-Options", "nosniff")
 	}
-	if isOpaque(r) {
+	if isOpaque(r) && isInert(contentType) {
 		header.Del("Content-Security-Policy")
 	}
 	if body == nil {

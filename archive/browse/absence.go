@@ -3,7 +3,6 @@ package browse
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -16,11 +15,6 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/archive/surt"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
-
-func absenceIn(err error) *replay.Absence {
-	absence, _ := errors.AsType[*replay.Absence](err)
-	return absence
-}
 
 func statusOf(a *replay.Absence) int {
 	switch {
@@ -103,7 +97,7 @@ func (x explainer) departureOf(e archive.Entry) *departure {
 
 // absent shows an *Absence, and returns any other error.
 func (v *visit) absent(w wish, err error) error {
-	absence := absenceIn(err)
+	absence := replay.AbsenceIn(err)
 	if absence == nil {
 		return err
 	}

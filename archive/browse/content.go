@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sheaf-archive/sheaf/archive/internal/replay"
+	"github.com/sheaf-archive/sheaf/archive/internal/replayhost"
 	"github.com/sheaf-archive/sheaf/archive/internal/rewrite"
 	"github.com/sheaf-archive/sheaf/archive/internal/timestamp"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
@@ -43,8 +44,8 @@ type contentRequest struct {
 	visit  *visit
 	layout layout
 	url    *url.URL
-	// check may change the answer's headers once the capture is known.
-	check func(*replay.Found)
+	// reader is the archived site whose script asks, or nil.
+	reader *replayhost.Name
 }
 
 // isLink reports whether the reader has chosen to go there. Whatever a page loads by itself is an embed.
@@ -96,7 +97,7 @@ func (c contentRequest) content() error {
 	if header.Get("Access-Control-Allow-Origin") != "" {
 		header.Set("Access-Control-Expose-Headers", exposedHeaders(found))
 	}
-	c.check(found)
+	v.limitCORS(found, c.url, c.reader)
 	settings := v.settings(c.layout, c.url)
 	settings.Stamp = timestamp.Precise(found.Time)
 	if found.Method != http.MethodGet {
@@ -156,7 +157,7 @@ func exposedHeaders(found *replay.Found) string {
 func (c contentRequest) font() error {
 	v := c.visit
 	found, err := v.finder.Nearest(v.ctx, replay.Wish{URL: c.url, When: timestamp.Instant(c.layout.view.Captured), Embed: true})
-	if absenceIn(err) != nil {
+	if replay.AbsenceIn(err) != nil {
 		return errNoSession
 	} else if err != nil {
 		return err

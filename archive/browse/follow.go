@@ -21,7 +21,7 @@ func (v *visit) parseFrameURL(address string) (layout, *url.URL, error) {
 		return v.layouts.inSandbox(view), u, err
 	}
 	errUnknown := badRequest("%q is not the address of archived content.", address)
-	hosts := v.hosts()
+	hosts := v.layouts.hosts
 	inFrame, err := weburl.Parse(address)
 	if hosts == nil || err != nil {
 		return layout{}, nil, errUnknown
@@ -66,7 +66,7 @@ func (v *visit) bannerOnly() error {
 func (m bannerMaker) bannerOfDocument(l layout, loaded, current *url.URL, when timestamp.Period) (banner, error) {
 	isRoute := current.String() != loaded.String()
 	loaded, found, err := m.throughRedirects(loaded, when)
-	if absence := absenceIn(err); absence != nil {
+	if absence := replay.AbsenceIn(err); absence != nil {
 		return m.bannerOfAbsence(l, loaded, absence)
 	} else if err != nil {
 		return banner{}, err
@@ -107,7 +107,7 @@ func (m bannerMaker) throughRedirects(u *url.URL, when timestamp.Period) (*url.U
 // be cited as it is only if the same harvest captured it too.
 func (m bannerMaker) bannerOfRoute(l layout, loaded, route *url.URL, page *replay.Found) (banner, error) {
 	own, err := m.finder.Nearest(m.ctx, replay.Wish{URL: route, When: timestamp.Instant(page.Time)})
-	if err != nil && absenceIn(err) == nil {
+	if err != nil && replay.AbsenceIn(err) == nil {
 		return banner{}, err
 	}
 	if err == nil {

@@ -27,7 +27,7 @@ func (v *visit) frame(w wish, found *replay.Found) error {
 	l := v.layouts.inSandbox(view)
 	frames := sources(v.origin, "/view/")
 	requests := sources(v.origin, "/banner", "/session")
-	if hosts := v.hosts(); hosts != nil && !w.has(modifierSandbox) {
+	if hosts := v.layouts.hosts; hosts != nil && !w.has(modifierSandbox) {
 		l = v.layouts.onHosts(view)
 		frames = hosts.source()
 		requests += " " + hosts.source()

@@ -130,7 +130,7 @@ func (l layout) style(u *url.URL, settings pageSettings) replay.Style {
 		s.Sandbox = sandboxWithoutOrigin
 	} else {
 		scriptHost = l.root(u)
-		s.Policy = contentPolicy(l.hosts.source()) + "; frame-ancestors " + l.hosts.source() + " " + strings.Join(l.all.archiveOrigins, " ")
+		s.Policy = contentPolicy(l.hosts.source()) + "; frame-ancestors " + l.ancestors()
 		s.Sandbox = sandboxWithOrigin
 	}
 	if l.view.NoScripts {
@@ -138,6 +138,11 @@ func (l layout) style(u *url.URL, settings pageSettings) replay.Style {
 	}
 	s.Additions = func() rewrite.Additions { return rewrite.Additions{Head: settings.element(scriptHost)} }
 	return s
+}
+
+// ancestors returns the origins that may frame a replay host, as a policy names them.
+func (l layout) ancestors() string {
+	return l.hosts.source() + " " + strings.Join(l.all.archiveOrigins, " ")
 }
 
 // contentPolicy lets archived content load nothing but from some sources.

@@ -74,7 +74,7 @@ func (v *visit) timeGate(target string) error {
 	w := wish{Wish: replay.Wish{URL: u, When: timestamp.Period{First: wanted, Last: wanted.Add(time.Second - time.Microsecond)}}, stamp: timestamp.Format(wanted)}
 	found, err := v.finder.Nearest(v.ctx, w.Wish)
 	// A page that has gone still has its mementos, and the banner says that it went.
-	if absence := absenceIn(err); absence != nil && absence.Last != nil {
+	if absence := replay.AbsenceIn(err); absence != nil && absence.Last != nil {
 		return v.redirect("/web/" + stampOf(*absence.Last, absence.Gone) + "/" + addressOf(*absence.Last))
 	} else if err != nil {
 		return v.absent(w, err)

@@ -19,7 +19,7 @@ type frameNotice struct {
 // absentInFrame shows an *Absence, and returns any other error.
 func (c contentRequest) absentInFrame(cause error) error {
 	v := c.visit
-	absence := absenceIn(cause)
+	absence := replay.AbsenceIn(cause)
 	if absence == nil {
 		return cause
 	}

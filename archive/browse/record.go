@@ -2,12 +2,13 @@ package browse
 
 import (
 	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/archive/internal/replay"
 )
 
 // recordOrAbsent shows a repository's record, to which a search may lead, if the
 // URL has one in place of a capture. It is sent as text, so nothing in it can run.
 func (v *visit) recordOrAbsent(w wish, cause error) error {
-	if absence := absenceIn(cause); absence == nil || absence.Closed {
+	if absence := replay.AbsenceIn(cause); absence == nil || absence.Closed {
 		return v.absent(w, cause)
 	}
 	record, err := v.recordAt(w)

@@ -45,7 +45,7 @@ func (v *visit) replayHost(label string) error {
 	if reader != nil && v.allowCORS() {
 		return nil
 	}
-	request := contentRequest{visit: v, layout: l, url: u, check: func(found *replay.Found) { v.limitCORS(found, u, reader) }}
+	request := contentRequest{visit: v, layout: l, url: u, reader: reader}
 	switch {
 	case v.r.Header.Get("Sec-Fetch-Dest") == "document":
 		return v.redirect(l.webPath(l.view.Asked, u)) // a link that was opened in a tab, or sent to a friend
@@ -71,7 +71,7 @@ func (v *visit) unknownSite(l layout) error {
 	if err != nil {
 		return err
 	}
-	ancestors := strings.Join(append(v.archiveOrigins(), l.hosts.source()), " ")
+	ancestors := l.ancestors()
 	v.sendInFrame(http.StatusNotFound, "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors "+ancestors, page)
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/archive/internal/replay"
 	"github.com/sheaf-archive/sheaf/archive/internal/replayhost"
 )
 
@@ -44,7 +43,7 @@ func (v *visit) sandbox(path string) error {
 	if v.r.Header.Get("Origin") == "null" && v.allowCORS() {
 		return nil
 	}
-	request := contentRequest{visit: v, layout: l, url: u, check: func(*replay.Found) {}}
+	request := contentRequest{visit: v, layout: l, url: u}
 	if v.login.users != nil && v.login.users.holderOf(fontPass, forFonts) != "" {
 		return request.font()
 	}

@@ -94,7 +94,7 @@ func (l *login) fontPass() string {
 
 // logInOnReplayHost takes a ticket by POST, and tells by GET whether the browser has kept it.
 func (v *visit) logInOnReplayHost() error {
-	if origin := v.r.Header.Get("Origin"); slices.Contains(v.archiveOrigins(), origin) {
+	if origin := v.r.Header.Get("Origin"); slices.Contains(v.layouts.archiveOrigins, origin) {
 		v.w.Header().Set("Access-Control-Allow-Origin", origin)
 		v.w.Header().Set("Access-Control-Allow-Credentials", "true")
 	}

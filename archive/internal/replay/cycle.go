@@ -117,7 +117,7 @@ func (f Finder) exitAt(ctx context.Context, w Wish, h hop) (*Found, error) {
 	s := f.newSearch(w)
 	s.avoid = h.to
 	exit, err := s.run(ctx)
-	if absence := absenceIn(err); absence != nil && absence.Damaged == nil {
+	if absence := AbsenceIn(err); absence != nil && absence.Damaged == nil {
 		return nil, nil
 	}
 	if err == nil && exit.Response.Status >= http.StatusInternalServerError {

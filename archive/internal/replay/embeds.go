@@ -70,7 +70,7 @@ func (s *embedSurvey) enqueue(embeds []*url.URL) {
 // check counts one embed, and queues those of a style sheet.
 func (s *embedSurvey) check(ctx context.Context, embed *url.URL) error {
 	found, err := s.follow(ctx, embed)
-	if absence := absenceIn(err); absence != nil {
+	if absence := AbsenceIn(err); absence != nil {
 		s.countAbsent(embed, absence)
 		return nil
 	}

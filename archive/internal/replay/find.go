@@ -111,14 +111,15 @@ func (f Finder) closure(u *url.URL) *Absence {
 	return &Absence{Closed: true, Opens: opens}
 }
 
-func absenceIn(err error) *Absence {
+// AbsenceIn returns nil for any other error.
+func AbsenceIn(err error) *Absence {
 	absence, _ := errors.AsType[*Absence](err)
 	return absence
 }
 
 // unlessAbsence returns nil for an *Absence.
 func unlessAbsence(err error) error {
-	if _, isAbsent := errors.AsType[*Absence](err); isAbsent {
+	if AbsenceIn(err) != nil {
 		return nil
 	}
 	return err

@@ -44,7 +44,7 @@ func (s *search) run(ctx context.Context) (*Found, error) {
 			continue
 		}
 		found, err := s.find(ctx, m)
-		switch absence := absenceIn(err); {
+		switch absence := AbsenceIn(err); {
 		case absence != nil && !m.isSettledBy(absence):
 		case err != nil || found.Approximation != LaterHarvest:
 			later.discard()

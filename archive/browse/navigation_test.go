@@ -32,7 +32,7 @@ func TestTheAddressAndTheBannerFollowTheReader(t *testing.T) {
 		page{URL: "http://a.test/app/", Body: router},
 		page{URL: "http://a.test/frames", Body: `<frameset cols="50%,50%"><frame src="menu"><frame name=main src="find?q=x"></frameset>`},
 		page{URL: "http://a.test/menu", Body: `<a href="inner" target=main>a sibling</a> <a href="javascript:void(parent.main.location = '/inner')">by script</a> <a href="/" target=_top>the top</a>
-			<a href="/moved" target=main>a PDF</a>`},
+			<a href="/moved" target=main>a PDF</a> <a href="/dot.svg" target=main>an image</a>`},
 		page{URL: "http://a.test/framed", Body: `<iframe src="/advert"></iframe><iframe src="/list"></iframe><script>document.querySelector("[src='/list']").contentWindow.name</script>`},
 		page{URL: "http://a.test/advert", Body: `<meta http-equiv=refresh content="0; url=/find?q=x">`},
 		page{URL: "http://a.test/list", Body: `<a href="/inner">within</a>`},
@@ -116,6 +116,12 @@ func TestTheAddressAndTheBannerFollowTheReader(t *testing.T) {
 		tab := r.tab(t, "/web/2005/a.test/frames")
 		tab.ClickText("a PDF")
 		awaitPlace(tab, stamp, "http://b.test/minutes.pdf")
+	})
+
+	t.Run("an image in a frameset", func(t *testing.T) {
+		tab := r.tab(t, "/web/2005/a.test/frames")
+		tab.ClickText("an image")
+		awaitPlace(tab, stamp, "http://a.test/dot.svg")
 	})
 
 	t.Run("an inline frame", func(t *testing.T) {

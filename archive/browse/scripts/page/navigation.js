@@ -90,9 +90,10 @@ onOrder("go", ({ url, target }) => go(String(url), target));
 
 const targetOf = (element) => realGetAttribute.call(element, "target") ?? document.querySelector("base[target]")?.target ?? "";
 
-async function hasPDF(url) {
+// typeAt returns the type of a capture, or "" if there is none or it is another site's page.
+async function typeAt(url) {
   const reply = await fetch(url, { method: "HEAD" }).catch(() => null);
-  return /^application\/pdf/i.test(reply?.headers.get("Content-Type"));
+  return reply?.ok ? reply.headers.get("Content-Type") : "";
 }
 
 function followLink(event) {
@@ -105,9 +106,9 @@ function followLink(event) {
   const target = targetOf(link);
   const isForInnerFrame = target !== "_blank" && (self !== pageTop || frameNamed(target)) && url.split("#")[0] !== realLocation.href.split("#")[0];
   if (isForInnerFrame) {
-    // Only the outermost frame can show a PDF.
+    // Only the outermost frame can show a PDF, or have the address follow it to a file that is not HTML.
     event.preventDefault();
-    hasPDF(url).then((isPDF) => go(url, isPDF ? "_top" : target));
+    typeAt(url).then((type) => go(url, !type || /html/i.test(type) ? target : "_top"));
   } else if (target || replayed(reference) !== reference) {
     event.preventDefault();
     go(url, target);

@@ -8,7 +8,7 @@ let toldPDFs = "[]";
 
 async function askType(url) {
   isPDF.set(url, false);
-  isPDF.set(url, await hasPDF(url));
+  isPDF.set(url, /^application\/pdf/i.test(await typeAt(url)));
 }
 
 function pdfIn(element) {

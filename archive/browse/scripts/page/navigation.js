@@ -25,6 +25,11 @@ for (const name of ["pushState", "replaceState"]) {
   wrapResult(History.prototype, name, announce);
 }
 
+// A frame in another process may load before it has a size, and then cannot scroll to its fragment.
+if (isFramed && self === pageTop && innerHeight === 0) {
+  addEventListener("resize", () => document.querySelector(":target")?.scrollIntoView(), { once: true });
+}
+
 // A page that was opened in a tab of its own belongs under the banner.
 if (!isFramed && settings.address) realLocation.replace(settings.address + realLocation.hash);
 

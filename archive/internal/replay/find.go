@@ -119,7 +119,7 @@ func AbsenceIn(err error) *Absence {
 
 // unlessAbsence returns nil for an *Absence.
 func unlessAbsence(err error) error {
-	if AbsenceIn(err) != nil {
+	if _, isAbsent := errors.AsType[*Absence](err); isAbsent {
 		return nil
 	}
 	return err

@@ -59,7 +59,8 @@ func rowOf(fields *gowarc.WarcFields, block io.Reader) recordRow {
 		concurrent: warc.ConcurrentIDs(fields),
 	}
 	if r.url != "" {
-		r.key = surt.Key(r.url)
+		page, _ := RenderedPage(r.url)
+		r.key = surt.Key(page)
 	}
 	if r.isRequest {
 		r.request = requestKeyOf(block)

@@ -1,34 +1,27 @@
-// Package access reads the list of URLs that an archive keeps closed.
+// Package access says what an archive keeps closed.
 //
-// Each line is a URL prefix, or *.DOMAIN, and then perhaps the end of an embargo:
+// A closure is stored in the archive by [Close] and lifted by [Reopen], or it is a
+// line of a blocklist, which [Load] reads. Either way it becomes a part of some [Rules].
 //
-//	example.org/staff/                    # blocked
-//	*.example.net      until 2030-01-01   # closed until that day
-//	news.example.com/  for 365d           # each capture is closed for that long
-//
-// Prefixes are compared as SURT keys, so scheme, www, letter case and escapes do
-// not get round them.
+// URLs are compared as SURT keys, so scheme, www, letter case and escapes do not get
+// round a closure.
 package access
 
 import (
-	"errors"
-	"fmt"
-	"io"
-	"os"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/surt"
-	"github.com/sheaf-archive/sheaf/internal/cli/duration"
-	"github.com/sheaf-archive/sheaf/internal/content/charsets"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
 var (
-	comment  = regexp.MustCompile(`(?:^|\s)#.*`)
-	hostName = regexp.MustCompile(`^(?:[\w.-]+|[[:xdigit:]:.]+)$`)
+	urlInText = regexp.MustCompile(`(?i)https?://[^\s"<>]+`)
+	// In the value of a Link or Refresh header.
+	referenceInHeader = regexp.MustCompile(`(?i)<([^>]*)>|\burl\s*=\s*['"]?([^'"]*)`)
 )
 
 // Rules never change once read. A nil *Rules closes nothing.
@@ -57,6 +50,26 @@ func (c Closure) Closes(captured, now time.Time) bool {
 	return end.IsZero() || now.Before(end)
 }
 
+// add closes a target for as long as term says.
+func (r *Rules) add(target Target, term Closure) {
+	for _, span := range target.spans() {
+		term.First = span.First
+		term.End = span.End
+		r.closures = append(r.closures, term)
+	}
+}
+
+// With returns rules that close what either does.
+func (r *Rules) With(other *Rules) *Rules {
+	switch {
+	case len(other.Closures()) == 0:
+		return r
+	case len(r.Closures()) == 0:
+		return other
+	}
+	return &Rules{slices.Concat(r.closures, other.closures)}
+}
+
 // Closures lists the rules' ranges, which may overlap. Do not change it.
 func (r *Rules) Closures() []Closure {
 	if r == nil {
@@ -69,108 +82,79 @@ func (r *Rules) Closures() []Closure {
 // time is zero if it is for good.
 func (r *Rules) Closed(key string, captured time.Time) (closed bool, until time.Time) {
 	for _, c := range r.Closures() {
-		if c.First <= key && key < c.End && c.Closes(captured, time.Now()) {
-			if c.ends(captured).IsZero() {
-				return true, time.Time{}
-			} else if closed = true; c.ends(captured).After(until) {
-				until = c.ends(captured)
-			}
+		if key < c.First || key >= c.End || !c.Closes(captured, time.Now()) {
+			continue
+		}
+		end := c.ends(captured)
+		if end.IsZero() {
+			return true, time.Time{}
+		}
+		closed = true
+		if end.After(until) {
+			until = end
 		}
 	}
 	return closed, until
 }
 
-// Mentioned reports whether any word of a text is a URL or a host that is closed
-// for captures of some time.
+// ClosesURL reports whether a URL is closed for captures of some time.
+func (r *Rules) ClosesURL(address string, captured time.Time) bool {
+	if len(r.Closures()) == 0 || address == "" {
+		return false
+	}
+	closed, _ := r.Closed(surt.Key(address), captured)
+	return closed
+}
+
+// Mentioned reports whether a text names a URL or a host that is closed for captures
+// of some time.
 func (r *Rules) Mentioned(text string, captured time.Time) bool {
-	return len(r.Closures()) > 0 && slices.ContainsFunc(strings.Fields(text), func(word string) bool {
-		closed, _ := r.Closed(surt.Key(strings.Trim(word, `"'(),;:`)), captured)
-		return closed
+	if len(r.Closures()) == 0 {
+		return false
+	}
+	words := append(strings.Fields(text), urlInText.FindAllString(text, -1)...)
+	return slices.ContainsFunc(words, func(word string) bool {
+		return r.ClosesURL(word, captured) || r.ClosesURL(strings.Trim(word, `"'(),;:.`), captured)
 	})
 }
 
-// Load reads a file of rules.
-func Load(file string) (*Rules, error) {
-	in, err := os.Open(file)
-	if err != nil {
-		return nil, err
+// MentionedInField is Mentioned for a header field of the capture of a URL, which
+// may name another by a relative reference.
+func (r *Rules) MentionedInField(name, value, address string, captured time.Time) bool {
+	if len(r.Closures()) == 0 {
+		return false
 	}
-	defer in.Close()
-	return Read(in, file)
+	references := urlInText.FindAllString(value, -1)
+	switch http.CanonicalHeaderKey(name) {
+	case "Location", "Content-Location":
+		references = append(references, value)
+	case "Link", "Refresh":
+		for _, match := range referenceInHeader.FindAllStringSubmatch(value, -1) {
+			references = append(references, match[1]+match[2])
+		}
+	}
+	base, err := weburl.Parse(address)
+	return slices.ContainsFunc(references, func(reference string) bool {
+		if err != nil {
+			return r.Mentioned(reference, captured)
+		}
+		u, err := weburl.Resolve(base, reference)
+		return err == nil && r.Mentioned(u.String(), captured)
+	})
 }
 
-// Read names each bad line in its error. One bad line fails them all, since to
-// pass over it would open what was meant to be closed.
-func Read(in io.Reader, name string) (*Rules, error) {
-	rules, lines := &Rules{}, charsets.Lines(in)
-	var faults []error
-	for number := 1; lines.Scan() && len(faults) < 20; number++ {
-		if fields := strings.Fields(comment.ReplaceAllString(lines.Text(), "")); len(fields) > 0 {
-			if err := rules.add(fields[0], fields[1:]); err != nil {
-				faults = append(faults, fmt.Errorf("%s:%d: %w", name, number, err))
+// OpenHeader returns the header of the capture of a URL without the fields that name a closed one.
+func (r *Rules) OpenHeader(header http.Header, address string, captured time.Time) http.Header {
+	if len(r.Closures()) == 0 {
+		return header
+	}
+	open := http.Header{}
+	for name, values := range header {
+		for _, value := range values {
+			if !r.MentionedInField(name, value, address, captured) {
+				open[name] = append(open[name], value)
 			}
 		}
 	}
-	if err := lines.Err(); err != nil {
-		faults = append(faults, fmt.Errorf("%s: %w", name, err))
-	}
-	if err := errors.Join(faults...); err != nil {
-		return nil, err
-	}
-	return rules, nil
-}
-
-func (r *Rules) add(prefix string, embargo []string) (err error) {
-	var c Closure
-	switch kind := strings.ToLower(strings.Join(embargo[:min(len(embargo), 1)], "")); {
-	case len(embargo) == 0:
-	case kind == "until" && len(embargo) == 2:
-		c.Until, err = parseDate(embargo[1])
-	case kind == "for" && len(embargo) == 2:
-		c.For, err = parseLength(embargo[1])
-	default:
-		err = fmt.Errorf("%q cannot follow a prefix; write until 2030-01-01, for 365d, or nothing, and a space in a URL as %%20", strings.Join(embargo, " "))
-	}
-	spans, prefixErr := spansOf(prefix)
-	for _, span := range spans {
-		c.First, c.End = span.First, span.End
-		r.closures = append(r.closures, c)
-	}
-	return errors.Join(prefixErr, err)
-}
-
-func spansOf(prefix string) ([]surt.Span, error) {
-	address := strings.TrimSuffix(prefix, "*")
-	if surt.IsWeb(address) {
-		_, address, _ = strings.Cut(address, "://")
-	}
-	address, isDomain := strings.CutPrefix(address, "*.")
-	u, err := weburl.Parse("http://" + address)
-	switch {
-	case err != nil || !hostName.MatchString(u.Hostname()) || strings.ContainsAny(address, `*"`) || strings.HasSuffix(address, ",") || strings.HasSuffix(address, ";"):
-		return nil, fmt.Errorf("%q is not a URL prefix; write it like example.org/private/ or *.example.org", prefix)
-	case !isDomain:
-		return surt.Below(strings.TrimSuffix(prefix, "*")), nil
-	case u.Path != "/" || u.Port() != "":
-		return nil, fmt.Errorf("%q has both *. and a path or port; name each host on a line of its own", prefix)
-	}
-	return surt.Domain(address), nil
-}
-
-func parseDate(text string) (time.Time, error) {
-	for _, layout := range []string{time.DateOnly, time.RFC3339} {
-		if t, err := time.Parse(layout, strings.ToUpper(text)); err == nil {
-			return t, nil
-		}
-	}
-	return time.Time{}, fmt.Errorf("%q is not a date; write it like 2030-01-31", text)
-}
-
-func parseLength(text string) (time.Duration, error) {
-	length, err := duration.Parse(text)
-	// 6m would be taken for months.
-	if err != nil || length <= 0 || strings.HasSuffix(strings.ToLower(text), "m") {
-		return 0, fmt.Errorf("%q is not a length of time; write it in days or hours, like 365d or 48h", text)
-	}
-	return length, nil
+	return open
 }

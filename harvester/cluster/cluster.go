@@ -137,7 +137,15 @@ func (c *Cluster) open(ctx context.Context, o Options) (err error) {
 	if err != nil {
 		return err
 	}
-	return c.archive.Captures.CompleteKeys(ctx)
+	return c.completeMigration(ctx)
+}
+
+// completeMigration adds what an archive of an earlier release lacks, and SQL cannot derive.
+func (c *Cluster) completeMigration(ctx context.Context) error {
+	if err := c.archive.Captures.CompleteKeys(ctx); err != nil {
+		return err
+	}
+	return c.archive.CompleteJournal(ctx)
 }
 
 // Close ends any use of the Cluster and its Archive.

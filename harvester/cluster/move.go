@@ -38,11 +38,11 @@ func (c *Cluster) MoveIn(ctx context.Context, dir string, progress func(done, to
 	if err := c.db.Publish(ctx, c.store, dir, progress); err != nil {
 		return err
 	}
-	return c.archive.Captures.CompleteKeys(ctx) // the folder may be of an earlier release
+	return c.completeMigration(ctx) // the folder may be of an earlier release
 }
 
-// CopyOut makes a local archive from a cluster's WARC files alone, and so with no
-// log. A second try copies only what is missing. progress counts files.
+// CopyOut makes a local archive from a cluster's WARC files alone, which include its
+// journal. A second try copies only what is missing. progress counts files.
 func CopyOut(ctx context.Context, from archive.Store, dir string, progress func(done, total int)) error {
 	names, err := from.List(ctx, strings.TrimSuffix(filestore.StoredName(""), "/"))
 	if err != nil {

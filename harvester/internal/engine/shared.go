@@ -91,7 +91,7 @@ func (s *Shared) Run(ctx context.Context, resumes int64, supervisor Supervisor) 
 	} else {
 		err = unlessInterrupted(ctx, err)
 	}
-	return isFinished, h.conclude(err, func(outcome string) error { return h.archive.Runs.End(ctx, run.ID, outcome) })
+	return isFinished, h.conclude(err, func(outcome string) error { return h.archive.EndRun(ctx, run, outcome) })
 }
 
 func (s *Shared) supervise(ctx context.Context, run crawllog.Run, supervisor Supervisor) error {

@@ -1,7 +1,7 @@
 // Package archivestore opens an archive and begins runs that write into it.
 //
-// It only wires the parts together: the packages captures, crawllog, pulls and
-// control. An [Archive] holds the parts that read, and a [Writer] those that one
+// It only wires the parts together: the packages captures, crawllog, pulls,
+// control and journal. An [Archive] holds the parts that read, and a [Writer] those that one
 // run writes through. Several processes may each have a Writer on one archive
 // while others read. Both types may be shared between goroutines.
 //
@@ -17,6 +17,7 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
+	"github.com/sheaf-archive/sheaf/internal/archive/journal"
 	"github.com/sheaf-archive/sheaf/internal/archive/locks"
 )
 
@@ -28,10 +29,12 @@ type Archive struct {
 	Runs      *crawllog.Runs
 	Orders    *control.Orders
 	Campaigns *control.Campaigns
+	Journal   *journal.Journal
 
-	dir   string
-	index index.Index
-	warcs filestore.WARCs
+	dir    string
+	index  index.Index
+	warcs  filestore.WARCs
+	ledger control.Ledger
 
 	// Either local or cluster is set. A draft is local, and has draft too.
 	local   *local
@@ -40,15 +43,19 @@ type Archive struct {
 }
 
 func newArchive(dir string, x index.Index, warcs filestore.WARCs, ledger control.Ledger, locker locks.Locker) *Archive {
-	return &Archive{
-		Captures:  captures.NewReader(x, warcs),
-		Log:       crawllog.NewReader(x),
-		Stats:     crawllog.NewStats(x),
-		Runs:      crawllog.NewRuns(x),
-		Orders:    control.NewOrders(ledger),
-		Campaigns: control.NewCampaigns(ledger, locker),
-		dir:       dir, index: x, warcs: warcs,
+	a := &Archive{
+		Captures: captures.NewReader(x, warcs),
+		Log:      crawllog.NewReader(x),
+		Stats:    crawllog.NewStats(x),
+		Runs:     crawllog.NewRuns(x),
+		dir:      dir, index: x, warcs: warcs, ledger: ledger,
 	}
+	a.Journal = a.newJournal(locker)
+	a.ledger.Journal = a.Journal
+	a.ledger.HasJournal = func() bool { return !a.NeedsMigration() }
+	a.Orders = control.NewOrders(a.ledger)
+	a.Campaigns = control.NewCampaigns(a.ledger, locker)
+	return a
 }
 
 // Close closes a local archive's databases. Close any Writer first.

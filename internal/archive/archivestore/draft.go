@@ -3,6 +3,7 @@ package archivestore
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
@@ -29,7 +30,7 @@ func (a *Archive) Draft(ctx context.Context, dir string, run crawllog.Run) (*Arc
 		index.Exec(crawllog.DraftSchema),
 		index.Exec(pulls.DraftSchema),
 		// The draft's log refers to the harvest.
-		index.Exec("INSERT OR IGNORE INTO runs VALUES (?, NULL, '', '', 0, NULL, NULL)", run.Harvest))
+		crawllog.Placeholder(run.Harvest, time.Now()))
 	if err != nil {
 		return nil, errors.Join(err, l.close())
 	}

@@ -22,7 +22,7 @@ func (a *Archive) Import(ctx context.Context, file string, options captures.Impo
 	if a.cluster != nil {
 		return a.importToCluster(ctx, file, options)
 	}
-	if err := a.local.migrate(ctx); err != nil {
+	if err := a.migrate(ctx); err != nil {
 		return captures.Imported{}, err
 	}
 	lock, err := a.local.locks.Lock(ctx, locks.Import)

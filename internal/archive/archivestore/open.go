@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/archive/control"
 	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
@@ -93,17 +92,26 @@ func (l *local) open(ctx context.Context, dir string, openIndex indexOpener) (*A
 		}
 	}
 	a := l.archive()
-	if err := l.indexFiles(ctx, a.Captures); err != nil || l.index.NeedsMigration() {
+	if err := a.indexFiles(ctx); err != nil || l.index.NeedsMigration() {
 		return a, err
 	}
-	return a, a.Captures.CompleteKeys(ctx) // a migration may have been interrupted
+	return a, a.completeMigration(ctx) // it may have been interrupted
+}
+
+// completeMigration adds what an archive of an earlier release lacks, and SQL cannot derive.
+func (a *Archive) completeMigration(ctx context.Context) error {
+	if err := a.Captures.CompleteKeys(ctx); err != nil {
+		return err
+	}
+	return a.CompleteJournal(ctx)
 }
 
 // migrate prepares an index of an earlier release for writing.
-func (l *local) migrate(ctx context.Context) error {
-	if !l.index.NeedsMigration() {
+func (a *Archive) migrate(ctx context.Context) error {
+	if !a.NeedsMigration() {
 		return nil
 	}
+	l := a.local
 	lock, err := l.locks.Lock(ctx, locks.Open)
 	if err != nil {
 		return err
@@ -112,7 +120,7 @@ func (l *local) migrate(ctx context.Context) error {
 	if err := l.index.Migrate(ctx, l.checkNoOlderWriter); err != nil {
 		return err
 	}
-	return captures.NewReader(l.index, l.warcs).CompleteKeys(ctx)
+	return a.completeMigration(ctx)
 }
 
 // NeedsMigration reports whether the index is still that of an earlier release, which
@@ -129,7 +137,7 @@ func (a *Archive) MigrateIfIdle(ctx context.Context) error {
 	if slices.ContainsFunc(held, func(name string) bool { return name != locks.Open }) {
 		return errors.New("a harvest, an import or a campaign is running")
 	}
-	return a.local.migrate(ctx)
+	return a.migrate(ctx)
 }
 
 // checkNoOlderWriter is called while the index is not migrated, when any writer

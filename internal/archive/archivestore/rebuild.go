@@ -19,14 +19,25 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
-// Rebuild is Open with the capture index made anew from the WARC files. The log
-// and the progress of harvests are kept, unless the index is damaged: then it is
-// moved to the folder salvage. It fails while a harvest or an import runs.
+// Rebuild is Open with the capture index made anew from the WARC files. What the
+// journal's files have lost is written again from the old index, unless that is damaged:
+// then it is moved to the folder salvage. It fails while a harvest or an import runs.
 func Rebuild(ctx context.Context, dir string) (*Archive, error) {
 	if !isArchive(dir) {
 		return nil, notAnArchive(dir)
 	}
-	return open(ctx, dir, openForRebuild)
+	a, err := open(ctx, dir, openForRebuild)
+	if err != nil {
+		return nil, err
+	}
+	err = a.withJournal(ctx, a.Journal.RewriteLost)
+	if err == nil {
+		err = a.CompleteJournal(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, a.Close())
+	}
+	return a, nil
 }
 
 func openForRebuild(ctx context.Context, dir string) (*index.SQLite, error) {
@@ -77,7 +88,7 @@ func openEmptied(ctx context.Context, dir string) (*index.SQLite, error) {
 	return x, nil
 }
 
-// empty deletes all that can be derived from the WARC files.
+// empty deletes the rows of files and records.
 func empty(ctx context.Context, x *index.SQLite) error {
 	if err := x.CheckIntegrity(ctx); err != nil {
 		return err
@@ -90,7 +101,9 @@ func empty(ctx context.Context, x *index.SQLite) error {
 
 // indexFiles indexes what the index lacks. If that was everything, it then makes
 // the pulled items pending that the files no longer have.
-func (l *local) indexFiles(ctx context.Context, reader *captures.Reader) error {
+func (a *Archive) indexFiles(ctx context.Context) error {
+	l := a.local
+	indexer := captures.NewIndexer(a.Captures, l.warcs)
 	isRebuilding, err := pulls.IsRebuilding(ctx, l.index)
 	if err != nil {
 		return err
@@ -99,11 +112,15 @@ func (l *local) indexFiles(ctx context.Context, reader *captures.Reader) error {
 		if err := l.index.Migrate(ctx, l.checkNoOlderWriter); err != nil {
 			return err
 		}
-		indexed, err := reader.Files(ctx)
+		indexed, err := a.Captures.Files(ctx)
+		if err != nil {
+			return err
+		}
 		isRebuilding = isRebuilding || len(indexed) == 0
+		indexer.Replay, err = a.replayer(ctx)
 		return err
 	}
-	if err := captures.NewIndexer(reader, l.warcs).Recover(ctx, prepare); err != nil || !isRebuilding {
+	if err := indexer.Recover(ctx, prepare); err != nil || !isRebuilding {
 		return err
 	}
 	return index.Apply(ctx, l.index, script(pulls.AfterRebuild))

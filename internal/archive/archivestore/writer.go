@@ -30,7 +30,7 @@ type RunOptions struct {
 	Settings  []crawllog.Setting
 	// Resumes, if not 0, is the ID of the harvest that this run continues.
 	Resumes int64
-	// DryRun logs captures, but writes no WARC file.
+	// DryRun logs captures, but stores none.
 	DryRun bool
 	// SharedCommits is for a harvest of many sites at once. See Writer.AwaitCommit.
 	SharedCommits bool
@@ -48,6 +48,7 @@ type Writer struct {
 	Pulls    *pulls.Writer
 
 	run        crawllog.Run
+	isDraft    bool
 	commits    *commit.Committer
 	connection *index.Connection
 	lookups    *index.Lookups
@@ -67,41 +68,56 @@ func (a *Archive) Begin(ctx context.Context, o RunOptions) (_ *Writer, err error
 	if a.local == nil {
 		return nil, errOnlyDrafts
 	}
-	if err := a.local.migrate(ctx); err != nil {
+	if err := a.migrate(ctx); err != nil {
 		return nil, err
 	}
 	token := strings.ToLower(rand.Text()[:10])
-	w := &Writer{lock: a.local.locks.File(token), lookups: a.newLookups()}
+	w := &Writer{lock: a.local.locks.File(token), lookups: a.newLookups(), isDraft: a.draft != nil}
 	if err := w.lock.Lock(); err != nil {
 		return nil, err
 	}
-	w.run, err = a.BeginRun(ctx, o)
-	if err == nil {
-		w.connection, err = a.local.index.Connect(ctx)
+	begin := func(ctx context.Context, run crawllog.Run) error { return w.begin(ctx, a, run, o, token) }
+	if a.draft != nil {
+		err = begin(ctx, a.draft.run)
+	} else {
+		err = a.startRun(ctx, o, begin)
 	}
 	if err != nil {
 		return nil, errors.Join(err, locks.Retire(w.lock))
 	}
-	w.wire(a, o, token)
 	return w, nil
 }
 
-// BeginRun only logs the start of a run, as Begin does. It is for a cluster, whose
-// runs are written through drafts. Of the result, only the IDs are set.
-func (a *Archive) BeginRun(ctx context.Context, o RunOptions) (crawllog.Run, error) {
-	if a.draft != nil {
-		return a.draft.run, nil
+// begin commits the start of the run, unless that is a cluster's.
+func (w *Writer) begin(ctx context.Context, a *Archive, run crawllog.Run, o RunOptions, token string) error {
+	place, err := a.Published().Journal.Reserve(ctx)
+	if err != nil {
+		return err
 	}
-	return a.Runs.Begin(ctx, o.Collection, o.Settings, o.Resumes)
+	w.connection, err = a.local.index.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	w.run = run
+	w.wire(a, o, token, captures.NewLogAppender(a.local.warcs, place, run.Harvest, token))
+	if w.isDraft {
+		return nil
+	}
+	w.commits.Record(crawllog.Line{Harvest: run.Harvest, Run: &run})
+	if err := w.commits.Commit(ctx); err != nil {
+		_ = w.commits.Finish(ctx) // it closes the file, and returns the same error
+		return errors.Join(err, w.connection.Close())
+	}
+	return nil
 }
 
 // wire makes the parts, around one Committer.
-func (w *Writer) wire(a *Archive, o RunOptions, token string) {
+func (w *Writer) wire(a *Archive, o RunOptions, token string, log commit.Journal) {
 	failure := commit.NewFailure(a.dir)
 	appender := captures.NewAppender(a.local.warcs, failure, captures.AppenderOptions{
 		Run: w.run.ID, Token: token, Collection: o.Collection, UserAgent: o.UserAgent, MaxSize: o.MaxWARCSize,
 	})
-	w.commits = commit.New(appender, w.connection, failure, commit.Options{Shared: o.SharedCommits, Committing: o.Committing})
+	w.commits = commit.New(appender, log, w.connection, failure, commit.Options{Shared: o.SharedCommits, Committing: o.Committing})
 	w.Log = crawllog.NewWriter(w.commits, w.lookups, crawllog.WriterOptions{Harvest: w.run.Harvest, DryRun: o.DryRun, IsDraft: a.draft != nil})
 
 	holdings := captures.NewHoldings(captures.HoldingsOptions{
@@ -142,7 +158,10 @@ func (w *Writer) CommitDue() time.Time { return w.commits.Due() }
 
 // Close commits, finishes the current file and logs how the run ended.
 func (w *Writer) Close(ctx context.Context, outcome string) error {
-	w.commits.Queue(crawllog.EndRun(w.run.ID, outcome))
+	if !w.isDraft {
+		ended := w.run.EndedWith(outcome)
+		w.commits.Record(crawllog.Line{Harvest: ended.Harvest, Run: &ended})
+	}
 	err := w.commits.Finish(ctx)
 	return errors.Join(err, w.lookups.Close(), w.connection.Close(), locks.Retire(w.lock))
 }

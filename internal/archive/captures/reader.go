@@ -3,10 +3,12 @@ package captures
 import (
 	"context"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
+	"github.com/sheaf-archive/sheaf/internal/archive/journal"
 	"github.com/sheaf-archive/sheaf/internal/archive/warc"
 )
 
@@ -66,8 +68,13 @@ type File struct {
 	Earliest, Latest time.Time
 }
 
-// Files lists the files in the order in which they were first indexed.
+// Files lists the collections' files in the order in which they were first indexed.
 func (r *Reader) Files(ctx context.Context) ([]File, error) {
+	files, err := r.filesWithJournal(ctx)
+	return slices.DeleteFunc(files, func(file File) bool { return journal.IsFile(file.Name) }), err
+}
+
+func (r *Reader) filesWithJournal(ctx context.Context) ([]File, error) {
 	return index.All(ctx, r.index, scanFile,
 		"SELECT name, collection, size, imported, captures, coalesce(earliest, 0), coalesce(latest, 0) FROM warcs ORDER BY id")
 }
@@ -84,7 +91,7 @@ func scanFile(row index.Row, f *File) error {
 
 // indexedSizes returns how much of each file is indexed, by its name.
 func (r *Reader) indexedSizes(ctx context.Context) (map[string]int64, error) {
-	files, err := r.Files(ctx)
+	files, err := r.filesWithJournal(ctx)
 	sizes := make(map[string]int64, len(files))
 	for _, file := range files {
 		sizes[file.Name] = file.Size

@@ -18,6 +18,7 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/archive/commit"
 	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
+	"github.com/sheaf-archive/sheaf/internal/archive/journal"
 	"github.com/sheaf-archive/sheaf/internal/archive/locks"
 	"github.com/sheaf-archive/sheaf/internal/archive/warc"
 	"github.com/sheaf-archive/sheaf/internal/store/spool"
@@ -29,6 +30,9 @@ const joinWindow = 2000
 // An Indexer indexes the local files that no run is writing: those of a run that
 // was killed, imported ones, and all of them after the index was lost.
 type Indexer struct {
+	// Replay must be set by the time that Recover has called prepare.
+	Replay Replayer
+
 	reader *Reader
 	warcs  filestore.LocalWARCs
 	locks  locks.Folder
@@ -80,7 +84,8 @@ func (x *Indexer) unindexedNames(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Names begin with the time, and of two versions of an item the later must win.
+	// Names begin with the time, and of two versions of an item the later must win. The
+	// journal's sort first, so a closure holds before the captures that it closes are listed.
 	slices.SortFunc(names, func(a, b string) int { return strings.Compare(path.Base(a), path.Base(b)) })
 	return slices.DeleteFunc(names, func(name string) bool {
 		finished, err := os.Stat(x.warcs.Locate(name))
@@ -110,12 +115,19 @@ func (x *Indexer) indexFile(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if !unfinished {
-		err = x.indexFinished(ctx, io.NewSectionReader(file, 0, size), row)
-		return errors.Join(err, file.Close())
+	if unfinished {
+		err = filestore.SyncFile(file.Name())
 	}
-	err = x.indexUnfinished(ctx, file, size, &row)
-	if err := errors.Join(err, file.Close()); err != nil {
+	switch {
+	case err != nil:
+	case journal.IsFile(name):
+		err = x.indexJournal(ctx, io.NewSectionReader(file, 0, size), &row)
+	case unfinished:
+		err = x.indexUnfinished(ctx, file, size, &row)
+	default:
+		err = x.indexFinished(ctx, io.NewSectionReader(file, 0, size), row)
+	}
+	if err := errors.Join(err, file.Close()); err != nil || !unfinished {
 		return err
 	}
 	return x.cutAndFinish(name, min(row.size, size))
@@ -165,9 +177,6 @@ func (x *Indexer) indexFinished(ctx context.Context, content *io.SectionReader, 
 // indexUnfinished indexes the whole captures of a file that a run of ours left
 // open, and moves file.size past them.
 func (x *Indexer) indexUnfinished(ctx context.Context, content *os.File, size int64, file *fileRow) error {
-	if err := filestore.SyncFile(content.Name()); err != nil {
-		return err
-	}
 	reader := warc.NewReader(content, size)
 	var rows []recordRow
 	var damage error

@@ -13,6 +13,7 @@ import (
 
 	"github.com/nlnwa/gowarc/v3"
 
+	"github.com/sheaf-archive/sheaf/internal/archive/journal"
 	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
 	"github.com/sheaf-archive/sheaf/internal/archive/warc"
@@ -37,6 +38,8 @@ type Verification struct {
 	// Unfinished counts the files of harvests that are running or were killed.
 	// They are checked as far as they were committed.
 	Unfinished int `json:"unfinished"`
+	// JournalFiles were checked too. Of the other figures, only Damaged takes them in.
+	JournalFiles int `json:"journal_files"`
 }
 
 // VerifyOptions must have Report.
@@ -98,13 +101,17 @@ func (v *verifier) all(ctx context.Context) error {
 	names = slices.AppendSeq(names, maps.Keys(indexed))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
+		before := v.totals
 		// A cluster's file is indexed whole or not at all, once it has been uploaded.
 		if _, isIndexed := indexed[name]; v.isCluster() && !isIndexed {
 			v.totals.Unfinished++
-			continue
-		}
-		if err := v.file(ctx, name); err != nil {
+		} else if err := v.file(ctx, name); err != nil {
 			return err
+		}
+		if journal.IsFile(name) {
+			before.JournalFiles += v.totals.Files - before.Files
+			before.Damaged = v.totals.Damaged
+			v.totals = before
 		}
 		if err := v.outage(); err != nil {
 			return err

@@ -1,17 +1,20 @@
 // Package commit makes a run's captures, log entries and pull state durable together.
 //
-// The order is what makes a crash safe: first the WARC records are synced, and
-// then one transaction adds everything that points to them. New captures and
+// The order is what makes a crash safe: first the captures are synced, then the
+// journal's record of the log, and then one transaction adds everything to the index. New captures and
 // changes keep coming in while a commit is under way.
 package commit
 
 import (
 	"cmp"
 	"context"
+	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
+	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
 // A commit is due after an interval, or once MaxChanges wait in memory. A busy
@@ -43,6 +46,17 @@ type Records interface {
 	Close(committed bool) error
 }
 
+// A Line is a change that the journal keeps too, as JSON.
+type Line interface {
+	Apply(context.Context, *database.Transaction)
+}
+
+// A Journal writes the lines of a run. It is called by one commit at a time.
+type Journal interface {
+	// Seal appends the lines as one record, and is otherwise like that of Files.
+	Seal(lines []Line, finish bool) (Records, error)
+}
+
 // A Database makes all the changes or none.
 type Database interface {
 	Apply(ctx context.Context, changes ...index.Change) error
@@ -60,6 +74,7 @@ type Options struct {
 // A Committer collects the changes of one run. It may be shared between goroutines.
 type Committer struct {
 	files    Files
+	journal  Journal
 	database Database
 	failure  *Failure
 	options  Options
@@ -70,15 +85,16 @@ type Committer struct {
 	// mu guards the rest. No other lock is taken while it is held.
 	mu      sync.Mutex
 	changes []index.Change
+	lines   []Line
 	due     time.Time
 	// done is closed when the commit that takes those changes has ended.
 	done chan struct{}
 }
 
 // New returns the Committer of a run.
-func New(files Files, database Database, failure *Failure, options Options) *Committer {
+func New(files Files, journal Journal, database Database, failure *Failure, options Options) *Committer {
 	return &Committer{
-		files: files, database: database, failure: failure, options: options,
+		files: files, journal: journal, database: database, failure: failure, options: options,
 		due: time.Now().Add(shortestInterval), done: make(chan struct{}),
 	}
 }
@@ -88,6 +104,14 @@ func (c *Committer) Queue(changes ...index.Change) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.changes = append(c.changes, changes...)
+}
+
+// Record adds a line to the next commit.
+func (c *Committer) Record(line Line) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.changes = append(c.changes, line.Apply)
+	c.lines = append(c.lines, line)
 }
 
 // Due returns when Checkpoint will commit. It is zero if too many changes are waiting.
@@ -175,33 +199,41 @@ func (c *Committer) commit(ctx context.Context, finish bool) error {
 		committed = c.options.Committing()
 	}
 	// The changes are taken first, so every record that they speak of is sealed with them.
-	changes, done := c.takeChanges()
+	changes, lines, done := c.takeChanges()
 	defer close(done)
-	records, err := c.files.Seal(finish)
+	captures, err := c.files.Seal(finish)
 	if err == nil {
-		err = c.write(context.WithoutCancel(ctx), records, changes)
+		err = captures.Sync()
+	}
+	if err != nil {
+		lines = nil // the log must not speak of captures that may be lost
+	}
+	log, logErr := c.journal.Seal(lines, finish)
+	err = cmp.Or(err, logErr)
+	if err == nil {
+		err = log.Sync()
+	}
+	if err == nil {
+		err = c.apply(context.WithoutCancel(ctx), slices.Concat(captures.Changes(), log.Changes(), changes))
 	}
 	if err == nil {
 		committed()
 	}
-	closeErr := records.Close(err == nil)
+	closeErr := errors.Join(captures.Close(err == nil), log.Close(err == nil))
 	return c.failure.Record(cmp.Or(err, closeErr))
 }
 
-func (c *Committer) takeChanges() ([]index.Change, chan struct{}) {
+func (c *Committer) takeChanges() ([]index.Change, []Line, chan struct{}) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	changes, done := c.changes, c.done
+	changes, lines, done := c.changes, c.lines, c.done
 	c.changes = nil
+	c.lines = nil
 	c.done = make(chan struct{})
-	return changes, done
+	return changes, lines, done
 }
 
-func (c *Committer) write(ctx context.Context, records Records, changes []index.Change) error {
-	if err := records.Sync(); err != nil {
-		return err
-	}
-	changes = append(records.Changes(), changes...)
+func (c *Committer) apply(ctx context.Context, changes []index.Change) error {
 	if len(changes) == 0 {
 		return nil
 	}

@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
 	"github.com/sheaf-archive/sheaf/internal/archive/locks"
+	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
 // ErrCampaignRuns means that another process has claimed a campaign.
@@ -20,11 +22,15 @@ var ErrCampaignRuns = errors.New("it is running in another process")
 type Campaigns struct {
 	ledger Ledger
 	locker locks.Locker
+
+	mu sync.Mutex
+	// recorded has the status of each campaign that this process last gave the journal.
+	recorded map[string]Campaign
 }
 
 // NewCampaigns returns the Campaigns of an archive.
 func NewCampaigns(ledger Ledger, locker locks.Locker) *Campaigns {
-	return &Campaigns{ledger: ledger, locker: locker}
+	return &Campaigns{ledger: ledger, locker: locker, recorded: map[string]Campaign{}}
 }
 
 func lockName(campaign string) string {
@@ -46,12 +52,16 @@ func (c *Campaigns) Claim(ctx context.Context, name string) (io.Closer, error) {
 
 // Save replaces the status of the campaign with that name.
 func (c *Campaigns) Save(ctx context.Context, campaign Campaign) error {
-	status, err := json.Marshal(campaign)
-	if err != nil {
+	if err := c.ledger.write(ctx, campaign.save); err != nil {
 		return err
 	}
-	return c.ledger.write(ctx, index.Exec("INSERT INTO campaigns VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET status = excluded.status",
-		campaign.Name, string(status)))
+	return c.record(ctx, campaign)
+}
+
+func (c Campaign) save(ctx context.Context, t *database.Transaction) {
+	status, err := json.Marshal(c)
+	t.Fail(err)
+	t.Exec(ctx, "INSERT INTO campaigns VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET status = excluded.status", c.Name, string(status))
 }
 
 // All returns every campaign that has run, in the order of their names.

@@ -1,9 +1,8 @@
 // Package control keeps what operators and running campaigns tell each other: the
 // status of each campaign, and the orders that operators have given.
 //
-// Both are in the ledger, which on one machine is a file beside the index. Unlike
-// the index, it cannot be rebuilt from the WARC files. A change to it is durable
-// at once, and does not wait for a run's commit.
+// Both are in the ledger, which on one machine is a file beside the index. A change to
+// it is durable at once, and does not wait for a run's commit. The journal has a copy.
 package control
 
 import (
@@ -17,6 +16,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
+	"github.com/sheaf-archive/sheaf/internal/archive/journal"
 	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
@@ -51,7 +51,7 @@ func OpenLedgerFile(ctx context.Context, dir string, mode database.Mode) (*index
 // explainDamage does not wrap the error, which a rebuild would take for damage to the index.
 func explainDamage(err error) error {
 	if database.IsDamage(err) {
-		return fmt.Errorf("%s is damaged (%s); restore it from a copy, or move it away and give the campaigns' orders again", filestore.LedgerFile, err.Error())
+		return fmt.Errorf("%s is damaged (%s); move it away and run sheaf index, which restores it from the WARC files", filestore.LedgerFile, err.Error())
 	}
 	return err
 }
@@ -62,6 +62,9 @@ type Ledger struct {
 	Database index.Index
 	// Location names the archive in messages.
 	Location string
+	Journal  *journal.Journal
+	// HasJournal is false while the index is of an earlier release, which an order must not lock out.
+	HasJournal func() bool
 }
 
 func readLedger[T any](ctx context.Context, l Ledger, scan func(index.Row, *T) error, query string, args ...any) (all []T, err error) {

@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"iter"
 	"math"
 	"time"
@@ -72,7 +73,7 @@ func NewOrders(ledger Ledger) *Orders { return &Orders{ledger} }
 // Add stores all the orders or none, and sets their ID and Time. It does not
 // validate them; package campaign does.
 func (o *Orders) Add(ctx context.Context, orders []Order) error {
-	return o.ledger.write(ctx, func(ctx context.Context, t *database.Transaction) {
+	err := o.ledger.write(ctx, func(ctx context.Context, t *database.Transaction) {
 		// A reader must never find a later order before an earlier one.
 		if lock := o.ledger.Database.SQL(index.LockOrders); lock != "" {
 			t.Exec(ctx, lock)
@@ -83,10 +84,21 @@ func (o *Orders) Add(ctx context.Context, orders []Order) error {
 			order := &orders[i]
 			order.ID = lastID + int64(i) + 1
 			order.Time = time.Now()
-			t.Exec(ctx, "INSERT INTO orders VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
-				order.ID, order.Time.UnixMicro(), string(order.Kind), order.Campaign, order.Site, order.Value, order.Reason, order.Author)
+			order.insert(ctx, t)
 		}
 	})
+	if err != nil || !o.ledger.HasJournal() {
+		return err
+	}
+	if err := o.ledger.recordOrders(context.WithoutCancel(ctx)); err != nil {
+		return fmt.Errorf("the order holds, but is not yet in the WARC files, where the next harvest or sheaf index puts it: %w", err)
+	}
+	return nil
+}
+
+func (o Order) insert(ctx context.Context, t *database.Transaction) {
+	t.Exec(ctx, "INSERT INTO orders VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING",
+		o.ID, o.Time.UnixMicro(), string(o.Kind), o.Campaign, o.Site, o.Value, o.Reason, o.Author)
 }
 
 // After yields the orders that came after the one with an ID, the earliest first.

@@ -89,32 +89,33 @@ const RobotsAllowed = "allowed"
 
 // An Entry is a line of the crawl log. Only URL and Fate are always set.
 type Entry struct {
-	Time  time.Time
-	URL   string
-	Fate  Fate
-	Cause Cause
+	Time  time.Time `json:"time"`
+	URL   string    `json:"url"`
+	Fate  Fate      `json:"fate"`
+	Cause Cause     `json:"cause,omitzero"`
 	// Reason explains the fate, or notes something odd about a capture.
-	Reason string
-	Status int
-	MIME   string
-	Size   int64
-	Digest string
+	Reason string `json:"reason,omitzero"`
+	Status int    `json:"status,omitzero"`
+	MIME   string `json:"mime,omitzero"`
+	Size   int64  `json:"size,omitzero"`
+	Digest string `json:"digest,omitzero"`
 
 	// Via is the URL that led here. Hops has a letter for each step from a seed.
-	Via, Hops string
+	Via  string `json:"via,omitzero"`
+	Hops string `json:"hops,omitzero"`
 	// Rule is the rule of scope that decided.
-	Rule string
+	Rule string `json:"rule,omitzero"`
 	// Robots is RobotsAllowed, or else what would have kept out a strictly
 	// obedient robot. It is empty if the question did not arise.
-	Robots string
+	Robots string `json:"robots,omitzero"`
 	// Pattern is the shape of the URLs of a suspected trap.
-	Pattern string
+	Pattern string `json:"pattern,omitzero"`
 	// Redirect is where the response pointed.
-	Redirect string
+	Redirect string `json:"redirect,omitzero"`
 	// Original is the URL whose record holds the bytes of a revisit.
-	Original string
+	Original string `json:"original,omitzero"`
 	// Server is the address that answered. Each answered request has one line with it.
-	Server string
+	Server string `json:"server,omitzero"`
 	// Step is set by the Writer.
-	Step int
+	Step int `json:"step,omitzero"`
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
+	"github.com/sheaf-archive/sheaf/internal/archive/journal"
+	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
 // Setting is one option of a run, as it would be typed.
@@ -31,12 +33,14 @@ const (
 // Run is one start of a harvest. A harvest that was resumed has several.
 type Run struct {
 	// Harvest is the ID of its harvest, which is the ID of that one's first run.
-	ID, Harvest int64
-	Collection  string
-	Settings    []Setting
+	ID         int64     `json:"id"`
+	Harvest    int64     `json:"harvest"`
+	Collection string    `json:"collection"`
+	Settings   []Setting `json:"settings,omitzero"`
 	// Ended is zero while it runs, and if it was killed.
-	Started, Ended time.Time
-	Outcome        string
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
+	Outcome string    `json:"outcome,omitzero"`
 }
 
 // Setting returns the first value under a name, or "".
@@ -71,29 +75,44 @@ type Runs struct{ index index.Index }
 // NewRuns returns the Runs of an archive.
 func NewRuns(x index.Index) *Runs { return &Runs{x} }
 
-// Begin records the start of a run at once. resumes is the ID of the harvest that
-// it continues, or 0. Of the result, only the IDs are set.
+// Begin adds a run to the index at once. resumes is the ID of the harvest that
+// it continues, or 0.
 func (r *Runs) Begin(ctx context.Context, collection string, settings []Setting, resumes int64) (Run, error) {
 	encoded, _ := json.Marshal(settings) // strings cannot fail
-	var run Run
+	run := Run{Collection: collection, Settings: settings, Started: now()}
 	err := r.index.Attempt(ctx, func(ctx context.Context) error {
 		// A rebuilt index has forgotten the harvest, and may have given its ID to another.
 		_, err := index.First(ctx, r.index, index.Into(&run.ID, &run.Harvest), `INSERT INTO runs (resumes, collection, settings, started)
 			VALUES ((SELECT id FROM runs WHERE id = $1 AND resumes IS NULL AND collection = $2), $2, $3, $4) RETURNING id, coalesce(resumes, id)`,
-			resumes, collection, string(encoded), time.Now().UnixMicro())
+			resumes, collection, string(encoded), run.Started.UnixMicro())
 		return err
 	})
 	return run, err
 }
 
-// End records at once how a run ended.
-func (r *Runs) End(ctx context.Context, id int64, outcome string) error {
-	return r.index.Attempt(ctx, func(ctx context.Context) error { return index.Apply(ctx, r.index, EndRun(id, outcome)) })
+func now() time.Time { return time.Now().Truncate(time.Microsecond).UTC() }
+
+// EndedWith returns the run as one that has just ended.
+func (r Run) EndedWith(outcome string) Run {
+	r.Ended = now()
+	r.Outcome = database.Storable(outcome)
+	return r
 }
 
-// EndRun is Runs.End as a part of the run's last commit.
-func EndRun(id int64, outcome string) index.Change {
-	return index.Exec("UPDATE runs SET ended = $1, outcome = $2 WHERE id = $3", time.Now().UnixMicro(), outcome, id)
+// End updates the index at once with how a run ended.
+func (r *Runs) End(ctx context.Context, run Run) error {
+	end := index.Exec("UPDATE runs SET ended = $1, outcome = $2 WHERE id = $3", run.Ended.UnixMicro(), run.Outcome, run.ID)
+	return r.index.Attempt(ctx, func(ctx context.Context) error { return index.Apply(ctx, r.index, end) })
+}
+
+// Unrecorded returns the IDs of the harvests of which the journal has nothing.
+func (r *Runs) Unrecorded(ctx context.Context) (harvests []int64, err error) {
+	err = r.index.Attempt(ctx, func(ctx context.Context) (err error) {
+		harvests, err = index.All(ctx, r.index, index.Column[int64], `SELECT id FROM runs WHERE resumes IS NULL
+			AND NOT EXISTS (SELECT 1 FROM journal WHERE kind = $1 AND subject = runs.id) ORDER BY id`, journal.KindLog)
+		return err
+	})
+	return harvests, err
 }
 
 // All returns every run that has written into the archive, the earliest first.

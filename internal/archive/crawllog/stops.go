@@ -9,20 +9,18 @@ import (
 
 // A Stop is a domain that reached a limit while it still had URLs queued.
 type Stop struct {
-	Domain string
-	Step   int
-	Limit  string
+	Domain string `json:"domain"`
+	Step   int    `json:"step"`
+	Limit  string `json:"limit"`
 	// Final says that no later step resumes it.
-	Final bool
+	Final bool `json:"final,omitzero"`
 	// URLs and Bytes are what had been captured of it by then.
-	URLs, Bytes int64
+	URLs  int64 `json:"urls,omitzero"`
+	Bytes int64 `json:"bytes,omitzero"`
 }
 
 // NoteStop replaces any earlier note of the domain in that step.
-func (w *Writer) NoteStop(s Stop) {
-	w.commits.Queue(index.Exec("INSERT OR REPLACE INTO stops VALUES (?, ?, ?, ?, ?, ?, ?)",
-		w.options.Harvest, s.Domain, s.Step, s.Limit, s.Final, s.URLs, s.Bytes))
-}
+func (w *Writer) NoteStop(s Stop) { w.commits.Record(Line{Harvest: w.options.Harvest, Stop: &s}) }
 
 // Stops yields those of a harvest, by domain and step.
 func (r *Reader) Stops(ctx context.Context, harvest int64) iter.Seq2[Stop, error] {

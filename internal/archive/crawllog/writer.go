@@ -2,17 +2,17 @@ package crawllog
 
 import (
 	"context"
-	"net/url"
 	"sync/atomic"
 	"time"
 
+	"github.com/sheaf-archive/sheaf/internal/archive/commit"
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
-	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
 // A Queue takes changes for the run's next commit.
 type Queue interface {
 	Queue(changes ...index.Change)
+	Record(line commit.Line)
 }
 
 // WriterOptions say which log a Writer adds to.
@@ -46,17 +46,8 @@ func (w *Writer) Add(e Entry) {
 		e.Time = time.Now()
 	}
 	e.Step = int(max(1, w.step.Load()))
-	// The arguments are built late: tens of thousands of entries may wait for a
-	// commit, and an entry is half their size.
-	w.commits.Queue(func(ctx context.Context, t *database.Transaction) {
-		var host string
-		if u, err := url.Parse(e.URL); err == nil {
-			host = u.Host
-		}
-		t.Exec(ctx, "INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-			w.options.Harvest, host, e.Time.UnixMicro(), e.URL, string(e.Fate), string(e.Cause), e.Reason, e.Status, e.MIME, e.Size, e.Digest,
-			e.Via, e.Hops, e.Rule, e.Robots, e.Pattern, e.Redirect, e.Original, e.Server, e.Step)
-	})
+	e.makeStorable()
+	w.commits.Record(Line{Harvest: w.options.Harvest, Entry: &e})
 }
 
 // DraftSchema is what a draft's index needs in addition: the URLs whose entries
@@ -73,10 +64,9 @@ func Retractable(isDry string) string {
 // Retract removes this harvest's entries which say that a URL was not captured,
 // so that a URL which is tried again still has one fate.
 func (w *Writer) Retract(url string) {
-	args := []any{url, w.options.Harvest, w.options.DryRun}
-	w.commits.Queue(index.Exec("DELETE FROM log INDEXED BY log_by_url WHERE url = ? AND harvest = ? AND "+Retractable("?"), args...))
+	w.commits.Record(Line{Harvest: w.options.Harvest, Retraction: &Retraction{URL: url, DryRun: w.options.DryRun}})
 	if w.options.IsDraft {
-		w.commits.Queue(index.Exec("INSERT OR IGNORE INTO retractions VALUES (?, ?, ?)", args...))
+		w.commits.Queue(index.Exec("INSERT OR IGNORE INTO retractions VALUES (?, ?, ?)", url, w.options.Harvest, w.options.DryRun))
 	}
 }
 

@@ -21,6 +21,8 @@ const (
 	Open = "open"
 	// Import is held for the length of an import.
 	Import = "import"
+	// Journal is held while a file is added to the journal, and while a run begins.
+	Journal = "journal"
 	// CampaignPrefix begins the name of the lock that a running campaign holds.
 	CampaignPrefix = "campaign-"
 )
@@ -97,7 +99,7 @@ func (f Folder) Held() ([]string, error) {
 // Retire releases a run's lock and removes its file.
 func Retire(lock *flock.Flock) error {
 	err := lock.Close()
-	if filepath.Base(lock.Path()) == Import+suffix {
+	if name := filepath.Base(lock.Path()); name == Import+suffix || name == Journal+suffix {
 		return err // another process may be waiting for this very file
 	}
 	if removeErr := os.Remove(lock.Path()); !errors.Is(removeErr, os.ErrNotExist) {

@@ -75,6 +75,13 @@ func (t *Transaction) Find(ctx context.Context, query string, key any, into ...a
 	return found
 }
 
+// Fail makes the transaction fail, unless err is nil.
+func (t *Transaction) Fail(err error) {
+	if t.err == nil {
+		t.err = err
+	}
+}
+
 // Err returns the first error so far.
 func (t *Transaction) Err() error { return t.err }
 

@@ -39,7 +39,7 @@ func (p *Parcel) Load(ctx context.Context, tx pgx.Tx) error {
 		l.moveIn(ctx, p)
 	}
 	l.files(ctx, p.index)
-	l.copy(ctx, "log", p.index, "SELECT * FROM log ORDER BY rowid")
+	l.log(ctx, p)
 	into := func(table string) string {
 		return "INSERT INTO " + table + " SELECT * FROM json_populate_recordset(NULL::" + table + ", $1) ON CONFLICT "
 	}
@@ -83,6 +83,23 @@ func (l *loader) moveIn(ctx context.Context, p *Parcel) {
 	l.exec(ctx, "SELECT setval(pg_get_serial_sequence('runs', 'id'), max(id)) FROM runs")
 	l.copy(ctx, "orders", p.ledger, "SELECT * FROM orders")
 	l.copy(ctx, "campaigns", p.ledger, "SELECT * FROM campaigns")
+}
+
+// log numbers a draft's entries by its place in the journal, and not by when it is
+// published, so that an index which is made from the files has them in the same order.
+func (l *loader) log(ctx context.Context, p *Parcel) {
+	if p.hasJournal {
+		l.copy(ctx, "journal", p.index, "SELECT * FROM journal")
+	}
+	if p.isDraft {
+		l.copy(ctx, "log", p.index, "SELECT *, ((SELECT max(sequence) FROM journal) << 32) + log.rowid AS rowid FROM log ORDER BY log.rowid")
+		return
+	}
+	l.copy(ctx, "log", p.index, "SELECT * FROM log ORDER BY rowid")
+	if p.hasJournal {
+		l.exec(ctx, "DELETE FROM journal_head")
+		l.copy(ctx, "journal_head", p.index, "SELECT * FROM journal_head")
+	}
 }
 
 func (l *loader) files(ctx context.Context, from *sql.Tx) {
@@ -132,7 +149,7 @@ func (l *loader) rows(ctx context.Context, from *sql.Tx, query string, args ...a
 func clean(row []any) []any {
 	for i, value := range row {
 		if text, isText := value.(string); isText {
-			row[i] = storable(text)
+			row[i] = database.Storable(text)
 		}
 	}
 	return row

@@ -21,7 +21,9 @@ type Parcel struct {
 
 	dir     filestore.Folder
 	isDraft bool
-	sizes   map[string]int64
+	// hasJournal is false for an archive of an earlier release.
+	hasJournal bool
+	sizes      map[string]int64
 	// These are transactions, since a harvest may begin meanwhile.
 	index, ledger *sql.Tx
 	databases     []*index.SQLite
@@ -57,7 +59,8 @@ func (p *Parcel) open(ctx context.Context) error {
 	if err := p.listFiles(ctx); err != nil {
 		return err
 	}
-	return p.index.QueryRowContext(ctx, "SELECT count(*) FROM sqlite_schema WHERE name = 'retractions'").Scan(&p.isDraft)
+	const hasTables = "SELECT count(*) FILTER (WHERE name = 'retractions'), count(*) FILTER (WHERE name = 'journal') FROM sqlite_schema"
+	return p.index.QueryRowContext(ctx, hasTables).Scan(&p.isDraft, &p.hasJournal)
 }
 
 func (p *Parcel) snapshot(ctx context.Context, db *index.SQLite) (*sql.Tx, error) {

@@ -63,8 +63,10 @@ func (s *subject) resume(harvest int64, write func(w *archivestore.Writer)) int6
 	t.Helper()
 	options := archivestore.RunOptions{Collection: "news", Resumes: harvest, Settings: []crawllog.Setting{{Name: "delay", Value: "1s"}}}
 	target := s.archive
+	var run crawllog.Run
 	if s.publish != nil {
-		run, err := s.archive.BeginRun(ctx, options)
+		var err error
+		run, err = s.archive.BeginRun(ctx, options)
 		testkit.Must(t, err)
 		target, err = s.archive.Draft(ctx, t.TempDir(), run)
 		testkit.Must(t, err)
@@ -76,7 +78,7 @@ func (s *subject) resume(harvest int64, write func(w *archivestore.Writer)) int6
 	if s.publish != nil {
 		testkit.Must(t, target.Close())
 		testkit.Must(t, s.publish(ctx, target.Dir()))
-		testkit.Must(t, s.archive.Runs.End(ctx, w.RunID(), "done"))
+		testkit.Must(t, s.archive.EndRun(ctx, run, "done"))
 	}
 	return w.HarvestID()
 }

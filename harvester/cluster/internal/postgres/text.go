@@ -3,32 +3,13 @@ package postgres
 import (
 	"context"
 	"database/sql/driver"
-	"fmt"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
-// storable escapes, as in a URL, the bytes that PostgreSQL takes in no text.
-func storable(text string) string {
-	if utf8.ValidString(text) && strings.IndexByte(text, 0) < 0 {
-		return text
-	}
-	var out strings.Builder
-	for len(text) > 0 {
-		c, size := utf8.DecodeRuneInString(text)
-		if c == 0 || c == utf8.RuneError && size == 1 {
-			fmt.Fprintf(&out, "%%%02X", text[0])
-		} else {
-			out.WriteRune(c)
-		}
-		text = text[size:]
-	}
-	return out.String()
-}
-
-// A storableConnector makes connections that pass every string argument through storable.
+// A storableConnector makes connections that pass every string argument through database.Storable.
 type storableConnector struct{ driver.Connector }
 
 func (c storableConnector) Connect(ctx context.Context) (driver.Conn, error) {
@@ -43,7 +24,7 @@ type storableConn struct{ *stdlib.Conn }
 
 func (storableConn) CheckNamedValue(arg *driver.NamedValue) error {
 	if text, isText := arg.Value.(string); isText {
-		arg.Value = storable(text)
+		arg.Value = database.Storable(text)
 	}
 	return nil
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/sheaf-archive/sheaf/archive/internal/replay"
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
-	"github.com/sheaf-archive/sheaf/internal/archive/surt"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
@@ -171,6 +170,9 @@ func (x explainer) consultLog(u *url.URL, e *explanation) error {
 		if x.isClosed(line.Via, line.Time) {
 			line.Via = ""
 		}
+		if x.finder.Closed.Mentioned(line.Reason, line.Time) {
+			line.Reason = ""
+		}
 		e.Fate, e.Harvest = &line, harvests[0]
 		return nil
 	}
@@ -178,6 +180,5 @@ func (x explainer) consultLog(u *url.URL, e *explanation) error {
 }
 
 func (x explainer) isClosed(address string, captured time.Time) bool {
-	closed, _ := x.finder.Closed.Closed(surt.Key(address), captured)
-	return closed
+	return x.finder.Closed.ClosesURL(address, captured)
 }

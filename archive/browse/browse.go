@@ -36,7 +36,7 @@ type Options struct {
 	Search search.Engine
 	// Users is a file of NAME:BCRYPT-HASH lines. With it, everything needs a login.
 	Users string
-	// Blocklist is a file that package access reads.
+	// Blocklist is a file that package access reads. The archive's own closures hold without one.
 	Blocklist string
 	// BaseURL is the origin by which users reach the server through a proxy. By
 	// default it is taken from each request.
@@ -62,6 +62,7 @@ type Handler struct {
 	extractor *extract.Extractor
 	usersFile *watched[users]
 	rules     *watched[access.Rules]
+	closures  *access.Watcher
 	// secret keys the memory of right passwords.
 	secret []byte
 
@@ -82,6 +83,7 @@ func New(a *archive.Archive, options Options) (_ *Handler, err error) {
 		options:     options,
 		usersFile:   watch(options.Users, loadUsers),
 		rules:       watch(options.Blocklist, access.Load),
+		closures:    access.NewWatcher(a),
 		secret:      []byte(rand.Text()),
 		sandboxPass: rand.Text(),
 		scripts:     rewrite.NewScriptCache(),
@@ -156,7 +158,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // prepare gives the visit its helpers, with the rules and the users as they are now.
 func (v *visit) prepare() error {
-	rules, rulesErr := v.rules.current()
+	blocklist, blocklistErr := v.rules.current()
+	rules, rulesErr := v.closures.Current(v.ctx, blocklist)
 	users, usersErr := v.usersFile.current()
 	v.finder = replay.Finder{Archive: v.archive, Closed: rules}
 	v.login = &login{w: v.w, r: v.r, users: users, secret: v.secret}
@@ -164,7 +167,7 @@ func (v *visit) prepare() error {
 	v.links = mementoLinks{origin: v.origin}
 	v.explainer = explainer{ctx: v.ctx, archive: v.archive, finder: v.finder}
 	v.banners = bannerMaker{ctx: v.ctx, finder: v.finder, explainer: v.explainer}
-	return errors.Join(rulesErr, usersErr)
+	return errors.Join(blocklistErr, rulesErr, usersErr)
 }
 
 func (v *visit) route() error {
@@ -231,6 +234,8 @@ func (v *visit) page(first, rest string) error {
 		return v.openSearchDescription()
 	case "skipped":
 		return v.skipped()
+	case "collection":
+		return v.collection()
 	case "campaigns":
 		return v.campaigns()
 	case "reports":

@@ -9,6 +9,7 @@ import (
 	"github.com/nlnwa/gowarc/v3"
 
 	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/archive/access"
 	"github.com/sheaf-archive/sheaf/crate"
 )
 
@@ -48,9 +49,7 @@ func (v *visit) capture(path string) error {
 	defer found.Close()
 	p := capturePage{Entry: found.Entry, Address: addressOf(found.Entry), Path: stampOf(found.Entry, found.Next), Status: found.Response.Status, Fields: found.Fields}
 	if original := found.Original; !original.Is(found.Entry) {
-		if p.Original = &original; v.explainer.isClosed(original.URL, original.Time) {
-			original.URL, p.Fields = "", slices.DeleteFunc(p.Fields, func(f archive.Field) bool { return f.Name == gowarc.WarcRefersToTargetURI })
-		}
+		p.Original = &original
 	}
 	for _, name := range slices.Sorted(maps.Keys(found.Header)) {
 		for _, value := range found.Header[name] {
@@ -67,7 +66,30 @@ func (v *visit) capture(path string) error {
 			p.Plugins = append(p.Plugins, pluginOutput{result, factsIn(result.XML, nil)})
 		}
 	}
+	p.hideClosed(v.finder.Closed)
 	return render(v, http.StatusOK, "capture", p)
+}
+
+// hideClosed removes whatever names a closed URL.
+func (p *capturePage) hideClosed(rules *access.Rules) {
+	namesClosed := func(f archive.Field) bool { return rules.MentionedInField(f.Name, f.Value, p.URL, p.Time) }
+	p.Header = slices.DeleteFunc(p.Header, namesClosed)
+	p.Fields = slices.DeleteFunc(p.Fields, namesClosed)
+	if p.Original != nil && rules.ClosesURL(p.Original.URL, p.Original.Time) {
+		p.Original.URL = ""
+		p.Fields = slices.DeleteFunc(p.Fields, func(f archive.Field) bool { return f.Name == gowarc.WarcRefersToTargetURI })
+	}
+	if !rules.Mentioned(p.XML, p.Time) {
+		return
+	}
+	p.XML = ""
+	for i := range p.Plugins {
+		plugin := &p.Plugins[i]
+		plugin.Facts = slices.DeleteFunc(plugin.Facts, namesClosed)
+		if rules.Mentioned(plugin.Text, p.Time) {
+			plugin.Text = ""
+		}
+	}
 }
 
 // factsIn flattens a plugin's XML, which may be nil, into names and values.

@@ -7,10 +7,8 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"time"
 
-	"github.com/sheaf-archive/sheaf/archive"
-	"github.com/sheaf-archive/sheaf/archive/internal/query"
+	"github.com/sheaf-archive/sheaf/archive/collection"
 	"github.com/sheaf-archive/sheaf/archive/report"
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
@@ -19,34 +17,11 @@ import (
 const listedHarvests, listedSeeds = 50, 3
 
 type homePage struct {
-	Whole       collection
-	Collections []*collection
+	Whole       collection.Collection
+	Collections []collection.Collection
 	Harvests    []harvest
 	// Earlier counts the harvests that are not listed.
 	Earlier int
-}
-
-type collection struct {
-	Name             string
-	Captures, Files  int
-	Imported         int
-	Size             int64
-	Earliest, Latest time.Time
-}
-
-// Query finds the collection's pages.
-func (c collection) Query() string { return query.Filter(query.Collection, c.Name) }
-
-func (c *collection) add(f archive.File) {
-	if c.Captures, c.Files, c.Size = c.Captures+f.Captures, c.Files+1, c.Size+f.Size; f.Imported {
-		c.Imported++
-	}
-	if f.Captures > 0 && (c.Earliest.IsZero() || f.Earliest.Before(c.Earliest)) {
-		c.Earliest = f.Earliest
-	}
-	if f.Latest.After(c.Latest) {
-		c.Latest = f.Latest
-	}
 }
 
 // A harvest has its latest run, and the start of its first.
@@ -57,18 +32,11 @@ type harvest struct {
 }
 
 func (v *visit) home() error {
-	files, err := v.archive.Files(v.ctx)
+	collections, err := collection.All(v.ctx, v.archive)
 	if err != nil {
 		return err
 	}
-	var p homePage
-	byName := map[string]*collection{}
-	for _, f := range files {
-		byName[f.Collection] = cmp.Or(byName[f.Collection], &collection{Name: f.Collection})
-		byName[f.Collection].add(f)
-		p.Whole.add(f)
-	}
-	p.Collections = slices.SortedFunc(maps.Values(byName), func(a, b *collection) int { return cmp.Compare(a.Name, b.Name) })
+	p := homePage{Whole: collection.Sum(collections), Collections: collections}
 	if p.Harvests, err = v.harvests(); err != nil {
 		return err
 	}

@@ -46,7 +46,9 @@ func parsePages() (*template.Template, error) {
 		"hex":        func(sum [sha256.Size]byte) string { return fmt.Sprintf("%x", sum) },
 		"shortType":  func(mime string) string { return strings.TrimPrefix(path.Base(query.ShortType(mime)), "x-") },
 		"replayPath": replayPath,
-		"asset":      assetPath,
+
+		"collectionPath": collectionPath,
+		"asset":          assetPath,
 	}).ParseFS(embedded, "pages/*.html")
 }
 

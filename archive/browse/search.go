@@ -33,6 +33,9 @@ func (v *visit) searchRequest() (r search.Request, err error) {
 		Query: cmp.Or(parameters.Get("q"), parameters.Get("query")), DedupField: search.DedupField(parameters.Get("dedupField")),
 		Reverse: parameters.Get("reverse") == "true", Closed: v.finder.Closed,
 	}
+	if name := parameters.Get("collection"); name != "" {
+		r.Query = strings.TrimSpace(r.Query + " " + query.Filter(query.Collection, name))
+	}
 	if order := parameters.Get("sort"); order != "" {
 		r.Query += " sort:" + order
 	}
@@ -100,7 +103,7 @@ type facetValue struct {
 func (v *visit) search() error {
 	p := searchPage{parameters: v.r.URL.Query()}
 	wantsJSON := cmp.Or(p.parameters.Get("output"), p.parameters.Get("format")) == "json"
-	if strings.TrimSpace(p.parameters.Get("q")+p.parameters.Get("query")) == "" && !wantsJSON {
+	if strings.TrimSpace(p.parameters.Get("q")+p.parameters.Get("query")+p.parameters.Get("collection")) == "" && !wantsJSON {
 		return render(v, http.StatusOK, "search", p)
 	}
 	request, results, err := v.runSearch()
@@ -156,7 +159,7 @@ func (p *searchPage) addNavigation(count int) {
 func (p searchPage) With(changes ...string) string {
 	parameters := maps.Clone(p.parameters)
 	parameters.Set("q", p.Query)
-	for _, name := range []string{"start", "query", "sort"} {
+	for _, name := range []string{"start", "query", "sort", "collection"} {
 		parameters.Del(name)
 	}
 	for i := 0; i+1 < len(changes); i += 2 {

@@ -1,150 +1,237 @@
-// Package export writes a part of an archive for other programs and for people:
-// as WACZ, as CDXJ, or as plain files.
+// Package export writes a part of an archive for other programs and for people: as a
+// WARC file, a WACZ package, a BagIt bag, a CDXJ index or plain files.
 //
-// An export stands on its own. Where a revisit's bytes are held under another URL
-// or date, WACZ and CDXJ have that capture too. Memory grows with the number of those,
-// of the folders whose index pages were pulled, and of the requests other than GET.
+// An export holds what was selected and nothing else, and leaves out what the archive
+// keeps closed. A revisit whose original is not in it is given the payload under its own
+// URL. Memory does not depend on the export's size, since long lists wait in temporary files.
 package export
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"io"
-	"maps"
-	"slices"
-	"strings"
+	"fmt"
+	"os"
+	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/archive/access"
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/store/spool"
 )
 
-// ErrNothing means that the selection has no capture.
-var ErrNothing = errors.New("no capture matches; check the collection, site and dates")
+var (
+	// ErrNothing means that the selection has no capture that can be exported.
+	ErrNothing = errors.New("no capture matches; check the collection, site and dates")
+	// ErrIncomplete comes with an export that is finished, but lacks some damaged records.
+	ErrIncomplete = errors.New("damaged records are left out; sheaf verify finds all such, and can repair them from a copy")
+)
 
-// Options may be zero, to export everything.
+// Options may be zero, to export everything that is open.
 type Options struct {
 	archive.Selection
+	// Closed is left out too, beside the archive's own closures.
+	Closed *access.Rules
+	// IncludeClosed is for a deposit. It takes in the closed captures and their lines of
+	// the log, the closures, and operators' orders.
+	IncludeClosed bool
+
 	// Unresolved, if not nil, is told of each revisit that is left out because its
 	// bytes are not in the archive.
 	Unresolved func(archive.Entry)
+	// Damaged, if not nil, is told of each record that is left out because it cannot be read.
+	Damaged func(archive.Damage)
+	// Progress, if not nil, is told how many of the selected captures have been dealt with.
+	Progress func(done, total int)
 }
 
-// Exported counts what was written.
+// Exported counts what was written, and what was left out.
 type Exported struct {
 	Captures int `json:"captures"`
-	// Originals are outside the selection, and were added for its revisits.
+	// Originals counts the payloads that revisits needed from outside the export. A WARC, WACZ
+	// or bag has them under the revisits' own URLs. A CDXJ index lacks them.
 	Originals  int `json:"originals"`
 	Unresolved int `json:"unresolved"`
+	Closed     int `json:"closed"`
+	Damaged    int `json:"damaged"`
 }
 
+// An exporter goes through a selection once. It must be closed.
 type exporter struct {
 	Options
 	archive *archive.Archive
-	totals  Exported
+	created time.Time
+	// rules is nil for a deposit.
+	rules *access.Rules
+	// sizes are those of the WARC files at the start. What a running harvest adds is left out.
+	sizes   map[string]int64
+	spools  *spool.Pool
+	records *captures.Exporter
+
+	totals Exported
+	// extents has each collection of which something was exported.
+	extents map[string]*extent
 }
 
-func (x *exporter) leaveOut(e archive.Entry) {
-	if x.totals.Unresolved++; x.Unresolved != nil {
-		x.Unresolved(e)
+func newExporter(ctx context.Context, a *archive.Archive, options Options) (*exporter, error) {
+	x := &exporter{
+		Options: options, archive: a, created: time.Now().UTC().Truncate(time.Second),
+		sizes: map[string]int64{}, spools: spool.NewPool(tempDir(a)), extents: map[string]*extent{},
 	}
-}
-
-type place struct {
-	warc   string
-	offset int64
-}
-
-// each visits the selection and the originals that it needs, in the order of key
-// and time. What a running harvest adds meanwhile is left out.
-func (x *exporter) each(ctx context.Context, visit func(archive.Entry) error) error {
 	x.Reverse = false
-	files, err := x.archive.Files(ctx)
+	files, err := a.Files(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	sizes := map[string]int64{}
 	for _, file := range files {
-		sizes[file.Name] = file.Size
+		x.sizes[file.Name] = file.Size
 	}
-	originals, orphans, err := x.survey(ctx, sizes)
+	if !options.IncludeClosed {
+		stored, err := access.Of(ctx, a)
+		if err != nil {
+			return nil, err
+		}
+		x.rules = stored.With(options.Closed)
+	}
+	rules := captures.ExportRules{Takes: x.takes, Damaged: x.noteDamage}
+	if len(x.rules.Closures()) > 0 {
+		rules.NamesClosed = func(name, value string, e archive.Entry) bool {
+			return x.rules.MentionedInField(name, value, e.URL, e.Time)
+		}
+	}
+	x.records = captures.NewExporter(x.reader(), rules, x.spools)
+	return x, nil
+}
+
+// tempDir prefers the archive's own, since the system's is often memory.
+func tempDir(a *archive.Archive) string {
+	dir := archivestore.Of(a).TempDir()
+	probe, err := os.MkdirTemp(dir, "export")
+	if err != nil || os.Remove(probe) != nil {
+		return ""
+	}
+	return dir
+}
+
+func (x *exporter) close() { x.records.Close() }
+
+func (x *exporter) reader() *captures.Reader { return archivestore.Of(x.archive).Captures }
+
+func (x *exporter) isClosed(e archive.Entry) bool {
+	closed, _ := x.rules.Closed(e.Key, e.Time)
+	return closed
+}
+
+func (x *exporter) existed(e archive.Entry) bool { return e.Offset < x.sizes[e.WARC] }
+
+func (x *exporter) takes(e archive.Entry) bool { return x.Has(e) && x.existed(e) && !x.isClosed(e) }
+
+func (x *exporter) noteDamage(record archive.Entry, cause error) {
+	x.totals.Damaged++
+	if x.Damaged != nil {
+		x.Damaged(archive.Damage{File: record.WARC, Offset: record.Offset, URL: record.URL, Reason: cause.Error()})
+	}
+}
+
+// unlessDamaged is for a record that its capture can do without.
+func (x *exporter) unlessDamaged(record archive.Entry, err error) error {
+	if errors.Is(err, captures.ErrDamaged) {
+		x.noteDamage(record, err)
+		return nil
+	}
+	return err
+}
+
+// each visits the open entries of the selection, in the order of key and time. If visit
+// fails with an ErrNoOriginal or a captures.ErrDamaged, it must have written nothing.
+func (x *exporter) each(ctx context.Context, visit func(archive.Entry) error) error {
+	total, err := x.total(ctx)
 	if err != nil {
 		return err
 	}
-	x.totals.Originals = len(originals)
+	var done int
 	for e, err := range x.archive.Entries(ctx, x.Selection) {
-		for ; err == nil && len(originals) > 0 && inOrder(originals[0], e) <= 0; originals = originals[1:] {
-			err = visit(originals[0])
-		}
-		if err == nil && e.Offset < sizes[e.WARC] && !orphans[place{e.WARC, e.Offset}] {
-			err = visit(e)
-		}
 		if err != nil {
 			return err
 		}
-	}
-	for _, e := range originals {
-		if err := visit(e); err != nil {
+		if !x.existed(e) {
+			continue
+		}
+		if err := x.try(e, visit); err != nil {
 			return err
 		}
+		if e.Kind != archive.KindDeletion && x.Progress != nil {
+			done++
+			x.Progress(done, total)
+		}
+	}
+	return x.checkNotEmpty()
+}
+
+func (x *exporter) total(ctx context.Context) (int, error) {
+	if x.Progress == nil {
+		return 0, nil
+	}
+	return x.reader().List(x.URL, x.Match, nil).CountFiltered(ctx, captures.Filter{Collection: x.Collection, From: x.From, Until: x.Until})
+}
+
+// try visits one entry, and counts what became of it.
+func (x *exporter) try(e archive.Entry, visit func(archive.Entry) error) error {
+	isCapture := e.Kind != archive.KindDeletion
+	if x.isClosed(e) {
+		if isCapture {
+			x.totals.Closed++
+		}
+		return nil
+	}
+	switch err := visit(e); {
+	case errors.Is(err, archive.ErrNoOriginal):
+		x.totals.Unresolved++
+		if x.Unresolved != nil {
+			x.Unresolved(e)
+		}
+	case errors.Is(err, captures.ErrDamaged):
+		x.noteDamage(e, err)
+	case err != nil:
+		return err
+	case isCapture:
+		x.totals.Captures++
+		x.extend(e)
 	}
 	return nil
 }
 
-func inOrder(a, b archive.Entry) int {
-	return cmp.Or(strings.Compare(a.Key, b.Key), a.Time.Compare(b.Time))
+// An emptyError is an ErrNothing with the cause.
+type emptyError struct{ totals Exported }
+
+func (e emptyError) Unwrap() error { return ErrNothing }
+
+func (e emptyError) Error() string {
+	return fmt.Sprintf("nothing is left to export: of the captures that match, %d are closed and %d cannot be read", e.totals.Closed, e.totals.Damaged+e.totals.Unresolved)
 }
 
-// survey finds the originals outside the selection, and the revisits that have none.
-func (x *exporter) survey(ctx context.Context, sizes map[string]int64) (originals []archive.Entry, orphans map[place]bool, err error) {
-	outside, orphans := map[place]archive.Entry{}, map[place]bool{}
-	for e, err := range x.archive.Entries(ctx, x.Selection) {
-		if err != nil {
-			return nil, nil, err
-		}
-		isExported := e.Kind.HasPayload() || e.Kind == archive.KindMetadata
-		if !isExported || e.Offset >= sizes[e.WARC] {
-			continue
-		}
-		original, err := x.archive.Original(ctx, e)
-		if errors.Is(err, archive.ErrNoOriginal) {
-			orphans[place{e.WARC, e.Offset}] = true
-			x.leaveOut(e)
-			continue
-		} else if err != nil {
-			return nil, nil, err
-		}
-		if x.totals.Captures++; !original.Is(e) && !x.Has(original) {
-			outside[place{original.WARC, original.Offset}] = original
-		}
+func (x *exporter) checkNotEmpty() error {
+	switch {
+	case x.totals.Captures > 0:
+		return nil
+	case x.totals == Exported{}:
+		return ErrNothing
 	}
-	if x.totals.Captures == 0 {
-		return nil, nil, ErrNothing
-	}
-	return slices.SortedFunc(maps.Values(outside), inOrder), orphans, nil
+	return emptyError{x.totals}
 }
 
-// CDXJ writes a sorted index that points into the archive's own WARC files.
-func CDXJ(ctx context.Context, w io.Writer, a *archive.Archive, options Options) (Exported, error) {
-	x := &exporter{Options: options, archive: a}
-	index := &cdxjIndex{captures: spool.NewPool("").New()}
-	defer index.close()
-	err := x.each(ctx, func(e archive.Entry) error {
-		if !e.Kind.HasPayload() {
-			return nil
-		}
-		alias, err := archivestore.Of(a).Captures.FolderAlias(ctx, e)
-		if err != nil {
-			return err
-		}
-		if alias != nil {
-			index.addUnsorted(*alias)
-		}
-		return index.add(e)
-	})
+// run has write make one export.
+func run(ctx context.Context, a *archive.Archive, options Options, write func(*exporter) error) (Exported, error) {
+	x, err := newExporter(ctx, a, options)
 	if err != nil {
+		return Exported{}, err
+	}
+	defer x.close()
+	if err := write(x); err != nil {
 		return x.totals, err
 	}
-	return x.totals, index.writeTo(w)
+	if x.totals.Damaged > 0 {
+		return x.totals, ErrIncomplete
+	}
+	return x.totals, nil
 }

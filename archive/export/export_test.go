@@ -91,7 +91,7 @@ func TestAWACZStandsOnItsOwn(t *testing.T) {
 	_, err = other.Import(t.Context(), dir+"/a.wacz", archive.ImportOptions{})
 	testkit.Must(t, err)
 	if differences := archivetest.Contents(t, other).Diff(testkit.Files{
-		"20050101000000 http://z.test/": "<title>Shared</title>", "20060101000000 http://a.test/": "<title>Shared</title>", "20070101000000 http://www.a.test/logo": "logo",
+		"20060101000000 http://a.test/": "<title>Shared</title>", "20070101000000 http://www.a.test/logo": "logo",
 	}); differences != nil {
 		t.Errorf("imported again: %q", differences)
 	}
@@ -110,7 +110,7 @@ func TestAWACZStandsOnItsOwn(t *testing.T) {
 			t.Errorf("the manifest has the wrong hash for %s", r.Path)
 		}
 	}
-	if pages := string(member("pages/pages.jsonl")); len(manifest.Resources) != 3 || strings.Count(pages, "\n") != 2 || !strings.Contains(pages, `"url":"http://a.test/","ts":"2006-01-01T00:00:00Z","title":"Shared"`) {
+	if pages := string(member("pages/pages.jsonl")); len(manifest.Resources) != 4 || strings.Count(pages, "\n") != 2 || !strings.Contains(pages, `"url":"http://a.test/","ts":"2006-01-01T00:00:00Z","title":"Shared"`) {
 		t.Errorf("%d resources, and the pages:\n%s", len(manifest.Resources), pages)
 	}
 
@@ -189,10 +189,10 @@ func TestAWACZHasARequestThatIsDatedBeforeItsResponse(t *testing.T) {
 func TestSelections(t *testing.T) {
 	a, year := twoCollections(t), func(y int) time.Time { return time.Date(y, 1, 1, 0, 0, 0, 0, time.UTC) }
 	for want, s := range map[string]archive.Selection{
-		"test,a)/ test,a)/logo test,a)/old test,z)/": {URL: "a.test", Match: archive.MatchDomain},
-		"test,a)/old test,z)/":                       {Until: year(2005)},
-		"test,a)/logo":                               {From: year(2007)},
-		"test,a)/old":                                {URL: "a.test/o", Match: archive.MatchPrefix},
+		"test,a)/ test,a)/logo test,a)/old": {URL: "a.test", Match: archive.MatchDomain},
+		"test,a)/old test,z)/":              {Until: year(2005)},
+		"test,a)/logo":                      {From: year(2007)},
+		"test,a)/old":                       {URL: "a.test/o", Match: archive.MatchPrefix},
 	} {
 		var out strings.Builder
 		_, err := export.CDXJ(t.Context(), &out, a, export.Options{Selection: s})
@@ -232,7 +232,7 @@ func TestEveryURLGetsAFileOfItsOwnInsideTheTarget(t *testing.T) {
 		testkit.Must(t, json.Unmarshal([]byte(line), &entry))
 		got[entry.URL+" "+entry.Time[:4]] = written[inner+entry.File]
 	}
-	if differences := got.Diff(want); differences != nil || len(written) != len(want)+1 || written[inner+"files/a.test/a/b"] == "" {
+	if differences := got.Diff(want); differences != nil || len(written) != len(want)+2 || written[inner+"files/a.test/a/b"] == "" {
 		t.Errorf("%d files were written: %.300q", len(written), differences)
 	}
 	if _, err := export.Files(t.Context(), outer, a, export.Options{}); err == nil || !strings.Contains(err.Error(), "is not empty") {

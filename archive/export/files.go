@@ -12,19 +12,27 @@ import (
 	"net/http"
 	"os"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/timestamp"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/content/biblio"
+	"github.com/sheaf-archive/sheaf/internal/store/newfile"
+	"github.com/sheaf-archive/sheaf/internal/store/spool"
 )
 
 // The layout of a folder of plain files.
 const (
-	manifestName = "manifest.jsonl"
-	filesDir     = "files"
-	metadataDir  = "metadata"
+	manifestName  = "manifest.jsonl"
+	filesDir      = "files"
+	metadataDir   = "metadata"
+	renderingsDir = "renderings"
 )
+
+// Of a URL with more versions than this, the same content may be written twice.
+const rememberedFiles = 4096
 
 // A content encoding may expand this much, beyond which it is taken for a bomb.
 const maxExpansion, alwaysAllowed = 1100, 1 << 30
@@ -37,6 +45,7 @@ type manifestLine struct {
 	Status     int          `json:"status,omitempty"`
 	File       string       `json:"file,omitempty"`
 	Metadata   string       `json:"metadata,omitempty"`
+	Renderings []string     `json:"renderings,omitempty"`
 	Links      []string     `json:"links,omitempty"`
 	Problem    string       `json:"problem,omitempty"`
 	Digest     string       `json:"payload_digest,omitempty"`
@@ -47,8 +56,8 @@ type manifestLine struct {
 }
 
 type fileWriter struct {
-	*exporter
-	root *os.Root
+	exporter *exporter
+	root     *os.Root
 	// written has the file of each content of the latest key.
 	key     string
 	written map[string]string
@@ -57,68 +66,109 @@ type fileWriter struct {
 // Files writes the captures with status 200 into a folder that is empty or new,
 // as files/HOST/PATH, without their content encodings. A URL's latest version gets
 // that name, and earlier ones have their timestamp in theirs. manifest.jsonl has a
-// line for every capture, and CRATEs and repositories' records go under metadata/.
-func Files(ctx context.Context, dir string, a *archive.Archive, options Options) (_ Exported, err error) {
-	if present, _ := os.ReadDir(dir); len(present) > 0 {
-		return Exported{}, fmt.Errorf("%s is not empty; name a new folder", dir)
-	}
-	w := &fileWriter{exporter: &exporter{Options: options, archive: a}, written: map[string]string{}}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return w.totals, err
-	}
-	// Names are made safe, and the root would refuse one that led outside all the same.
-	if w.root, err = os.OpenRoot(dir); err != nil {
-		return w.totals, err
-	}
-	defer w.root.Close()
-	manifest, err := w.root.Create(manifestName)
+// line for every capture. CRATEs and repositories' records go under metadata/, and
+// screenshots and rendered texts under renderings/.
+func Files(ctx context.Context, dir string, a *archive.Archive, options Options) (Exported, error) {
+	folder, err := newfile.NewFolder(dir)
 	if err != nil {
-		return w.totals, err
+		return Exported{}, err
 	}
-	out := bufio.NewWriter(manifest)
-	if err = cmp.Or(w.all(ctx, json.NewEncoder(out)), out.Flush(), manifest.Close()); err == nil && w.totals.Captures == 0 {
-		err = errors.Join(ErrNothing, w.root.Remove(manifestName))
+	defer folder.Close()
+	// Names are made safe, and the root would refuse one that led outside all the same.
+	root, err := os.OpenRoot(folder.Dir())
+	if err != nil {
+		return Exported{}, err
 	}
-	return w.totals, err
-}
-
-// all goes backwards, so that /a/b makes a folder before /a wants the name.
-func (w *fileWriter) all(ctx context.Context, manifest *json.Encoder) error {
-	manifest.SetEscapeHTML(false)
-	w.Reverse = true
-	for e, err := range w.archive.Entries(ctx, w.Selection) {
-		line := manifestLine{URL: e.URL, Time: e.Time, Kind: e.Kind, Collection: e.Collection, WARC: e.WARC, Offset: e.Offset}
-		if err == nil && e.Kind.HasPayload() {
-			err = w.capture(ctx, e, &line)
+	defer root.Close()
+	return run(ctx, a, options, func(x *exporter) error {
+		w := &fileWriter{exporter: x, root: root, written: map[string]string{}}
+		if err := w.writeFile(manifestName, func(manifest io.Writer) error { return w.all(ctx, manifest) }); err != nil {
+			return err
 		}
-		if errors.Is(err, archive.ErrNoOriginal) {
-			w.leaveOut(e)
-			continue
-		}
-		if err == nil {
-			err = w.metadata(ctx, e, &line)
-		}
-		if err == nil {
-			err = manifest.Encode(line)
-		}
+		err := x.eachDocument(ctx, func(name string, content *spool.Spool) error {
+			return w.writeFile(name+documentSuffix, func(out io.Writer) error {
+				_, err := content.Reader().WriteTo(out)
+				return err
+			})
+		})
 		if err != nil {
 			return err
 		}
+		return folder.Publish()
+	})
+}
+
+func (w *fileWriter) writeFile(name string, write func(io.Writer) error) error {
+	file, err := w.root.Create(name)
+	if err != nil {
+		return err
 	}
-	return nil
+	return errors.Join(write(file), file.Close())
+}
+
+// all goes backwards, so that /a/b makes a folder before /a wants the name.
+func (w *fileWriter) all(ctx context.Context, to io.Writer) error {
+	out := bufio.NewWriter(to)
+	manifest := json.NewEncoder(out)
+	manifest.SetEscapeHTML(false)
+	w.exporter.Reverse = true
+	err := w.exporter.each(ctx, func(e archive.Entry) error {
+		line, err := w.entry(ctx, e)
+		if err != nil {
+			return err
+		}
+		return manifest.Encode(line)
+	})
+	if err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+// entry writes the files of one entry.
+func (w *fileWriter) entry(ctx context.Context, e archive.Entry) (manifestLine, error) {
+	line := manifestLine{URL: e.URL, Time: e.Time, Kind: e.Kind, Collection: e.Collection, WARC: e.WARC, Offset: e.Offset}
+	if !e.Kind.HasPayload() {
+		return line, w.metadata(ctx, e, &line)
+	}
+	renderings, err := w.exporter.renderingsOf(ctx, e)
+	if err != nil {
+		return line, err
+	}
+	if err := w.capture(ctx, e, &line); err != nil {
+		return line, err
+	}
+	if err := w.exporter.unlessDamaged(e, w.metadata(ctx, e, &line)); err != nil {
+		return line, err
+	}
+	for _, rendering := range renderings {
+		if err := w.exporter.unlessDamaged(rendering, w.rendering(rendering, &line)); err != nil {
+			return line, err
+		}
+	}
+	return line, nil
 }
 
 func (w *fileWriter) capture(ctx context.Context, e archive.Entry, line *manifestLine) error {
-	response, err := w.archive.Response(ctx, e)
+	response, err := w.exporter.archive.Response(ctx, e)
 	if err != nil {
 		return err
 	}
 	defer response.Close()
-	w.totals.Captures++
-	if line.Status, line.Header, line.Digest = response.Status, response.Header, response.Original.Digest; line.Status != http.StatusOK {
+	if err := w.exporter.records.CheckOriginal(response.Original); err != nil {
+		return err
+	}
+	header, err := w.exporter.reader().OwnHeader(ctx, e, response)
+	if err != nil {
+		return err
+	}
+	line.Status = response.Status
+	line.Header = w.exporter.rules.OpenHeader(header, e.URL, e.Time)
+	line.Digest = response.Original.Digest
+	if line.Status != http.StatusOK {
 		return nil
 	}
-	if e.Key != w.key {
+	if e.Key != w.key || len(w.written) == rememberedFiles {
 		w.key = e.Key
 		clear(w.written)
 	}
@@ -172,13 +222,13 @@ func writeContent(file *os.File, response *archive.Response) (problem string, er
 }
 
 func (w *fileWriter) metadata(ctx context.Context, e archive.Entry, line *manifestLine) error {
-	metadata, err := w.archive.Metadata(ctx, e)
+	metadata, err := w.exporter.archive.Metadata(ctx, e)
 	if metadata == nil || err != nil {
 		return err
 	}
 	if e.Kind == archive.KindMetadata {
-		w.totals.Captures++
-		line.Links = biblio.Read(metadata.XML).Links
+		isClosed := func(link string) bool { return w.exporter.rules.ClosesURL(link, e.Time) }
+		line.Links = slices.DeleteFunc(biblio.Read(metadata.XML).Links, isClosed)
 	}
 	file, err := w.create(metadataDir, fileName(e.URL)+".xml", e, &line.Metadata)
 	if err != nil {
@@ -188,13 +238,38 @@ func (w *fileWriter) metadata(ctx context.Context, e archive.Entry, line *manife
 	return cmp.Or(err, file.Close())
 }
 
+func (w *fileWriter) rendering(e archive.Entry, line *manifestLine) error {
+	if err := w.exporter.records.CheckOriginal(e); err != nil {
+		return err
+	}
+	content, err := w.exporter.reader().OpenRendering(e)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	page, _ := captures.RenderedPage(e.URL)
+	extension := ".txt"
+	if e.MIME == "image/png" {
+		extension = ".png"
+	}
+	var name string
+	file, err := w.create(renderingsDir, fileName(page)+extension, e, &name)
+	if err != nil {
+		return err
+	}
+	line.Renderings = append(line.Renderings, name)
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Close())
+}
+
 // create never replaces a file. It sets chosen to the name that was free.
 func (w *fileWriter) create(dir, name string, e archive.Entry, chosen *string) (*os.File, error) {
 	name = path.Join(dir, name)
 	// A file may have the name that a folder needs, where letter case does not count.
 	if w.root.MkdirAll(path.Dir(name), 0o755) != nil {
-		if name = path.Join(dir, "~displaced", path.Base(name)); w.root.MkdirAll(path.Dir(name), 0o755) != nil {
-			return nil, fmt.Errorf("cannot make a folder in %s for %s", w.root.Name(), e.URL)
+		name = path.Join(dir, "~displaced", path.Base(name))
+		if err := w.root.MkdirAll(path.Dir(name), 0o755); err != nil {
+			return nil, fmt.Errorf("making a folder for %s: %w", e.URL, err)
 		}
 	}
 	*chosen = name

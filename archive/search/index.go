@@ -21,6 +21,7 @@ import (
 	"github.com/ncruces/go-sqlite3/ext/fts5"
 
 	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/archive/access"
 	"github.com/sheaf-archive/sheaf/archive/internal/extract"
 	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
@@ -47,16 +48,17 @@ type Index struct {
 	snippets   *extract.Extractor
 	packer     *zstd.Encoder
 	unpacker   *zstd.Decoder
+	closures   *access.Watcher
 
 	mu     sync.Mutex
 	latest *catalog
-	closed closedPages
+	closed *closedPart
 }
 
 // Open opens an archive's index, or makes an empty one. Close it before the archive.
 // An index of an earlier release is searched as it is, until Update migrates it.
 func Open(ctx context.Context, a *archive.Archive) (_ *Index, err error) {
-	x := &Index{archive: a, snippets: extract.New(a), latest: &catalog{}}
+	x := &Index{archive: a, snippets: extract.New(a), closures: access.NewWatcher(a), latest: &catalog{}}
 	if x.packer, err = zstd.NewWriter(nil, zstd.WithEncoderCRC(false), zstd.WithWindowSize(extract.MaxText), zstd.WithAllLitEntropyCompression(true)); err != nil {
 		return nil, err
 	}

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive/access"
 	"github.com/sheaf-archive/sheaf/archive/internal/query"
 	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
@@ -24,6 +23,8 @@ type search struct {
 	scored []*postings
 	// matches are places in the catalog.
 	matches []uint32
+	// hidden is nil if nothing is closed.
+	hidden *closedPart
 }
 
 // Search implements Engine. Its counts are exact.
@@ -53,6 +54,10 @@ func (x *Index) Search(ctx context.Context, r Request) (*Results, error) {
 }
 
 func (s *search) match(ctx context.Context) error {
+	var err error
+	if s.hidden, err = s.closedPart(ctx); err != nil {
+		return err
+	}
 	s.begin()
 	for _, clause := range s.parsed.Clauses {
 		tests := make([]test, len(clause))
@@ -69,23 +74,10 @@ func (s *search) match(ctx context.Context) error {
 			return nil
 		}
 	}
-	if len(s.Closed.Closures()) == 0 {
-		return nil
+	if s.hidden != nil {
+		now := time.Now()
+		s.keep(func(at uint32) bool { return !s.hidden.closes(&s.all[at], now) })
 	}
-	closures, err := s.closuresByPage(ctx)
-	if err != nil {
-		return err
-	}
-	now := time.Now()
-	s.keep(func(at uint32) bool {
-		c := &s.all[at]
-		for closure := closures[c.page]; closure != nil; closure = closure.other {
-			if closure.Closes(time.UnixMicro(c.micros), now) {
-				return false
-			}
-		}
-		return true
-	})
 	return nil
 }
 
@@ -168,7 +160,7 @@ func (s *search) testOf(ctx context.Context, term query.Term) (test, error) {
 		err := s.db.QueryRowContext(ctx, "SELECT id FROM pages WHERE key = ?", term.Value).Scan(&page)
 		return func(at uint32) bool { return int64(all[at].page) == page }, database.UnlessNoRows(err)
 	}
-	p, err := s.postingsOf(ctx, s.catalog, term)
+	p, err := s.postingsOf(ctx, s.catalog, term, s.hidden)
 	if err != nil {
 		return nil, err
 	}
@@ -176,40 +168,4 @@ func (s *search) testOf(ctx context.Context, term query.Term) (test, error) {
 		s.scored = append(s.scored, p)
 	}
 	return func(at uint32) bool { return p.has(&all[at]) }, nil
-}
-
-// closedPages is the answer of closuresByPage that was last wanted.
-type closedPages struct {
-	rules   *access.Rules
-	catalog *catalog
-	byPage  []*closure
-}
-
-type closure struct {
-	access.Closure
-	other *closure
-}
-
-func (s *search) closuresByPage(ctx context.Context) ([]*closure, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closed.rules == s.Closed && s.closed.catalog == s.catalog {
-		return s.closed.byPage, nil
-	}
-	byPage := make([]*closure, s.pages)
-	for _, c := range s.Closed.Closures() {
-		alone := &closure{Closure: c}
-		for page, err := range database.Each(ctx, s.db, database.Column[int], "SELECT id FROM pages WHERE key >= ? AND key < ? AND id BETWEEN 0 AND ?", c.First, c.End, s.pages-1) {
-			if err != nil {
-				return nil, err
-			}
-			if byPage[page] == nil {
-				byPage[page] = alone
-			} else {
-				byPage[page] = &closure{c, byPage[page]}
-			}
-		}
-	}
-	s.closed = closedPages{s.Closed, s.catalog, byPage}
-	return byPage, nil
 }

@@ -45,7 +45,7 @@ func (p *postings) has(c *capture) bool {
 	return found != 0
 }
 
-func (x *Index) postingsOf(ctx context.Context, c *catalog, term query.Term) (*postings, error) {
+func (x *Index) postingsOf(ctx context.Context, c *catalog, term query.Term, hidden *closedPart) (*postings, error) {
 	p := &postings{term: term, url: make([]uint8, c.pages)}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return x.fill(ctx, fieldURL, term.Phrase, p.url, 0) })
@@ -56,7 +56,11 @@ func (x *Index) postingsOf(ctx context.Context, c *catalog, term query.Term) (*p
 		group.Go(func() error { return x.fill(ctx, fieldBody, term.Phrase, p.body[:c.contents/2], 0) })
 		group.Go(func() error { return x.fill(ctx, fieldBody, term.Phrase, p.body, c.contents/2) })
 		group.Go(func() error {
-			return x.eachRow(ctx, fieldLinks, term.Phrase, []rowRange{{0, math.MaxInt64}}, func(row int64, _ int) { p.links.add(uint64(row) >> intake.LinkBits) })
+			return x.eachRow(ctx, fieldLinks, term.Phrase, []rowRange{{0, math.MaxInt64}}, func(row int64, _ int) {
+				if !hidden.hasLink(row) {
+					p.links.add(uint64(row) >> intake.LinkBits)
+				}
+			})
 		})
 	}
 	if err := group.Wait(); err != nil {

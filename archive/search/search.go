@@ -53,7 +53,8 @@ type Request struct {
 	// HitsPerDup is how many duplicates are shown. The default is 1.
 	HitsPerDup int
 	Reverse    bool
-	// Closed captures are in no hit, total or facet.
+	// Closed adds to the archive's own closures. Closed captures are in no hit, total or
+	// facet, and the text of their links finds nothing.
 	Closed *access.Rules
 }
 

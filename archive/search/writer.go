@@ -3,6 +3,7 @@ package search
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"maps"
 	"math"
 	"slices"
@@ -153,14 +154,25 @@ func (w *writer) content(ctx context.Context, t *task) (c content) {
 	if !d.IsCheap {
 		b.Exec(ctx, "INSERT INTO texts VALUES (?, ?, ?)", c.id, d.Title, w.packer.EncodeAll([]byte(d.Text), []byte{}))
 	}
-	for _, l := range t.Links {
-		if _, written := w.written[l.ID]; !written {
-			w.written[l.ID], b.links[l.ID] = struct{}{}, l.Tokens
-		}
-	}
+	w.addLinks(ctx, t.Links)
 	b.contents, b.titleWords, b.bodyWords = b.contents+1, b.titleWords+int64(c.titleWords), b.bodyWords+int64(c.bodyWords)
 	b.progress.Extracted++
 	return c
+}
+
+// addLinks takes those of the capture that is about to be added.
+func (w *writer) addLinks(ctx context.Context, links []intake.Link) {
+	var added []byte
+	for _, l := range links {
+		if _, written := w.written[l.ID]; !written {
+			w.written[l.ID] = struct{}{}
+			w.batch.links[l.ID] = l.Tokens
+			added = binary.LittleEndian.AppendUint64(added, uint64(l.ID))
+		}
+	}
+	if len(added) > 0 {
+		w.batch.Exec(ctx, "INSERT INTO link_origins VALUES (?, ?)", w.batch.captures, added)
+	}
 }
 
 // insert gives a field its next row.

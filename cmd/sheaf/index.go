@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/archive/access"
 	"github.com/sheaf-archive/sheaf/archive/search"
 	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/console"
 	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
@@ -39,7 +40,7 @@ also do this by themselves.`,
 				}
 				defer x.Close()
 				if listSkipped {
-					return printSkipped(ctx, x, asJSON)
+					return printSkipped(ctx, h.Archive, x, asJSON)
 				}
 				options.Wait = true
 				progress, err := update(ctx, x, options)
@@ -72,9 +73,13 @@ func update(ctx context.Context, x fullText, options search.UpdateOptions) (sear
 	return progress, err
 }
 
-func printSkipped(ctx context.Context, engine search.Engine, asJSON bool) error {
+func printSkipped(ctx context.Context, a *archive.Archive, engine search.Engine, asJSON bool) error {
+	rules, err := access.Of(ctx, a)
+	if err != nil {
+		return err
+	}
 	for s, err := range engine.Skipped(ctx) {
-		if err == nil {
+		if err == nil && !rules.ClosesURL(s.URL, s.Time) {
 			err = printResult(asJSON, s, console.Damage(archive.Damage{File: s.WARC, Offset: s.Offset, URL: s.URL, Reason: s.Reason}))
 		}
 		if err != nil {

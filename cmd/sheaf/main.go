@@ -40,6 +40,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(serveCommand(), checkCommand(), forgetCommand(), harvestCommand(), reportCommand(), whyCommand(), verifyCommand(), describeCommand(), pluginsCommand(), loadtestCommand(), demoCommand())
 	root.AddCommand(campaignCommand(), importCommand(), exportCommand(), indexCommand(), searchCommand(), browseCommand(), workerCommand(), clusterCommand())
+	root.AddCommand(closeCommand(), reopenCommand(), collectionCommand())
 	root.AddCommand(caddyCommands()...)
 	root.AddCommand(versionCommand(), manpageCommand())
 	addOwnHelp(root)

@@ -196,7 +196,7 @@ func TestMistakesGetAStatusAndAdvice(t *testing.T) {
 		{"import a.warc", 2, "--archive"},
 		{"import Caddyfile nowhere --archive a", 1, "2 of 2 files could not be read"},
 		{"import . --archive a", 1, "such as *.warc.gz"},
-		{"export out.warc --archive a", 2, "end the name in .wacz or .cdxj"},
+		{"export out.warc --archive a", 2, "end the name in .warc.gz, .wacz or .cdxj"},
 		{"export - --archive a", 2, "--format wacz"},
 		{"export out --archive a --from 2006-01-01 --until 2005-01-01", 2, "swap them"},
 		{"export Caddyfile --format wacz --archive a", 1, "Caddyfile exists"},

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/user"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -75,10 +74,7 @@ func orderCommand(use, short, example string, args cobra.PositionalArgs, makeOrd
 }
 
 func give(ctx context.Context, a *archive.Archive, orders []control.Order, reason string) error {
-	var author string
-	if current, err := user.Current(); err == nil {
-		author = current.Username
-	}
+	author := currentUser()
 	for i := range orders {
 		orders[i].Reason, orders[i].Author = reason, author
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -16,24 +15,4 @@ func printResult[T any](asJSON bool, result T, text string) error {
 	}
 	_, err := fmt.Println(text)
 	return err
-}
-
-// writeNew makes a file that has its name only once it is whole.
-func writeNew(name string, write func(*os.File) error) error {
-	if _, err := os.Lstat(name); err == nil {
-		return fmt.Errorf("%s exists; remove it, or choose another name", name)
-	}
-	draft, err := os.Create(fmt.Sprintf("%s.%d.part", name, os.Getpid()))
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	err = write(draft)
-	if err == nil {
-		err = draft.Sync()
-	}
-	if err := cmp.Or(err, draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), name)
 }

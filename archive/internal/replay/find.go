@@ -89,7 +89,18 @@ func (f Finder) Nearest(ctx context.Context, w Wish) (*Found, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f.leaveCycle(ctx, w, found)
+	found, err = f.leaveCycle(ctx, w, found)
+	if err != nil || w.Literal {
+		return found, err
+	}
+	// To follow a redirect would put the closed URL into the banner and the address bar.
+	if target := found.target(); target != nil {
+		if absence := f.closure(target); absence != nil {
+			found.discard()
+			return nil, absence
+		}
+	}
+	return found, nil
 }
 
 // SameHarvest reports whether the harvest that made an entry was running when a page was captured.

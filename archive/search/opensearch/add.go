@@ -116,7 +116,9 @@ func (a *addition) write(ctx context.Context, r reading) error {
 	}
 	a.progress.Extracted++
 	for _, l := range r.Links {
-		if err := a.bulk.add(ctx, fmt.Sprintf("link-%x", l.ID), document{Kind: kindLink, Target: uint64(l.ID) >> intake.LinkBits, Links: withOpenings(l.Tokens)}); err != nil {
+		// The key and time are those of the link's page, for closures.
+		link := document{Kind: kindLink, Target: uint64(l.ID) >> intake.LinkBits, Links: withOpenings(l.Tokens), Key: sortable(e.Key), Micros: e.Time.UnixMicro()}
+		if err := a.bulk.add(ctx, fmt.Sprintf("link-%x", l.ID), link); err != nil {
 			return err
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/archive/access"
 	"github.com/sheaf-archive/sheaf/archive/internal/extract"
 	"github.com/sheaf-archive/sheaf/archive/search"
 	"github.com/sheaf-archive/sheaf/archive/search/internal/bm25"
@@ -32,6 +33,7 @@ type Index struct {
 	*client
 	archive  *archive.Archive
 	snippets *extract.Extractor
+	closures *access.Watcher
 }
 
 // Prepare creates the index if it is missing. The URL's path is its name.
@@ -57,7 +59,7 @@ func Open(a *archive.Archive, url string) (*Index, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Index{c, a, extract.New(a)}, nil
+	return &Index{c, a, extract.New(a), access.NewWatcher(a)}, nil
 }
 
 // Close leaves the archive open.

@@ -39,6 +39,9 @@ func (x *Index) Search(ctx context.Context, r search.Request) (*search.Results, 
 	if err != nil {
 		return nil, err
 	}
+	if settled.Closed, err = x.closures.Current(ctx, r.Closed); err != nil {
+		return nil, err
+	}
 	parsed, _ := query.Parse(r.Query) // Settle has refused a malformed one
 	s := &inquiry{Index: x, Request: settled, parsed: parsed, byDate: byDate}
 	if err := s.translate(ctx); err != nil {

@@ -90,6 +90,9 @@ func phraseIn(f field, t query.Term, boost float64) clause {
 // textOf asks first how rare a term is and where the links that have it lead, since the server cannot join.
 func (s *inquiry) textOf(ctx context.Context, t query.Term) (clause, error) {
 	inText, inLinks := anyOf(phraseIn(fieldTitle, t, 0), phraseIn(fieldBody, t, 0)), phraseIn(fieldLinks, t, 0)
+	if closures := s.Closed.Closures(); len(closures) > 0 {
+		inLinks = clause{Bool: &boolean{Filter: []clause{inLinks, openOf(closures, time.Now())}}}
+	}
 	known, err := s.search(ctx, request{Query: anyOf(inText, inLinks), Aggs: map[string]aggregation{
 		"having": {Filter: &inText}, "links": {Filter: &inLinks, Aggs: inner(aggregation{Terms: &largest{fieldTarget, mostTargets}})},
 	}})

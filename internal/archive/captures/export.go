@@ -1,18 +1,20 @@
 package captures
 
 import (
-	"bytes"
 	"context"
+	"errors"
 	"io"
-	"net/http"
-	"strings"
+	"slices"
 
-	"github.com/google/uuid"
-	"github.com/nlnwa/gowarc/v3"
+	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/sheaf-archive/sheaf/internal/archive/surt"
 	"github.com/sheaf-archive/sheaf/internal/archive/warc"
+	"github.com/sheaf-archive/sheaf/internal/store/spool"
 )
+
+// An Exporter remembers this many originals. To forget one costs a second reading,
+// or a second copy of its payload.
+const rememberedOriginals = 4096
 
 // An ExportRecord is one of a capture's records, in the shape that other programs need.
 type ExportRecord struct {
@@ -21,150 +23,165 @@ type ExportRecord struct {
 	Entry Entry
 	// IsAlias says that it only shows the capture at its folder's URL.
 	IsAlias bool
-	// Rewritten is nil if the stored record is to be copied as it is.
-	Rewritten *warc.Record
+	// IsFilledIn says that it was a revisit, and now has the payload. Entry then
+	// describes the new record.
+	IsFilledIn bool
+
+	// rewritten is nil if the stored record is to be copied as it is.
+	rewritten *warc.Record
+	// stored has the bytes of a small record, which have been checked.
+	stored []byte
 }
 
-// ExportRecords is Records, with those of the first release rewritten in today's shapes.
-func (r *Reader) ExportRecords(ctx context.Context, e Entry) ([]ExportRecord, error) {
-	stored, err := r.Records(ctx, e)
+// ExportRules say what an export may hold.
+type ExportRules struct {
+	// Takes reports whether a capture is in the export.
+	Takes func(Entry) bool
+	// NamesClosed reports whether a header field of a capture names a closed URL.
+	// It is nil if nothing is closed.
+	NamesClosed func(name, value string, capture Entry) bool
+	// Damaged is told of each record that is left out of a capture which can do without it.
+	Damaged func(record Entry, cause error)
+}
+
+// An Exporter turns captures into records that stand on their own. It takes them in
+// the order of key and time, is for one goroutine, and must be closed.
+type Exporter struct {
+	reader  *Reader
+	rules   ExportRules
+	spools  *spool.Pool
+	encoder warc.Encoder
+
+	// blocks belong to the records that were last returned.
+	blocks []*spool.Spool
+	// given has the records of the latest key and time, which two captures may share.
+	given  map[recordPlace]bool
+	latest Entry
+	// sound has the originals that were found undamaged.
+	sound *lru.Cache[recordPlace, bool]
+	// standIns has the records that were filled in with an original's payload.
+	standIns *lru.Cache[standInKey, Entry]
+}
+
+func (e Entry) place() recordPlace { return recordPlace{e.WARC, e.Offset} }
+
+// NewExporter keeps large blocks in spools.
+func NewExporter(r *Reader, rules ExportRules, spools *spool.Pool) *Exporter {
+	x := &Exporter{reader: r, rules: rules, spools: spools, given: map[recordPlace]bool{}}
+	x.sound, _ = lru.New[recordPlace, bool](rememberedOriginals) // it fails only for a bad size
+	x.standIns, _ = lru.New[standInKey, Entry](rememberedOriginals)
+	return x
+}
+
+// Close frees the records that were last returned.
+func (x *Exporter) Close() {
+	for _, block := range x.blocks {
+		block.Close()
+	}
+	x.blocks = nil
+}
+
+func (x *Exporter) newBlock() *spool.Spool {
+	block := x.spools.New()
+	x.blocks = append(x.blocks, block)
+	return block
+}
+
+// Records returns an entry's record, those that accompany it and any more that are named.
+// They are good until the next call. With an ErrDamaged or an ErrNoOriginal the entry
+// cannot be exported, but the next may.
+func (x *Exporter) Records(ctx context.Context, e Entry, more []Entry) ([]ExportRecord, error) {
+	x.Close()
+	if e.Key != x.latest.Key || !e.Time.Equal(x.latest.Time) {
+		clear(x.given)
+	}
+	x.latest = e
+
+	stored, err := x.reader.Records(ctx, e)
 	if err != nil {
 		return nil, err
 	}
-	stored, err = r.withOwnRequest(ctx, e, stored)
+	stored, err = x.reader.withOwnRequest(ctx, e, stored)
 	if err != nil {
 		return nil, err
 	}
-	var records []ExportRecord
-	for _, entry := range stored {
-		var shaped []ExportRecord
-		switch {
-		case entry.isAlias():
-			shaped = []ExportRecord{{Entry: entry.atFolder(), IsAlias: true}}
-		case entry.Kind == KindRevisit && entry.Status == http.StatusNotModified:
-			shaped, err = r.exportNotModified(ctx, entry)
-		case !entry.Kind.HasPayload() && entry.MIME == xmlType:
-			shaped, err = r.exportMetadata(ctx, entry, e)
-		default:
-			shaped = []ExportRecord{{Entry: entry}}
-		}
-		if err != nil {
-			return nil, err
-		}
-		records = append(records, shaped...)
+	stored = slices.DeleteFunc(append(stored, more...), func(record Entry) bool { return x.given[record.place()] })
+	records, err := x.prepareAll(ctx, stored, e)
+	if err == nil && e.Kind == KindRevisit {
+		err = x.resolveRevisit(ctx, e, records)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, record := range stored {
+		x.given[record.place()] = true
 	}
 	return records, nil
 }
 
-// FolderAlias returns the stored record that shows a capture at its folder's URL, as
-// a revisit of that URL. It returns nil if there is none.
-func (r *Reader) FolderAlias(ctx context.Context, e Entry) (*Entry, error) {
-	if folderURL(e.URL) == "" {
-		return nil, nil
+func (x *Exporter) prepareAll(ctx context.Context, stored []Entry, capture Entry) ([]ExportRecord, error) {
+	// Without its own record, nothing else of a capture is wanted.
+	own, err := x.prepare(ctx, capture, capture)
+	if err != nil {
+		return nil, err
 	}
-	records, err := r.Records(ctx, e)
-	for _, record := range records {
-		if record.isAlias() {
-			alias := record.atFolder()
-			return &alias, nil
+	var records []ExportRecord
+	for _, record := range stored {
+		if record.Is(capture) {
+			records = append(records, own...)
+			continue
 		}
+		prepared, err := x.prepare(ctx, record, capture)
+		// Without its request, the answer to a POST would pass for that to a GET.
+		if errors.Is(err, ErrDamaged) && record.isPlainGET() {
+			x.rules.Damaged(record, err)
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, prepared...)
 	}
-	return nil, err
+	return records, nil
 }
 
-func (e Entry) isAlias() bool { return e.Kind == kindNone && e.MIME == aliasMIME }
-
-func (e Entry) atFolder() Entry {
-	e.URL = folderURL(e.URL)
-	e.Key = surt.Key(e.URL)
-	e.Kind = KindRevisit
-	return e
+func (x *Exporter) prepare(ctx context.Context, stored, capture Entry) ([]ExportRecord, error) {
+	content, err := x.reader.checkRecord(stored)
+	if err != nil {
+		return nil, err
+	}
+	records, err := x.reader.reshape(ctx, stored, capture)
+	if err != nil {
+		return nil, err
+	}
+	first := &records[0]
+	first.stored = content
+	if x.rules.NamesClosed != nil && first.rewritten == nil && first.Entry.Kind == kindNone {
+		first.rewritten, err = x.withoutClosedURLs(stored, capture)
+	}
+	return records, err
 }
 
-func (r *Reader) exportNotModified(ctx context.Context, e Entry) ([]ExportRecord, error) {
-	revisit, err := r.readRecord(e)
-	if err != nil {
-		return nil, err
+// Write writes a record as one gzip member. After an error, which is never an ErrDamaged, w has a part of it.
+func (x *Exporter) Write(ctx context.Context, w io.Writer, record ExportRecord) error {
+	switch {
+	case record.rewritten != nil:
+		return x.encoder.Encode(w, *record.rewritten)
+	case record.stored != nil:
+		_, err := w.Write(record.stored)
+		return err
 	}
-	// Another program's revisit may not say enough to find its original's head.
-	namesOriginal := strings.HasPrefix(e.Digest, "sha256:") && revisit.Fields.Has(gowarc.WarcRefersToDate)
-	if revisit.Fields.Has(fieldResponseStatus) || !namesOriginal {
-		return []ExportRecord{{Entry: e}}, nil
-	}
-	original, err := r.Original(ctx, e)
-	if err != nil {
-		return nil, err
-	}
-	confirmed, err := r.confirmedBy(ctx, e, original.Digest)
-	if err != nil {
-		return nil, err
-	}
-	emptied, head := splitNotModified(revisit, r.headToRepeat(confirmed, original))
-	deriveID(head, e)
-	emptied.Set(gowarc.WarcConcurrentTo, head.ID())
-	added := e
-	added.Kind = kindNone
-	return []ExportRecord{{Entry: e, Rewritten: &emptied}, {Entry: added, Rewritten: &head}}, nil
+	return x.reader.CopyRecord(ctx, w, record.Entry)
 }
 
-// exportMetadata takes a record that may be a CRATE, and the capture that it belongs to.
-func (r *Reader) exportMetadata(ctx context.Context, e, capture Entry) ([]ExportRecord, error) {
-	fields, err := r.readFields(e)
-	if err != nil {
-		return nil, err
+// CheckOriginal returns an ErrDamaged if a record that holds a payload is not what was indexed.
+func (x *Exporter) CheckOriginal(original Entry) error {
+	if _, isSound := x.sound.Get(original.place()); isSound {
+		return nil
 	}
-	if itemOf(fields) == nil || !surt.IsWeb(warc.URI(fields, gowarc.WarcTargetURI)) {
-		return []ExportRecord{{Entry: e}}, nil
+	if _, err := x.reader.checkRecord(original); err != nil {
+		return err
 	}
-	metadata, err := r.readRecord(e)
-	if err != nil {
-		return nil, err
-	}
-	metadata.Set(gowarc.WarcTargetURI, metadataPrefix+e.URL)
-	records := []ExportRecord{{Entry: e, Rewritten: &metadata}}
-	if !capture.Kind.HasPayload() || folderURL(capture.URL) == "" {
-		return records, nil
-	}
-
-	folder := capture.atFolder()
-	crawled, err := r.firstEntry(ctx, "key = $1 AND url = $2 AND collection = $3 AND kind != ''", folder.Key, folder.URL, folder.Collection)
-	if crawled != nil || err != nil {
-		return records, err
-	}
-	page, err := r.readFields(capture)
-	if err != nil {
-		return nil, err
-	}
-	alias := folderAlias(page)
-	deriveID(alias, capture)
-	return append(records, ExportRecord{Entry: folder, IsAlias: true, Rewritten: &alias}), nil
-}
-
-// deriveID gives a record that is added to a capture the same ID in every export.
-func deriveID(added warc.Record, capture Entry) {
-	name := capture.ID + added.Fields.Get(gowarc.WarcType)
-	added.Fields.SetId(gowarc.WarcRecordID, uuid.NewSHA1(uuid.NameSpaceURL, []byte(name)).URN())
-}
-
-func (r *Reader) readFields(e Entry) (*gowarc.WarcFields, error) {
-	stored, err := r.openRecord(e.WARC, e.Offset)
-	if err != nil {
-		return nil, err
-	}
-	defer stored.Close()
-	return stored.stream.Fields, nil
-}
-
-// readRecord reads a record without a payload into memory.
-func (r *Reader) readRecord(e Entry) (warc.Record, error) {
-	stored, err := r.openRecord(e.WARC, e.Offset)
-	if err != nil {
-		return warc.Record{}, err
-	}
-	defer stored.Close()
-	block, err := io.ReadAll(stored.stream.Block)
-	if err != nil {
-		return warc.Record{}, stored.explain(err)
-	}
-	return warc.Record{Fields: stored.stream.Fields, Block: whole(bytes.NewReader(block))}, nil
+	x.sound.Add(original.place(), true)
+	return nil
 }

@@ -31,6 +31,10 @@ const (
 	fieldAliasOf = "Sheaf-Alias-Of"
 )
 
+// fieldFilledIn is on a record that an export has made of a revisit and its original's
+// payload. It has the revisit's profile.
+const fieldFilledIn = "Sheaf-Filled-In"
+
 // fieldCertificateFault is on a response that came with a bad certificate.
 const fieldCertificateFault = "Sheaf-Certificate-Fault"
 

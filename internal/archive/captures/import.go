@@ -184,11 +184,14 @@ func (i *Importer) copyNew(ctx context.Context, out io.Writer, label string, con
 }
 
 func (i *Importer) copyIfNew(ctx context.Context, out io.Writer, found warc.Found, content *io.SectionReader, totals *Imported) error {
-	const query index.SharedSQL = "SELECT true FROM records WHERE key = $1 AND time = $2 AND id = $3 AND url = $4 AND digest = $5 AND kind = $6 LIMIT 1"
+	const query index.SharedSQL = `SELECT true FROM records WHERE key = $1 AND time = $2 AND id = $3 AND url = $4
+		AND (digest = $5 AND kind = $6 OR $7 AND kind = 'revisit' OR $8 AND kind IN ('content', 'truncated')) LIMIT 1`
 	row := rowOf(found.Fields, found.Open())
+	// A revisit and the record that an export has made of it are one capture.
+	isFilledIn, isRevisit := found.Fields.Has(fieldFilledIn), row.kind == KindRevisit && row.id != ""
 	var isStored bool
 	if !isType(found.Fields, gowarc.Warcinfo) {
-		_, err := i.lookups.Find(ctx, index.Into(&isStored), query, row.key, row.time.UnixMicro(), row.id, row.url, row.digest, string(row.kind))
+		_, err := i.lookups.Find(ctx, index.Into(&isStored), query, row.key, row.time.UnixMicro(), row.id, row.url, row.digest, string(row.kind), isFilledIn, isRevisit)
 		if err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
+	"github.com/sheaf-archive/sheaf/internal/archive/surt"
 )
 
 // Conditions that need only the columns of the index "captures".
@@ -105,6 +106,31 @@ func (l Listing) Count(ctx context.Context) (int64, error) {
 		total += count
 	}
 	return total, nil
+}
+
+// CountFiltered returns the number of captures and repositories' records that have a
+// filter's collection and times.
+func (l Listing) CountFiltered(ctx context.Context, f Filter) (int, error) {
+	const query = "SELECT count(*) FROM records WHERE " + inStretch +
+		" AND kind NOT IN ('', 'deletion') AND warc + 0 IN (SELECT id FROM warcs WHERE $11 IN ('', collection))"
+	var total int
+	for _, s := range l.stretches {
+		var count int
+		if _, err := index.First(ctx, l.reader.index, index.Into(&count), query, s.during(f.micros()).arguments(f.Collection)...); err != nil {
+			return 0, err
+		}
+		total += count
+	}
+	return total, nil
+}
+
+// ListKeys returns the Listing of some spans, which must be in order and apart.
+func (r *Reader) ListKeys(spans []surt.Span) Listing {
+	l := Listing{reader: r}
+	for _, span := range spans {
+		l.stretches = append(l.stretches, stretchOf(span))
+	}
+	return l
 }
 
 func (l Listing) countIn(ctx context.Context, s stretch) (count int64, err error) {

@@ -47,13 +47,21 @@ type storedRecord struct {
 	offset int64
 }
 
-func (r *Reader) openRecord(name string, offset int64) (*storedRecord, error) {
+func (r *Reader) openFile(name string) (filestore.File, error) {
 	file, err := r.warcs.Open(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = damageError{err}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w; run sheaf verify", err)
+	}
+	return file, nil
+}
+
+func (r *Reader) openRecord(name string, offset int64) (*storedRecord, error) {
+	file, err := r.openFile(name)
+	if err != nil {
+		return nil, err
 	}
 	record, err := r.recordIn(file, offset)
 	if err != nil {
@@ -152,4 +160,31 @@ func (r *Reader) CopyRecord(ctx context.Context, w io.Writer, e Entry) error {
 		return fmt.Errorf("the record at offset %d of %s is damaged; run sheaf verify", e.Offset, file.Name())
 	}
 	return nil
+}
+
+// checkRecord returns an ErrDamaged unless a record's bytes are those that were indexed.
+// It returns them too if they are few.
+func (r *Reader) checkRecord(e Entry) ([]byte, error) {
+	file, err := r.openFile(e.WARC)
+	if err != nil {
+		return nil, err
+	}
+	record := &storedRecord{file: &watchedFile{File: file}, offset: e.Offset}
+	defer record.Close()
+	in := io.NewSectionReader(record.file, e.Offset, e.Length)
+	crc := crc32.NewIEEE()
+	var content []byte
+	if e.Length <= maxCheckedAtOnce {
+		content = make([]byte, e.Length)
+		_, err = io.ReadFull(io.TeeReader(in, crc), content)
+	} else {
+		_, err = io.Copy(crc, in)
+	}
+	if err == nil && crc.Sum32() != e.crc {
+		err = errors.New("the record is not as it was written")
+	}
+	if err != nil {
+		return nil, record.explain(err)
+	}
+	return content, nil
 }

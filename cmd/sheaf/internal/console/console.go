@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/sheaf-archive/sheaf/archive"
-	"github.com/sheaf-archive/sheaf/archive/export"
 	"github.com/sheaf-archive/sheaf/archive/search"
 	"github.com/sheaf-archive/sheaf/harvester"
 	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
@@ -34,18 +33,6 @@ func Summary(s harvester.Summary) string {
 // Imported is the closing line of an import.
 func Imported(i archive.Imported) string {
 	return fmt.Sprintf("%s added in %s, %s held already, %d damaged", count(i.Captures, "capture"), count(i.Records, "record"), count(i.Held, "record"), i.Damaged)
-}
-
-// Exported is the closing line of an export.
-func Exported(e export.Exported, target string) string {
-	line := fmt.Sprintf("%s written to %s", count(e.Captures, "capture"), printable.Line(target))
-	if e.Originals > 0 {
-		line += fmt.Sprintf(", and %d more that their revisits refer to", e.Originals)
-	}
-	if e.Unresolved > 0 {
-		line += fmt.Sprintf("; %d left out", e.Unresolved)
-	}
-	return line
 }
 
 // Indexed is the closing line of an update of the search index.

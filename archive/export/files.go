@@ -158,12 +158,8 @@ func (w *fileWriter) capture(ctx context.Context, e archive.Entry, line *manifes
 	if err := w.exporter.records.CheckOriginal(response.Original); err != nil {
 		return err
 	}
-	header, err := w.exporter.reader().OwnHeader(ctx, e, response)
-	if err != nil {
-		return err
-	}
 	line.Status = response.Status
-	line.Header = w.exporter.rules.OpenHeader(header, e.URL, e.Time)
+	line.Header = w.exporter.rules.OpenHeader(captures.OwnHeader(e, response), e.URL, e.Time)
 	line.Digest = response.Original.Digest
 	if line.Status != http.StatusOK {
 		return nil

@@ -18,9 +18,9 @@ import (
 // A title is looked for this far into a page.
 const titleWithin = 64 << 10
 
-// mayBePage goes by the index alone, where a 304 has no type.
+// mayBePage goes by the index alone, where a revisit may have no type.
 func mayBePage(e archive.Entry) bool {
-	isHTML := format.IsHTML(e.MIME) || e.Kind == archive.KindRevisit && e.MIME == ""
+	isHTML := format.IsHTML(e.MIME) || e.Kind == archive.KindRevisit && e.MIME == format.Unknown
 	return e.Kind.HasPayload() && e.Method == http.MethodGet && (e.Status == http.StatusNotModified || e.Status == http.StatusOK && isHTML)
 }
 

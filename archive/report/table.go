@@ -20,6 +20,8 @@ type table struct {
 	single bool
 	// onRequest keeps it out of All, and ofArchive says that it needs no harvest.
 	onRequest, ofArchive bool
+	// namesClosed keeps the rows that name closed URLs.
+	namesClosed bool
 	// charted, if not 0, is the column to draw against the first.
 	charted int
 	rows    func(context.Context) rows
@@ -27,7 +29,7 @@ type table struct {
 
 // hide drops each row that names a URL or a host which is closed for captures of some time.
 func (t *table) hide(rules *access.Rules, captured time.Time) {
-	if len(rules.Closures()) == 0 {
+	if len(rules.Closures()) == 0 || t.namesClosed {
 		return
 	}
 	isClosed := func(c cell) bool { return rules.Mentioned(c.text, captured) }

@@ -49,6 +49,7 @@ func (s *source) tables() []table {
 		s.sample(),
 		s.compare(),
 		s.compareHosts(),
+		s.closures(),
 	}
 }
 

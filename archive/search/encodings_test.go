@@ -80,7 +80,7 @@ func withMisreadWord(t *testing.T, moreSQL string) *archive.Archive {
 	indexed(t, a)
 	db, _, err := database.Open(t.Context(), a.Dir()+"/search.sqlite", database.ToWrite, fts5.Register)
 	testkit.Must(t, err)
-	_, err = db.ExecContext(t.Context(), "INSERT INTO body (rowid, tokens) VALUES (0, 'misread'); PRAGMA user_version = 1;"+moreSQL)
+	_, err = db.ExecContext(t.Context(), "INSERT INTO body (rowid, tokens) VALUES (0, 'misread');"+toSecondFormat+"PRAGMA user_version = 1;"+moreSQL)
 	testkit.Must(t, err)
 	testkit.Must(t, db.Close())
 	return a

@@ -40,14 +40,15 @@ func (o opener) indexed(t *testing.T, a *archive.Archive) engine {
 func conform(t *testing.T, o opener) {
 	t.Helper()
 	for name, test := range map[string]func(*testing.T, opener){
-		"the query language":              theQueryLanguage,
-		"both modes come from one index":  bothModesComeFromOneIndex,
-		"the score is explained":          eachFieldCountsAndTheScoreIsExplained,
-		"any query is answered or not":    anyQueryIsAnsweredOrPointedAt,
-		"closed captures are in no count": closedCapturesAreInNoCount,
-		"hits equal reading every page":   hitsEqualThoseOfReadingEveryPage,
-		"ordinary documents":              ordinaryDocumentsAreFoundByTextMetadataAndFormat,
-		"awkward documents":               documentsThatHangOrBloatAreSkippedAndListed,
+		"the query language":                 theQueryLanguage,
+		"both modes come from one index":     bothModesComeFromOneIndex,
+		"the score is explained":             eachFieldCountsAndTheScoreIsExplained,
+		"any query is answered or not":       anyQueryIsAnsweredOrPointedAt,
+		"closed captures are in no count":    closedCapturesAreInNoCount,
+		"a closed page's links find nothing": aClosedPagesLinksFindNothing,
+		"hits equal reading every page":      hitsEqualThoseOfReadingEveryPage,
+		"ordinary documents":                 ordinaryDocumentsAreFoundByTextMetadataAndFormat,
+		"awkward documents":                  documentsThatHangOrBloatAreSkippedAndListed,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, o) })
 	}

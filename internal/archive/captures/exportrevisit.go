@@ -154,29 +154,17 @@ func (x *Exporter) headOf(ctx context.Context, e Entry, revisit warc.Record, res
 			return nil, err
 		}
 	}
-	header, err := x.reader.OwnHeader(ctx, e, response)
-	if err != nil {
-		return nil, err
-	}
 	var head bytes.Buffer
 	fmt.Fprintf(&head, "HTTP/1.1 %d %s\r\n", response.Status, http.StatusText(response.Status))
-	_ = header.Write(&head) // a Buffer cannot fail
+	_ = OwnHeader(e, response).Write(&head) // a Buffer cannot fail
 	return withoutFraming(head.Bytes()), nil
 }
 
 // OwnHeader returns the header of a capture's response. If that is borrowed from another
 // URL's record, it keeps only what describes the payload.
-func (r *Reader) OwnHeader(ctx context.Context, e Entry, response *Response) (http.Header, error) {
-	// A revisit has a type only if it has a head, or a CRATE with one.
-	isNotModified := e.Status == http.StatusNotModified
-	if response.Original.URL == e.URL || !isNotModified && e.MIME != "" {
-		return response.Header, nil
-	}
-	if isNotModified {
-		confirmed, err := r.confirmedBy(ctx, e, response.Original.Digest)
-		if err != nil || confirmed != nil && confirmed.MIME != "" {
-			return response.Header, err
-		}
+func OwnHeader(e Entry, response *Response) http.Header {
+	if response.headURL == e.URL {
+		return response.Header
 	}
 	header := http.Header{}
 	for _, name := range []string{"Content-Type", "Content-Encoding", "Content-Language", "Content-Range"} {
@@ -184,7 +172,7 @@ func (r *Reader) OwnHeader(ctx context.Context, e Entry, response *Response) (ht
 			header[name] = values
 		}
 	}
-	return header, nil
+	return header
 }
 
 // withoutFraming removes a head's Transfer-Encoding, and makes sure of its empty line.

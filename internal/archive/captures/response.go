@@ -29,6 +29,8 @@ type Response struct {
 	Fields []Field
 
 	reader *Reader
+	// headURL is that of the record from which Header comes.
+	headURL string
 	// unread is the original's record, until Payload has handed it out.
 	unread *storedResponse
 	open   io.Closer
@@ -77,6 +79,7 @@ func (r *Response) readHead(ctx context.Context, candidate Entry) (next *Entry, 
 	}
 	r.Status = stored.http.Status
 	r.Header = stored.http.Header
+	r.headURL = candidate.URL
 	if !stored.http.HasHead && stored.fields.Has(gowarc.WarcConcurrentTo) {
 		metadata, err := r.reader.Metadata(ctx, candidate)
 		if metadata != nil || err != nil {

@@ -35,6 +35,18 @@ const (
 	ModeCrawl = config.ModeCrawl
 )
 
+// BrowserUse says which pages are opened in a browser. The zero value is BrowserNever.
+type BrowserUse = config.BrowserUse
+
+const (
+	// BrowserAuto opens a sample of each site's pages, and then those like the ones that needed it.
+	BrowserAuto = config.BrowserAuto
+	// BrowserAlways opens every page.
+	BrowserAlways = config.BrowserAlways
+	// BrowserNever starts no browser.
+	BrowserNever = config.BrowserNever
+)
+
 // A Round is what a campaign adds to the Options of one of its harvests: its name,
 // seeds with priorities, excluded sites and quotas. Package campaign makes rounds
 // from a file. [config.Round] describes the fields.
@@ -56,8 +68,8 @@ const (
 // A Limit is the quota of one domain, in URLs and Bytes. A field of 0 is no limit.
 type Limit = config.Limit
 
-// A Pace makes the harvests that share it as polite together as each is alone.
-// The zero value is ready for use.
+// A Pace makes the harvests that share it as polite together as each is alone, and
+// has them share a browser. The zero value is ready for use.
 type Pace = config.Pace
 
 // Summary counts what one run did: its URLs by their fates, such as New, Changed and

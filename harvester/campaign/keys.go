@@ -85,6 +85,7 @@ func (c *Campaign) newBuilder() *builder {
 	b.part.options.MinFreeSpace = defaultMinFreeSpace
 	if c.strategy == snapshot {
 		b.part.options.HostsAtOnce = defaultSnapshotHosts
+		b.part.options.Browser = harvester.BrowserNever
 	}
 	return b
 }

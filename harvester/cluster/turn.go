@@ -163,6 +163,7 @@ func (t *turn) crawl(ctx context.Context, options harvester.Options, draft *arch
 		Link:           link,
 		Pace:           &t.session.worker.pace,
 		Leases:         t.session.leases,
+		Browsers:       &t.session.worker.browsers,
 		Watch:          link.figures.setActivity,
 	})
 }

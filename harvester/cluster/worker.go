@@ -11,6 +11,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/sheaf-archive/sheaf/harvester/internal/browsers"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/internal/store/outage"
 	"github.com/sheaf-archive/sheaf/internal/wait"
@@ -76,6 +77,7 @@ type worker struct {
 	options WorkerOptions
 	url     string
 	pace    fetch.Pace
+	browsers browsers.Shared
 	metrics *metrics
 
 	mu      sync.Mutex

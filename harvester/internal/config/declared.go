@@ -5,6 +5,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
+	"github.com/sheaf-archive/sheaf/internal/chromium"
 )
 
 // declared has every option, in the order of the flags in the help.
@@ -52,6 +53,27 @@ var declared = []Option{
 		Name: crawllog.SettingPatch, Kind: Count, row: 70,
 		field: func(o *Options) any { return &o.Patch },
 		help:  "fetch only what the harvest with this `ID` missed",
+	},
+
+	{
+		Name: "browser", row: 126, flagDefault: BrowserAuto,
+		field: func(o *Options) any { return &o.Browser },
+		help:  "`auto|always|never`: open pages in a browser where they need one, or all, or none",
+	},
+	{
+		Name: "browser-path", row: 127,
+		field: func(o *Options) any { return &o.BrowserPath },
+		help:  "the browser's `FILE` (default: the system's Chromium or Chrome)",
+	},
+	{
+		Name: "browsers", Kind: Count, row: 128,
+		field: func(o *Options) any { return &o.Browsers },
+		help:  "have up to `N` pages open at once (default: by this machine's cores and memory)",
+	},
+	{
+		Name: "max-page-time", row: 129, flagDefault: chromium.DefaultTimeLimit,
+		field: func(o *Options) any { return &o.MaxPageTime },
+		help:  "close a page in the browser after this long, not counting the pauses between requests",
 	},
 
 	{
@@ -171,6 +193,11 @@ var declared = []Option{
 		Name: "cookies", row: 300, file: plainFile,
 		field: func(o *Options) any { return &o.CookieFile },
 		help:  "send the cookies in this cookies.txt `FILE` to their sites",
+	},
+	{
+		Name: "login-post", Kind: Switch, row: 305,
+		field: func(o *Options) any { return &o.LoginPOST },
+		help:  "send a login with the POST requests that its site's own pages make in the browser",
 	},
 	{
 		Name: "proxy", row: 310, file: atFile, hasSecret: hasUserInfo, show: report.proxy,

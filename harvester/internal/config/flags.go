@@ -25,6 +25,8 @@ func (opt Option) addFlag(flags *pflag.FlagSet, o *Options) {
 		flags.StringVar(field, opt.Name, defaultOr(opt, ""), opt.help)
 	case *Mode:
 		flags.StringVar((*string)(field), opt.Name, string(defaultOr(opt, Mode(""))), opt.help)
+	case *BrowserUse:
+		flags.StringVar((*string)(field), opt.Name, string(defaultOr(opt, BrowserUse(""))), opt.help)
 	case *bool:
 		flags.BoolVar(field, opt.Name, defaultOr(opt, false), opt.help)
 	case *int:

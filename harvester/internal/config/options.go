@@ -69,6 +69,15 @@ type Options struct {
 	// on offer and, unless the endpoint is Sheaf's, oai_dc.
 	MetadataPrefixes []string `json:",omitempty"`
 
+	// Browser is BrowserNever if it is empty. The sheaf command has BrowserAuto.
+	Browser BrowserUse `json:",omitempty"`
+	// BrowserPath is the program. Default: the system's Chromium or Chrome.
+	BrowserPath string `json:",omitempty"`
+	// Browsers is how many pages may be open at once. The default suits the machine.
+	Browsers int `json:",omitempty"`
+	// MaxPageTime limits a page's time in the browser, not counting the pace. Default: 45 seconds.
+	MaxPageTime time.Duration `json:",omitempty"`
+
 	// Scope holds any of host, domain, prefix and tld:SUFFIX. Default: host.
 	Scope []string
 	// ExcludeRegex leaves out the URLs in which any of them finds a match.
@@ -105,6 +114,8 @@ type Options struct {
 	// the = there may be @FILE instead. CookieFile is in Netscape's format.
 	Logins, Headers []string
 	CookieFile      string
+	// LoginPOST lets a login go with the POST requests of its site's own pages.
+	LoginPOST bool `json:",omitempty"`
 
 	// Proxy is the URL of an HTTP proxy or @FILE, and DNS a name server's IP[:PORT].
 	Proxy, DNS string

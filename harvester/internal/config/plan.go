@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/sheaf-archive/sheaf/harvester/internal/agent"
+	"github.com/sheaf-archive/sheaf/harvester/internal/browsers"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/admission"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/harvester/internal/pull"
@@ -32,6 +33,8 @@ type Plan struct {
 	ExcludedSites []string
 
 	Fetch fetch.Options
+	// Browsers may be shared with other harvests.
+	Browsers *browsers.Shared
 	// MayPull and MayCrawl are the ways in which a site may be harvested.
 	MayPull, MayCrawl bool
 	Selection         pull.Selection
@@ -43,8 +46,8 @@ type Plan struct {
 
 // NewPlan checks and parses options. It reads the files that hold secrets, but no seed list.
 func NewPlan(options Options) (*Plan, error) {
-	p := &Plan{Options: options.withDefaults()}
-	for _, step := range []func() error{p.parseSeeds, p.Options.check, p.Options.checkPrefixes, p.parseRules, p.parseFetching, p.parseSecrets, p.parseRound} {
+	p := &Plan{Options: options.withDefaults(), Browsers: &browsers.Shared{}}
+	for _, step := range []func() error{p.parseSeeds, p.Options.check, p.Options.checkPrefixes, p.parseBrowser, p.parseRules, p.parseFetching, p.parseSecrets, p.parseRound} {
 		if err := step(); err != nil {
 			return nil, err
 		}

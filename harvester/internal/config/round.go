@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 
+	"github.com/sheaf-archive/sheaf/harvester/internal/browsers"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/admission"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
 	"github.com/sheaf-archive/sheaf/internal/archive/control"
@@ -64,9 +65,12 @@ type Limit struct{ URLs, Bytes int64 }
 
 func (l Limit) String() string { return admission.Limit(l).String() }
 
-// A Pace makes the harvests that share it as polite together as each is alone.
-// The zero value is ready for use.
-type Pace struct{ shared fetch.Pace }
+// A Pace makes the harvests that share it as polite together as each is alone, and
+// has them share a browser. The zero value is ready for use.
+type Pace struct {
+	shared   fetch.Pace
+	browsers browsers.Shared
+}
 
 var countryCode = regexp.MustCompile(`^[A-Za-z]{2}$`)
 
@@ -108,6 +112,7 @@ func (p *Plan) parseRound() error {
 	}
 	if r.Pace != nil {
 		p.Fetch.Pace = &r.Pace.shared
+		p.Browsers = &r.Pace.browsers
 	}
 	return nil
 }

@@ -18,6 +18,10 @@ type Summary struct {
 	LeftOut int `json:"left_out"`
 	// Outstanding URLs were still queued when the run was stopped.
 	Outstanding int `json:"outstanding"`
+	// Rendered pages were opened in a browser. NeedBrowser counts those that appear
+	// to need one, where none could be used.
+	Rendered    int `json:"rendered"`
+	NeedBrowser int `json:"need_browser"`
 	// Unfinished says that the same options have something to resume.
 	Unfinished bool `json:"unfinished"`
 
@@ -41,6 +45,8 @@ func (s *Summary) Add(other Summary) {
 	s.Failed += other.Failed
 	s.LeftOut += other.LeftOut
 	s.Outstanding += other.Outstanding
+	s.Rendered += other.Rendered
+	s.NeedBrowser += other.NeedBrowser
 	s.Bytes += other.Bytes
 	s.Received += other.Received
 	s.Requests += other.Requests

@@ -198,8 +198,8 @@ func (c *crawl) logOutstanding(ctx context.Context, cause error) error {
 		return err
 	}
 	for encoded := range c.frontier.Queue.Entries() {
-		queued := job.Decode(encoded)
-		if !queued.NeedsFate() || queued.IsRefetch {
+		queued := job.New(frontier.Item{Entry: encoded}, c.frontier.Seen)
+		if !queued.NeedsFate() || queued.IsRefetch || queued.IsRepeat() {
 			continue
 		}
 		entry := queued.LogEntry()

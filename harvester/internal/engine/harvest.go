@@ -31,6 +31,7 @@ type harvest struct {
 	// countries is nil without a GeoIP database.
 	countries *geoip.Database
 	seedLists []config.SeedList
+	browser   browser
 	// firstCapture is the time of the collection's earliest, or zero.
 	firstCapture time.Time
 }
@@ -47,10 +48,14 @@ func openHarvest(ctx context.Context, plan *config.Plan, store *archivestore.Arc
 	if h.firstCapture, err = store.Published().Captures.Earliest(ctx, o.Collection); err != nil {
 		return nil, err
 	}
+	if h.browser, err = findBrowser(plan); err != nil {
+		return nil, err
+	}
 	if o.Round.GeoIP == "" {
 		return h, nil
 	}
 	if h.countries, err = geoip.Open(o.Round.GeoIP); err != nil {
+		h.close()
 		return nil, err
 	}
 	return h, nil
@@ -93,8 +98,11 @@ func collectionOf(ctx context.Context, store *archivestore.Archive, harvest int6
 	return "", fmt.Errorf("the archive has no harvest %d to patch; sheaf report harvests lists them", harvest)
 }
 
-// close has no error, since these files were only read.
+// close has no error, since nothing here is stored.
 func (h *harvest) close() {
+	if err := h.browser.close(); err != nil {
+		h.tally.Notice("closing the browser: " + err.Error())
+	}
 	for _, list := range h.seedLists {
 		list.Close()
 	}

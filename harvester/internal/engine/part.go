@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/sheaf-archive/sheaf/harvester/internal/browsers"
 	"github.com/sheaf-archive/sheaf/harvester/internal/config"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/progress"
@@ -28,6 +29,8 @@ type Part struct {
 	// Pace and Leases keep the parts as polite together as one crawl.
 	Pace   *fetch.Pace
 	Leases fetch.Leases
+	// Browsers, if not nil, are shared with the other parts in this process.
+	Browsers *browsers.Shared
 	// Watch gets the live figures about once a second.
 	Watch func(control.Activity)
 }
@@ -63,6 +66,7 @@ func RunPart(ctx context.Context, options config.Options, part Part) (_ PartResu
 	}
 	plan.Fetch.Pace = part.Pace
 	plan.Fetch.Leases = part.Leases
+	plan.Browsers = cmp.Or(part.Browsers, plan.Browsers)
 	lasting := context.WithoutCancel(ctx)
 	h, err := openHarvest(lasting, plan, part.Archive, true)
 	if err != nil {

@@ -52,6 +52,7 @@ func newCrawl(h *harvest, queue *frontier.Frontier, writer *archivestore.Writer,
 	plugInFacets(w)
 	plugInDeadLinks(w)
 	plugInOrphans(w)
+	plugInBrowser(w)
 	w.orderRules()
 	w.begin()
 	return w.crawl
@@ -126,6 +127,7 @@ func (w *wiring) buildScheduler() {
 	c.scheduler = scheduler.New(c.frontier, scheduler.Options{
 		MaxVisits:   w.options.HostsAtOnce,
 		Connections: w.options.Connections,
+		MaxBackground: w.harvest.browser.pages,
 		Delay:       w.options.Delay,
 		LongVisits:  w.options.Round.Broad,
 		Pace:        c.fetcher,

@@ -164,6 +164,18 @@ func (s *cookieStore) header(u *url.URL) (value string, imported bool) {
 	return strings.Join(pairs, "; "), imported
 }
 
+// mergeCookies joins two values of Cookie. Where both have a name, the jar's is the newer.
+func mergeCookies(given, fromJar string) string {
+	var pairs []string
+	for pair := range strings.SplitSeq(given, "; ") {
+		name, _, _ := strings.Cut(pair, "=")
+		if pair != "" && !strings.Contains("; "+fromJar, "; "+name+"=") {
+			pairs = append(pairs, pair)
+		}
+	}
+	return strings.Join(append(pairs, fromJar), "; ")
+}
+
 func (s *cookieStore) receive(u *url.URL, cookies []*http.Cookie) {
 	if len(cookies) == 0 {
 		return

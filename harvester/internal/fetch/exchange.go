@@ -29,6 +29,8 @@ type exchange struct {
 	ctx        context.Context
 	cancel     context.CancelFunc
 	stopCancel func() bool
+	// announceEnd tells any Watcher.
+	announceEnd func()
 
 	// began is after the wait for a slot, and before connecting.
 	began    time.Time
@@ -72,7 +74,7 @@ func (f *Fetcher) send(ctx context.Context, req Request, use use) (*exchange, er
 	if err != nil {
 		return nil, err
 	}
-	x := &exchange{fetcher: f, slot: slot, request: req, began: time.Now()}
+	x := &exchange{fetcher: f, slot: slot, request: req, began: time.Now(), announceEnd: announceStart(ctx)}
 	if use == recorded {
 		x.wire = f.Spools.New()
 	}
@@ -81,6 +83,7 @@ func (f *Fetcher) send(ctx context.Context, req Request, use use) (*exchange, er
 	} else {
 		x.ctx, x.cancel = context.WithCancel(ctx)
 	}
+	liftPageTime := x.limitToPageTime()
 	if err := x.start(d); err != nil {
 		x.health.failed = suggestsOverload(req.URL, err)
 		x.health.overloaded = x.health.failed
@@ -88,7 +91,23 @@ func (f *Fetcher) send(ctx context.Context, req Request, use use) (*exchange, er
 		x.discard()
 		return nil, err
 	}
+	if x.response.ContentLength >= 0 {
+		liftPageTime()
+	}
 	return x, nil
+}
+
+// limitToPageTime has the exchange end after Request.PageTime, unless lift is called.
+func (x *exchange) limitToPageTime() (lift func()) {
+	limit := x.request.PageTime
+	if limit == 0 {
+		return func() {}
+	}
+	ctx, cut := context.WithCancelCause(x.ctx)
+	x.ctx = ctx
+	timer := time.AfterFunc(limit, func() { cut(limitError{ErrTooSlow, limit.String(), "--max-page-time"}) })
+	context.AfterFunc(ctx, func() { timer.Stop() })
+	return func() { timer.Stop() }
 }
 
 // suggestsOverload is false for a refused HTTPS connection, since many healthy servers have no HTTPS.
@@ -146,7 +165,7 @@ func (x *exchange) explain(err error) error {
 
 // encode returns the request's bytes, and keeps a redacted copy for the archive.
 func (x *exchange) encode(req *http.Request) ([]byte, error) {
-	x.secrets = x.fetcher.credentials.addTo(req.Header, req.URL, x.conn)
+	x.secrets = x.fetcher.credentials.addTo(req.Header, x.request, x.conn)
 	req.Header.Set("User-Agent", x.fetcher.UserAgent)
 	// Within one machine, compressing a reply that is not kept only costs time.
 	if req.Header.Get("Accept-Encoding") == "" || x.wire == nil && x.conn.peer.IsLoopback() {
@@ -232,7 +251,9 @@ func (x *exchange) readHead(req *http.Request) error {
 		Body:          x,
 		Request:       req,
 	}
-	x.fetcher.credentials.cookies.receive(x.request.URL, parseSetCookies(head.Header))
+	if !x.request.IsAnonymous { // or a new session would replace the operator's
+		x.fetcher.credentials.cookies.receive(x.request.URL, parseSetCookies(head.Header))
+	}
 	x.health.failed = wait.Transient(x.response.StatusCode)
 	x.health.overloaded = wait.Busy(x.response.StatusCode)
 	pause, _ := wait.RetryAfter(x.response)
@@ -266,6 +287,7 @@ func (x *exchange) Close() error {
 	}
 	x.cancel()
 	x.slot.end(x.health)
+	x.announceEnd()
 	x.fetcher.Report(event)
 	return nil
 }

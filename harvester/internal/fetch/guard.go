@@ -20,7 +20,7 @@ func (r *resolver) guardedAddresses(ctx context.Context, u *url.URL, port uint16
 	if err != nil {
 		return nil, err
 	}
-	trusted := r.allowPrivate || slices.ContainsFunc(r.typed, func(typed *url.URL) bool { return sameServer(typed, u) })
+	trusted := r.mayBePrivate(u)
 	var allowed []netip.AddrPort
 	for _, address := range found {
 		if trusted || isPublic(address.Unmap()) {
@@ -32,6 +32,14 @@ func (r *resolver) guardedAddresses(ctx context.Context, u *url.URL, port uint16
 	}
 	return allowed, nil
 }
+
+func (r *resolver) mayBePrivate(u *url.URL) bool {
+	return r.allowPrivate || slices.ContainsFunc(r.typed, func(typed *url.URL) bool { return sameServer(typed, u) })
+}
+
+// IsOpenToAll reports whether anyone could get what the Fetcher gets for u: it is sent no
+// login, and the guard applies to its server.
+func (f *Fetcher) IsOpenToAll(u *url.URL) bool { return !f.HasLogin(u) && !f.resolver.mayBePrivate(u) }
 
 // sameServer allows for the step from HTTP to HTTPS, and for the several names
 // of this machine.

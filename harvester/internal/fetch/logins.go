@@ -118,9 +118,10 @@ type credentials struct {
 
 // addTo puts logins and cookies into a request's header, and returns the names of
 // the fields that must not be stored.
-func (cr *credentials) addTo(header http.Header, u *url.URL, c *connection) (secret []string) {
+func (cr *credentials) addTo(header http.Header, req Request, c *connection) (secret []string) {
+	u := req.URL
 	// A server with a bad certificate may not be the site.
-	trusted := c.certificateFault == ""
+	trusted := c.certificateFault == "" && !req.IsAnonymous
 	for _, login := range cr.logins {
 		if trusted && login.covers(u, cr.typed) {
 			header.Set(login.Name, login.value)
@@ -132,8 +133,11 @@ func (cr *credentials) addTo(header http.Header, u *url.URL, c *connection) (sec
 	if private {
 		secret = append(secret, "Cookie") // it may hold a session that a login began
 	}
-	if cookies != "" && (trusted || !private) {
-		header.Set("Cookie", strings.TrimPrefix(header.Get("Cookie")+"; "+cookies, "; "))
+	switch {
+	case private && !trusted:
+		header.Del("Cookie")
+	case cookies != "":
+		header.Set("Cookie", mergeCookies(header.Get("Cookie"), cookies))
 	}
 	if c.proxied && u.Scheme == "http" && cr.proxy.User != nil {
 		addProxyLogin(header, cr.proxy)
@@ -144,4 +148,29 @@ func (cr *credentials) addTo(header http.Header, u *url.URL, c *connection) (sec
 
 func (cr *credentials) hasLoginInDomain(u *url.URL) bool {
 	return slices.ContainsFunc(cr.logins, func(l Login) bool { return weburl.Domain(l.url.Hostname()) == weburl.Domain(u.Hostname()) })
+}
+
+// HasLogin reports whether a request for u may carry an operator's secret.
+func (f *Fetcher) HasLogin(u *url.URL) bool {
+	return f.credentials.hasImportedCookies(u) || f.credentials.hasLoginInDomain(u)
+}
+
+// MayUseLogin reports whether a page is the site's own, for the purpose of the login of
+// a URL that it requests. Besides that URL's host, this holds for the other hosts of its
+// domain to which the operator has logged in.
+func (f *Fetcher) MayUseLogin(page, u *url.URL) bool {
+	if page.Host == u.Host {
+		return true
+	}
+	if weburl.Domain(page.Hostname()) != weburl.Domain(u.Hostname()) {
+		return false
+	}
+	hasOwnLogin := func(u *url.URL) bool {
+		return slices.ContainsFunc(f.Logins, func(l Login) bool { return l.url.Host == u.Host })
+	}
+	return hasOwnLogin(page) || !hasOwnLogin(u) && f.credentials.hasImportedCookies(page)
+}
+
+func (cr *credentials) hasImportedCookies(u *url.URL) bool {
+	return cr.cookies.imported[weburl.Domain(u.Hostname())] != nil
 }

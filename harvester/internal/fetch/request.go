@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"time"
 
 	"golang.org/x/net/http/httpguts"
 )
@@ -20,6 +21,11 @@ type Request struct {
 	// Header need not have Host, Content-Length or User-Agent, which are always replaced.
 	Header http.Header
 	Body   []byte
+	// IsAnonymous withholds the operator's logins, and all cookies that may hold one.
+	IsAnonymous bool
+	// PageTime, if not 0, limits a request that may be a long poll or an endless stream.
+	// It is lifted once the response has announced its length.
+	PageTime time.Duration
 	// CutAt, if not 0, replaces MaxSize: that much is taken of any response's body.
 	CutAt int64
 }

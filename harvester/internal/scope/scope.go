@@ -17,8 +17,9 @@ import (
 // sheet, one that this imports, and a font.
 const maxOutside = 4
 
-// The rules that accept where a seed leads, and reject what no rule wants.
+// The rules that accept where a seed leads and what a page needs, and reject what no rule wants.
 const (
+	RuleEmbed = "embed"
 	RuleSeedRedirect = "seed redirect"
 	RuleOutside      = "outside"
 )
@@ -132,7 +133,7 @@ func (s *Scope) needed(c Candidate) Decision {
 	case t.Seed:
 		return Decision{Rule: RuleSeedRedirect}
 	case t.Part && t.Outside <= maxOutside && (c.Kind != links.Guess || t.Outside <= 2):
-		return Decision{Rule: "embed"}
+		return Decision{Rule: RuleEmbed}
 	case t.Sitemap && t.Outside <= 2:
 		return Decision{Rule: "sitemap"}
 	}

@@ -1,6 +1,7 @@
 package captures
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
+	"github.com/sheaf-archive/sheaf/internal/archive/requestkey"
 	"github.com/sheaf-archive/sheaf/internal/archive/warc"
 	"github.com/sheaf-archive/sheaf/internal/content/format"
 	"github.com/sheaf-archive/sheaf/internal/web/links"
@@ -55,6 +57,32 @@ func (w *Writer) ListedCapture(ctx context.Context, url string) (*LatestCapture,
 	}
 	latest.Header = http.Header{"Content-Type": {mime}}
 	return latest, nil
+}
+
+// LatestAnswer is LatestCapture for a request with another method than GET.
+func (w *Writer) LatestAnswer(ctx context.Context, method, url, contentType string, body []byte) (*LatestCapture, error) {
+	request := requestKey{method: method}
+	if len(body) > 0 {
+		request.body = requestkey.ReadBody(contentType, bytes.NewReader(body))
+	}
+	e, err := w.history.findInCollection(ctx, queryLatestOwn, url, request)
+	if e == nil || e.Kind != KindContent {
+		return nil, err
+	}
+	latest := &LatestCapture{
+		Time: e.Time, Collection: e.Collection, Status: e.Status, SHA256: warc.Sum(e.Digest),
+		reader: w.reader, history: w.history, inFull: e, original: e,
+	}
+	return latest.withHead()
+}
+
+// Reconfirm adds a revisit of a page that is known to be unchanged, although it was not
+// requested. Replay can then show it with the data that it has today. Nothing is logged.
+func (w *Writer) Reconfirm(latest *LatestCapture, at time.Time) error {
+	payload := &Payload{ContentType: latest.Header.Get("Content-Type"), SHA256: latest.SHA256}
+	c := Capture{URL: latest.inFull.URL, Time: at, Payload: payload, Release: func() {}, request: plainGET()}
+	_, err := w.appender.append(c, latest.original)
+	return err
 }
 
 // findLatest returns what the index knows, which is all but the Header.

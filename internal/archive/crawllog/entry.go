@@ -65,6 +65,23 @@ const (
 	CauseGuess Cause = "guess"
 	// CauseAlias is a URL that is harvested under the one in Redirect.
 	CauseAlias Cause = "alias"
+	// CauseBrowser marks a note about a page and the browser, or about a request
+	// that a page made there. Such a line has FateConsulted.
+	CauseBrowser Cause = "browser"
+)
+
+// The Rule of a note with CauseBrowser that says which way a page went.
+const (
+	// RuleBrowserNeeded is a page in which the browser found more than plain extraction.
+	RuleBrowserNeeded = "browser found more"
+	// RuleBrowserShared is one in which it found only what it had found in other pages.
+	RuleBrowserShared = "browser found the same"
+	// RuleBrowserNotNeeded is one in which it found nothing more.
+	RuleBrowserNotNeeded = "browser found no more"
+	// RuleBrowserFailed is one that the browser could not finish, or for which there was none.
+	RuleBrowserFailed = "browser failed"
+	// RuleBrowserSkipped is one that was not opened.
+	RuleBrowserSkipped = "no browser"
 )
 
 // The Rule of a URL that the user gave, and of a robots.txt.

@@ -113,6 +113,13 @@ func (w *Writer) Misses(ctx context.Context, url string) (misses Misses, err err
 	return misses, err
 }
 
+// FormerBrowserRule returns which way a page went in the latest harvest before this one
+// that had a browser, or "". See RuleBrowserNeeded.
+func (w *Writer) FormerBrowserRule(ctx context.Context, url string) (rule string, err error) {
+	_, err = w.lookups.Find(ctx, index.Into(&rule), index.BrowserRuleOfURL, url, w.options.Harvest)
+	return rule, err
+}
+
 // LatestHops returns the Hops of a URL's latest capture, by this harvest or an earlier one.
 func (w *Writer) LatestHops(ctx context.Context, url string) (hops string, found bool, err error) {
 	found, err = w.lookups.Find(ctx, index.Into(&hops), index.HopsOfURL, url, w.options.Harvest)

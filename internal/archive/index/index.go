@@ -51,6 +51,9 @@ const (
 	MissesOfURL
 	// HopsOfURL selects the hops of the URL's latest capture.
 	HopsOfURL
+	// BrowserRuleOfURL selects the rule of the latest note, by an earlier harvest, on
+	// whether the page needed a browser.
+	BrowserRuleOfURL
 	// SizeOfLine is SizeOfURL as a subquery, for the URL lines.url and the harvest $1.
 	SizeOfLine
 	// HistoryOfURL selects whether the harvest gave the URL a fate, and whether
@@ -75,6 +78,8 @@ const LogColumns = "time, url, fate, cause, reason, status, mime, size, digest, 
 const (
 	// IsMiss is a request that did not find its URL.
 	IsMiss = "server != '' AND (status IN (404, 410) OR cause = 'guess')"
+	// IsBrowserChoice is a note on whether a page needed a browser.
+	IsBrowserChoice = "cause = 'browser' AND rule != ''"
 	// IsLive is a capture of a URL that was there.
 	IsLive = "fate IN ('new', 'changed', 'unchanged', 'truncated')"
 )

@@ -74,6 +74,8 @@ func (x *SQLite) SQL(s Statement) string {
 			" AND time > (SELECT coalesce(max(time), 0)" + byURL + "AND harvest <= $2 AND " + IsLive + ") HAVING count(*) > 0"
 	case HopsOfURL:
 		return "SELECT hops" + byURL + "AND harvest <= $2 AND " + IsLive + " ORDER BY time DESC LIMIT 1"
+	case BrowserRuleOfURL:
+		return "SELECT rule" + byURL + "AND harvest < $2 AND " + IsBrowserChoice + " ORDER BY time DESC LIMIT 1"
 	case SizeOfLine:
 		return "SELECT size FROM log INDEXED BY log_by_url WHERE url = lines.url AND harvest <= $1" + latestSize
 	case HistoryOfURL:

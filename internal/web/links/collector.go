@@ -42,6 +42,8 @@ type collector struct {
 	hasBase bool
 	charset string
 	tags    robots.Tags
+	// template is nil unless that of HTML is wanted.
+	template *templateReader
 	// inScriptFile says that the document is a script, rather than holds one.
 	inScriptFile bool
 

@@ -14,7 +14,7 @@ type element struct {
 	name       []byte
 	attributes []attribute
 	// These are for a script element.
-	isTemplate, isImportMap bool
+	isTemplate, isImportMap, isData bool
 }
 
 type attribute struct{ name, value []byte }

@@ -14,6 +14,9 @@ const maxNesting = 3
 
 func (c *collector) page(source []byte) {
 	c.charset = htmlpage.Charset(source, c.Header.Get("Content-Type"))
+	if c.WantsTemplate {
+		c.template = &templateReader{features: map[uint64]struct{}{}}
+	}
 	c.html(c.decode(source, c.charset), 0)
 }
 
@@ -29,7 +32,12 @@ func (c *collector) html(source []byte, nesting int) {
 			return
 		case html.StartTagToken, html.SelfClosingTagToken:
 			e.read(tokens.Tokenizer)
+			c.template.startTag(&e)
 			e.links()
+		case html.EndTagToken:
+			name, _ := tokens.TagName()
+			c.template.endTag(name)
+			e.name = e.name[:0]
 		case html.TextToken:
 			e.text(tokens.Tokenizer)
 		case html.CommentToken:
@@ -58,6 +66,7 @@ func (e *element) read(tokens *html.Tokenizer) {
 		kind := strings.ToLower(e.get("type"))
 		e.isTemplate = strings.Contains(kind, "html") || strings.Contains(kind, "template")
 		e.isImportMap = strings.HasPrefix(kind, "importmap")
+		e.isData = !isExecutable(kind)
 	}
 }
 
@@ -70,8 +79,17 @@ func (e *element) text(tokens *html.Tokenizer) {
 	case name == "script" && e.isImportMap:
 		e.importMap(tokens.Text())
 	case name == "script":
-		e.script(tokens.Text())
-	case e.Text != nil:
-		_, _ = e.Text.Write(tokens.Text()) // it is a hash or a buffer
+		source := tokens.Text()
+		e.template.inlineScript(e, source)
+		e.script(source)
+	case e.Text != nil || e.template != nil:
+		e.visibleText(tokens.Text())
+	}
+}
+
+func (e *element) visibleText(text []byte) {
+	e.template.visibleText(text)
+	if e.Text != nil {
+		_, _ = e.Text.Write(text) // it is a hash or a buffer
 	}
 }

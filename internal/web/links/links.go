@@ -72,6 +72,8 @@ type Document struct {
 	ImportPrefixes []ImportPrefix
 	// Agent is the robot whose tags are wanted.
 	Agent string
+	// WantsTemplate asks for the Template of HTML.
+	WantsTemplate bool
 	// Text, if not nil, is given the visible text of HTML.
 	Text io.Writer
 	// Meter, if not nil, limits the memory beyond that of Body's first MaxSize bytes.
@@ -84,6 +86,7 @@ type Found struct {
 	Tags  robots.Tags
 	// ImportPrefixes are the Document's, with those of its own import map.
 	ImportPrefixes []ImportPrefix
+	Template       Template
 	// Incomplete, if not nil, is why there may be more.
 	Incomplete error
 }
@@ -107,7 +110,7 @@ func Extract(d Document) Found {
 	if d.Meter.Refused() {
 		err = memory.ErrLimit
 	}
-	return Found{Links: found, Tags: c.tags, ImportPrefixes: c.ImportPrefixes, Incomplete: err}
+	return Found{Links: found, Tags: c.tags, ImportPrefixes: c.ImportPrefixes, Template: c.template.template(), Incomplete: err}
 }
 
 func (c *collector) body() (err error) {

@@ -26,8 +26,19 @@ func Summary(s harvester.Summary) string {
 	if s.Counted > 0 {
 		return fmt.Sprintf("%d counted, %d failed%s; %s in %.1fs, and nothing stored", s.Counted, s.Failed, &others, bytesize.Format(s.Bytes), s.Seconds)
 	}
-	return fmt.Sprintf("%d new, %d changed, %d unchanged, %d deleted, %d failed%s; %s in %.1fs",
-		s.New, s.Changed, s.Unchanged, s.Deleted, s.Failed, &others, bytesize.Format(s.Bytes), s.Seconds)
+	return fmt.Sprintf("%d new, %d changed, %d unchanged, %d deleted, %d failed%s; %s in %.1fs%s",
+		s.New, s.Changed, s.Unchanged, s.Deleted, s.Failed, &others, bytesize.Format(s.Bytes), s.Seconds, browserUse(s))
+}
+
+func browserUse(s harvester.Summary) (text string) {
+	if s.Rendered > 0 {
+		text = fmt.Sprintf("; %s opened in a browser", count(s.Rendered, "page"))
+	}
+	if s.NeedBrowser > 0 {
+		text += fmt.Sprintf("; a browser appears to be needed for %s: install Chromium (on Debian: apt install chromium) "+
+			"or name one with --browser-path, and harvest again", count(s.NeedBrowser, "page"))
+	}
+	return text
 }
 
 // Imported is the closing line of an import.

@@ -54,6 +54,8 @@ func (pgIndex) SQL(s index.Statement) string {
 			" AND time > (SELECT coalesce(max(time), 0)" + byURL + "<= $2 AND " + index.IsLive + ") HAVING count(*) > 0"
 	case index.HopsOfURL:
 		return "SELECT hops" + byURL + "<= $2 AND " + index.IsLive + " ORDER BY time DESC LIMIT 1"
+	case index.BrowserRuleOfURL:
+		return "SELECT rule" + byURL + "< $2 AND " + index.IsBrowserChoice + " ORDER BY time DESC LIMIT 1"
 	case index.SizeOfLine:
 		return "SELECT size FROM log WHERE url = lines.url AND harvest + 0 <= $1" + latestSize
 	case index.HistoryOfURL:

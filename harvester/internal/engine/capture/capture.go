@@ -8,8 +8,10 @@ package capture
 import (
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
 	"github.com/sheaf-archive/sheaf/harvester/internal/fetch"
@@ -57,6 +59,10 @@ type Plain struct {
 	Harvest job.Harvest
 	// Full asks for everything again, without conditions.
 	Full bool
+	// OthersMayCapture says that browsers in other processes work on the same harvest.
+	OthersMayCapture bool
+	// PageTime is as in fetch.Request, for what only a browser has asked for.
+	PageTime time.Duration
 	// DeadLinks is nil to request every dead link again.
 	DeadLinks *DeadLinks
 	// IsListed reports whether an endpoint has delivered a URL in this harvest.
@@ -90,8 +96,13 @@ func (p *Plain) Capture(ctx context.Context, j *job.Job) (Result, error) {
 
 	header := NewHeader()
 	setReferer(header, j)
+	maps.Copy(header, j.Header)
 	isConditional := !p.Full && setConditions(header, latest)
-	response, err := p.Client.Try(ctx, fetch.Request{URL: j.Target, Header: header})
+	request := fetch.Request{URL: j.Target, Header: header}
+	if j.IsFromBrowser {
+		request.PageTime = p.PageTime
+	}
+	response, err := p.Client.Try(ctx, request)
 	if err != nil {
 		return Result{Latest: latest, Err: err}, ctx.Err()
 	}
@@ -105,12 +116,15 @@ func (p *Plain) Capture(ctx context.Context, j *job.Job) (Result, error) {
 var errUnaskedNotModified = fetch.Permanent(errors.New("the server answered HTTP 304 to a request with no condition"))
 
 // isCurrent reports whether an endpoint lists the latest capture, or this harvest
-// made it just before it was interrupted.
+// made it: just before it was interrupted, or for a browser.
 func (p *Plain) isCurrent(j *job.Job, latest *captures.LatestCapture) bool {
 	if latest == nil || j.IsRefetch {
 		return false
 	}
-	return j.IsListed() || p.Harvest.IsResumed && p.Harvest.Made(latest)
+	if j.IsListed() || j.IsRepeat() {
+		return true
+	}
+	return (p.Harvest.IsResumed || p.OthersMayCapture) && p.Harvest.Made(latest)
 }
 
 // NewHeader returns the header that all of a crawl's requests share.

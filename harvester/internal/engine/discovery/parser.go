@@ -35,6 +35,8 @@ type Page struct {
 	SHA256 [sha256.Size]byte
 	Links  []links.Link
 	Tags   robots.Tags
+	// Template is zero unless the Parser wants it.
+	Template links.Template
 	// IsUnchanged says that an endpoint reports it as it was in an earlier harvest.
 	IsUnchanged bool
 
@@ -68,6 +70,9 @@ func (p *Page) Remarks() (remarks string) {
 
 // A Parser reads pages, within a bound on memory. It may be used by many goroutines.
 type Parser struct {
+	// WantsTemplates is for a harvest that may use a browser.
+	WantsTemplates bool
+
 	// Both are semaphores.
 	parsing, longList chan struct{}
 }
@@ -135,6 +140,7 @@ func (p *Parser) parseStored(ctx context.Context, j *job.Job, latest *captures.L
 func (p *Parser) Parse(j *job.Job, status int, header http.Header, body io.Reader) *Page {
 	document := links.Document{URL: j.Target, Status: status, Header: header, Body: body, IsSitemap: j.Sitemap, Agent: agent.Token}
 	document.OneRendition = true
+	document.WantsTemplate = p.WantsTemplates
 	document.OnlyItem = j.IsOfRecord()
 	document.ImportPrefixes = j.ImportPrefixes
 	if j.Part {
@@ -172,6 +178,7 @@ func (p *Parser) extract(j *job.Job, document links.Document) *Page {
 	}
 	page := &Page{Status: document.Status, Header: document.Header, Links: found.Links, Tags: found.Tags, incomplete: found.Incomplete}
 	page.importPrefixes = found.ImportPrefixes
+	page.Template = found.Template
 	// A page that leads to an endpoint would keep the semaphore for a whole pull.
 	if len(page.Links) > manyLinks && !j.MayFindEndpoint {
 		p.longList <- struct{}{}

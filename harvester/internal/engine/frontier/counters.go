@@ -76,6 +76,12 @@ func (c *Counters) DeadLinkRetries(origin string) Counter {
 	return c.named(keyDeadLinkRetries + origin)
 }
 
+// PlainTemplates counts an origin's templates in a row whose first page needed no browser.
+func (c *Counters) PlainTemplates(origin string) Counter { return c.named(keyPlainTemplates + origin) }
+
+// Routes counts the hash routes of a page.
+func (c *Counters) Routes(page string) Counter { return c.named(keyRoutes + page) }
+
 func (c *Counters) named(name string) Counter { return Counter{counters: c, name: name} }
 
 func (c *Counters) load(name string) *cachedCount {

@@ -32,9 +32,13 @@ const (
 	keyDeadLinkRetries  = "deadlink.retries "
 	keyRepeatedLinkSets = "soft404.pages "
 	keyBlankPages       = "blank pages of "
+	keyPlainTemplates   = "browser.plain "
+	keyRoutes           = "browser.routes "
 
 	keyActivity  = "activity"
 	keyFrontPage = "front page "
+	keyTemplate  = "browser.template "
+	keySkipped   = "browser.skipped "
 
 	keySeeds          = "seeds"
 	keyEndpoints      = "endpoints"
@@ -49,6 +53,9 @@ const (
 	keyHasFacets      = "facet.any "
 	keyFacetsCombined = "facet.combined "
 	keyForwarded      = "sent "
+	keyRender         = "browser.page "
+	keyBrowserSaw     = "browser.saw "
+	keyScriptChanged  = "browser.script"
 )
 
 func hash(name string) int64 {
@@ -120,3 +127,12 @@ func HasFacets(origin, path string) Fact { return Fact(KeyOf(origin, keyHasFacet
 func FacetsCombined(origin, path, filters string) Fact {
 	return Fact(KeyOf(origin, keyFacetsCombined+path+"\x00"+filters))
 }
+
+// RenderQueued says that a page, or a route of one, has the job that may open it in a browser.
+func RenderQueued(origin, url string) Fact { return Fact(KeyOf(origin, keyRender+url)) }
+
+// BrowserSaw says that some page of an origin has loaded or shown a thing in the browser.
+func BrowserSaw(origin, thing string) Fact { return Fact(KeyOf(origin, keyBrowserSaw+thing)) }
+
+// ScriptChanged says that a script of an origin differs from the last harvest's.
+func ScriptChanged(origin string) Fact { return Fact(KeyOf(origin, keyScriptChanged)) }

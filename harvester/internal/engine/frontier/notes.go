@@ -1,5 +1,7 @@
 package frontier
 
+import "strconv"
+
 // Notes are small values that their owners encode.
 type Notes struct{ file *file }
 
@@ -12,6 +14,14 @@ func (n *Notes) Activity() Note { return Note{file: n.file, key: hash(keyActivit
 // FrontPage names the first origin in a group, such as a server's, to show a front page.
 func (n *Notes) FrontPage(group, digest string) Note {
 	return Note{file: n.file, key: hash(keyFrontPage + group + " " + digest)}
+}
+
+// Template is what samples in the browser have shown of the pages with one template.
+func (n *Notes) Template(name string) Note { return Note{file: n.file, key: hash(keyTemplate + name)} }
+
+// SkippedPage is one of a template's pages that were not opened.
+func (n *Notes) SkippedPage(template string, slot int) Note {
+	return Note{file: n.file, key: hash(keySkipped + template + " " + strconv.Itoa(slot))}
 }
 
 // A Note is one stored value.

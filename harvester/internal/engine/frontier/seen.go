@@ -1,7 +1,7 @@
 package frontier
 
 // A Mark is what the crawl knows of a URL, as bits. 0 means that it is new.
-type Mark uint8
+type Mark uint16
 
 // The bits of a Mark.
 const (
@@ -20,6 +20,16 @@ const (
 	Confirmed
 	// FailedGuess is one that was taken as a guess, and then left out.
 	FailedGuess
+	// Seeded is one that the user gave.
+	Seeded
+
+	// The rest is set only in a crawl with a browser.
+
+	// Settled is one whose job has ended, and Held one of which the archive then had an answer.
+	Settled
+	Held
+	// FoundByBrowser is one that plain extraction had not found.
+	FoundByBrowser
 )
 
 // Has reports whether any of the bits is set.

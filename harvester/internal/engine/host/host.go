@@ -16,7 +16,7 @@ import (
 // RFC 9309 sets this.
 const robotsLifetime = 24 * time.Hour
 
-// A Host is an origin during a visit.
+// A Host is an origin while it is in use.
 type Host struct {
 	Origin string
 	// URL is its front page.

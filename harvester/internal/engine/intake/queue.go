@@ -31,12 +31,19 @@ func (q *Queue) Push(u *url.URL, entry job.Entry) {
 // Remove takes a job out of the queue.
 func (q *Queue) Remove(j *job.Job) {
 	j.IsRemoved = true
+	if j.IsOutOfTurn {
+		return
+	}
 	q.Scheduler.Remove(j.Item)
 	q.Progress.Advanced(1, 0)
 }
 
-// Requeue puts a job at the back of its queue, with any changes to its entry.
+// Requeue puts a job at the back of its queue, with any changes to its entry. The
+// URL of a job that ran out of turn is still queued.
 func (q *Queue) Requeue(j *job.Job) {
+	if j.IsOutOfTurn {
+		return
+	}
 	q.Remove(j)
 	q.Push(j.Target, j.Entry)
 }

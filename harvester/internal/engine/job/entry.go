@@ -4,6 +4,7 @@ package job
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
@@ -27,11 +28,18 @@ const (
 	Probe Kind = "probe"
 	// Sweep looks in the archive for an origin's pages that the harvest has not reached.
 	Sweep Kind = "sweep"
+	// Render may open a captured page in a browser.
+	Render Kind = "render"
+	// Relay is a request by a page in the browser that cannot be made later, such as a POST. It is never queued.
+	Relay Kind = "relay"
 )
 
 // IsPull reports whether the job asks an endpoint. Such a job is exempt from
 // robots.txt, which applies to the resources that the endpoint lists.
 func (k Kind) IsPull() bool { return k == Pull || k == ResumePull }
+
+// IsOffline reports whether the job makes no request of its own.
+func (k Kind) IsOffline() bool { return k == Sweep || k == Render }
 
 // An Entry is a job as it is queued. Millions are stored, hence the short keys.
 type Entry struct {
@@ -56,6 +64,8 @@ type Entry struct {
 	IsProvisional bool `json:"unplaced,omitempty"`
 	// WasMissed marks what a patch crawl is for. No step's limit applies to it.
 	WasMissed bool `json:"missed,omitempty"`
+	// IsFromBrowser marks a URL that only a page in the browser has asked for.
+	IsFromBrowser bool `json:"browser,omitempty"`
 	// IsRefetch marks a second request in one harvest, as after a cookie was set.
 	IsRefetch bool `json:"again,omitempty"`
 
@@ -85,6 +95,23 @@ type Entry struct {
 	ViaLinks uint32 `json:"l,omitempty"`
 	// ImportPrefixes are those of the page that needs this script.
 	ImportPrefixes []links.ImportPrefix `json:"imports,omitempty"`
+
+	// Page describes that of a Render job.
+	Page Page `json:"page,omitzero"`
+}
+
+// A Page is what the plain capture of a page has shown.
+type Page struct {
+	Template uint64 `json:"template,omitempty"`
+	IsShell  bool   `json:"shell,omitempty"`
+	// IsUnchanged says that it is as it was in an earlier harvest.
+	IsUnchanged bool `json:"same,omitempty"`
+	IsSeed      bool `json:"seed,omitempty"`
+	// NoFollow and ObeysNoFollow are as in a route.Link.
+	NoFollow      bool `json:"nofollow,omitempty"`
+	ObeysNoFollow bool `json:"obeys,omitempty"`
+	// WasSkipped says that the crawl log already tells that it was not opened.
+	WasSkipped bool `json:"skipped,omitempty"`
 }
 
 // Encode returns the entry as the frontier stores it.
@@ -103,7 +130,7 @@ func Decode(encoded []byte) Entry {
 // NeedsFate reports whether the crawl log must account for the URL. It need not
 // for a request that was the crawler's own idea.
 func (e Entry) NeedsFate() bool {
-	return !e.IsGuess && e.Kind != Probe && e.Kind != ResumePull && e.Kind != Sweep
+	return !e.IsGuess && !slices.Contains([]Kind{Probe, ResumePull, Sweep, Render, Relay}, e.Kind)
 }
 
 // LogEntry begins the URL's line in the crawl log.
@@ -142,7 +169,7 @@ func (e Entry) Priority() frontier.Priority {
 		return prioritySweep
 	case e.Attempts > 0:
 		return priorityRetry
-	case e.Part || e.LastHop() == links.Redirect:
+	case e.Part || e.LastHop() == links.Redirect || e.Kind == Render:
 		return priorityEmbed
 	case e.LastHop() == scope.Listed:
 		return priorityListed

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"net/http"
 	"net/url"
 	"time"
 
@@ -29,6 +30,10 @@ type Job struct {
 	FollowsFailure bool
 	// HostHasEndpoint says that this harvest has pulled its host's whole list.
 	HostHasEndpoint bool
+	// IsOutOfTurn says that a page in the browser is waiting for it. It then has no Item,
+	// and Header has what that page asks to be sent.
+	IsOutOfTurn bool
+	Header      http.Header
 	// IsRemoved says that it has left the queue.
 	IsRemoved bool
 }
@@ -40,7 +45,21 @@ type Marks interface {
 
 // New returns the job of a queued item.
 func New(item frontier.Item, marks Marks) *Job {
-	j := &Job{Entry: Decode(item.Entry), Item: item}
+	j := fromEntry(Decode(item.Entry), marks)
+	j.Item = item
+	return j
+}
+
+// OutOfTurn returns a job that does not come from the queue.
+func OutOfTurn(entry Entry, header http.Header, marks Marks) *Job {
+	j := fromEntry(entry, marks)
+	j.IsOutOfTurn = true
+	j.Header = header
+	return j
+}
+
+func fromEntry(entry Entry, marks Marks) *Job {
+	j := &Job{Entry: entry}
 	j.Log = j.LogEntry()
 	target, err := url.Parse(j.URL)
 	if err != nil || target.Host == "" {
@@ -61,9 +80,12 @@ func (j *Job) IsEmbedded() bool { return j.Mark.Has(frontier.Embedded) }
 // IsOnlyGuessed reports whether no real link has named the URL.
 func (j *Job) IsOnlyGuessed() bool { return j.IsSpeculative && !j.Mark.Has(frontier.Confirmed) }
 
+// IsRepeat reports whether the URL has had a job already, which ran out of turn.
+func (j *Job) IsRepeat() bool { return j.Kind == Fetch && !j.IsRefetch && j.Mark.Has(frontier.Settled) }
+
 // CountsTowardsQuota is false for retries, and for what needs no request of its own.
 func (j *Job) CountsTowardsQuota() bool {
-	return j.Attempts == 0 && !j.IsListed() && !j.Kind.IsPull() && j.Kind != Probe && j.Kind != Sweep
+	return j.Attempts == 0 && !j.IsListed() && !j.IsRepeat() && !j.Kind.IsPull() && !j.Kind.IsOffline() && j.Kind != Probe
 }
 
 // HasFate reports whether a stage has decided what becomes of the URL.

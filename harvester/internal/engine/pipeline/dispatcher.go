@@ -52,6 +52,7 @@ type Dispatcher struct {
 	Marks    job.Marks
 	Orders   Orders
 	Archive  Archive
+	InFlight InFlight
 	// MayFindEndpoint reports whether a job's page may lead to a pull.
 	MayFindEndpoint func(*job.Job) bool
 	// BeforeJob, if not nil, may change a host's state before each job is planned.
@@ -63,16 +64,27 @@ func (d *Dispatcher) Checkpoint(ctx context.Context) error { return d.Archive.Ch
 
 // BeginVisit implements scheduler.Worker.
 func (d *Dispatcher) BeginVisit(origin scheduler.Origin) scheduler.Planner {
-	p := &planner{dispatcher: d, ordersEdition: d.Orders.Edition()}
-	p.host = &host.Host{
-		Origin:        origin.Name,
-		URL:           origin.URL,
-		Address:       fetch.AddressOf(origin.Server),
-		ReleaseServer: origin.ReleaseServer,
-		State:         d.Hosts.Load(origin.URL),
+	h := d.Hosts.Open(origin.URL)
+	h.Address = fetch.AddressOf(origin.Server)
+	h.ReleaseServer = origin.ReleaseServer
+	return &planner{dispatcher: d, host: h, ordersEdition: d.Orders.Edition()}
+}
+
+// admit gives a job a fate if a rule rejects it. Otherwise it returns any step's limit that applies.
+func (d *Dispatcher) admit(j *job.Job, h *host.Host) *crawllog.Stop {
+	if !d.Admission.Admits(j, h) {
+		return nil
 	}
-	p.responsesBefore = p.host.State.Responses
-	return p
+	return d.Quotas.StopFor(j)
+}
+
+// applyStop rejects a job if no later step lifts the limit.
+func (d *Dispatcher) applyStop(j *job.Job, stop *crawllog.Stop) (isFinal bool) {
+	reason := d.Quotas.ReportStop(stop)
+	if stop.Final {
+		j.Reject(scope.Decision{Rule: j.Rule, Cause: crawllog.CauseQuota, Reason: reason})
+	}
+	return stop.Final
 }
 
 // A planner decides on the jobs of one visit.
@@ -80,38 +92,34 @@ type planner struct {
 	dispatcher *Dispatcher
 	host       *host.Host
 	// ordersEdition is that with which the host's robots.txt was applied.
-	ordersEdition   int64
-	responsesBefore int
+	ordersEdition int64
 }
 
-func (p *planner) EndVisit() {
-	if p.host.State.Responses != p.responsesBefore {
-		p.dispatcher.Hosts.Save(p.host)
-	}
-}
+func (p *planner) EndVisit() { p.dispatcher.Hosts.Close(p.host) }
 
 func (p *planner) Plan(item frontier.Item, running int) scheduler.Plan {
 	d := p.dispatcher
 	p.refreshHost(running)
 	j := job.New(item, d.Marks)
-	if j.NeedsFate() && !j.IsRefetch {
+	if ended := d.InFlight[j.Key]; ended != nil && j.Kind == job.Fetch {
+		return scheduler.Plan{Task: wait{ended}, IsOffline: true}
+	}
+	// Only a page is gone through again, since its links now have their true trail.
+	if j.IsRepeat() && (j.Part || !j.Mark.Has(frontier.Held)) {
+		d.Outcomes.Queue.Remove(j)
+		return scheduler.Plan{Action: scheduler.Continue}
+	}
+	if j.NeedsFate() && !j.IsRefetch && !j.IsRepeat() {
 		d.Outcomes.Log.Reopen(j.URL) // an earlier run may have logged it as outstanding
 	}
 
-	var stop *crawllog.Stop
-	if d.Admission.Admits(j, p.host) {
-		stop = d.Quotas.StopFor(j)
-	}
+	stop := d.admit(j, p.host)
 	isOverQuota := stop != nil || j.Log.Cause == crawllog.CauseQuota
 	if isOverQuota && running > 0 {
 		return scheduler.Plan{Action: scheduler.Wait} // one of those may yet be refunded
 	}
-	if stop != nil {
-		reason := d.Quotas.ReportStop(stop)
-		if !stop.Final {
-			return scheduler.Plan{Action: scheduler.Postpone}
-		}
-		j.Reject(scope.Decision{Rule: j.Rule, Cause: crawllog.CauseQuota, Reason: reason})
+	if stop != nil && !d.applyStop(j, stop) {
+		return scheduler.Plan{Action: scheduler.Postpone}
 	}
 	if _, isKnown := d.Handlers[j.Kind]; !isKnown && !j.HasFate() {
 		j.Fail(fmt.Sprintf("its entry in the queue is of the unknown kind %q", j.Kind))
@@ -138,48 +146,25 @@ func (p *planner) refreshHost(running int) {
 func (p *planner) planTask(j *job.Job) scheduler.Plan {
 	d := p.dispatcher
 	state := &p.host.State
-	j.MayFindEndpoint = d.MayFindEndpoint(j)
+	j.MayFindEndpoint = d.MayFindEndpoint(j) && j.Kind != job.Render
 	j.FollowsFailure = state.ConnectFailures > 0
 	j.HostHasEndpoint = state.HasEndpoint
-	needsRobots := state.NeedsRobots()
-
-	t := &task{job: j, host: p.host, handler: d.Handlers[j.Kind], quotas: d.Quotas, isCharged: j.CountsTowardsQuota() && !needsRobots}
-	plan := scheduler.Plan{
-		Task:        t,
-		NotBefore:   j.NotBefore,
-		IsExclusive: j.MayFindEndpoint || j.Kind == job.ResumePull || j.Kind == job.Sweep,
-		IsOffline:   (j.IsListed() || j.Kind == job.Sweep) && !needsRobots,
+	notBefore := j.NotBefore
+	if state.RetryAt.After(notBefore) {
+		notBefore = state.RetryAt
 	}
-	if state.RetryAt.After(plan.NotBefore) {
-		plan.NotBefore = state.RetryAt
+
+	if state.NeedsRobots() && !j.Kind.IsPull() {
+		if ended := d.InFlight[robotsKey(p.host)]; ended != nil {
+			return scheduler.Plan{Task: wait{ended}, IsOffline: true, IsExclusive: true}
+		}
+		return scheduler.Plan{Task: d.robotsTask(j, p.host), NotBefore: notBefore, IsExclusive: true}
 	}
-	if needsRobots && !j.Kind.IsPull() {
-		t.handler = d.Robots
-		plan.IsExclusive = true
-	}
-	return plan
-}
-
-// A task charges its job to the quotas before it runs, so that jobs which run side
-// by side cannot pass a limit together.
-type task struct {
-	job       *job.Job
-	host      *host.Host
-	handler   Handler
-	quotas    *admission.Quotas
-	isCharged bool
-}
-
-func (t *task) Begin() {
-	if t.isCharged {
-		t.quotas.Charge(t.job.Target, 1, 0)
-	}
-}
-
-func (t *task) Run(ctx context.Context) error { return t.handler.Handle(ctx, t.job, t.host) }
-
-func (t *task) End() {
-	if t.isCharged && !t.job.IsRemoved {
-		t.quotas.Charge(t.job.Target, -1, 0) // it is charged again when it is next tried
+	return scheduler.Plan{
+		Task:         d.newTask(j, p.host, d.Handlers[j.Kind]),
+		NotBefore:    notBefore,
+		IsExclusive:  j.MayFindEndpoint || j.Kind == job.ResumePull || j.Kind == job.Sweep,
+		IsOffline:    (j.IsListed() || j.IsRepeat() || j.Kind.IsOffline()) && !state.NeedsRobots(),
+		IsBackground: j.Kind == job.Render,
 	}
 }

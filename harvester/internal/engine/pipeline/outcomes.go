@@ -24,6 +24,8 @@ type Outcomes struct {
 	Marks     admission.Marks
 	Progress  frontier.Progress
 	Reporters []Reporter
+	// MarksSettled is for a crawl in which a browser may ask for URLs out of turn.
+	MarksSettled bool
 	// Backoff is the pause after so many failed attempts.
 	Backoff func(failures int) time.Duration
 }
@@ -38,9 +40,20 @@ func (o *Outcomes) Finish(j *job.Job) {
 	}
 	o.Progress.Settled.Add(1)
 	o.Queue.Remove(j)
+	if o.MarksSettled && j.Kind == job.Fetch {
+		o.markSettled(j)
+	}
 	if j.HasTwin && j.Target != nil {
 		o.Seeds.AddTwin(j.Target, j.Log.Status != 0)
 	}
+}
+
+func (o *Outcomes) markSettled(j *job.Job) {
+	mark := o.Marks.Mark(j.Key) | frontier.Settled
+	if j.Log.Status != 0 && j.Log.Fate != crawllog.FateLeftOut && j.Log.Fate != crawllog.FateTruncated {
+		mark |= frontier.Held
+	}
+	o.Marks.SetMark(j.Key, mark)
 }
 
 func hasReachedServer(entry crawllog.Entry) bool {
@@ -56,7 +69,7 @@ func (o *Outcomes) Settle(j *job.Job) {
 
 // Refuse ends a job that admission has rejected.
 func (o *Outcomes) Refuse(j *job.Job) {
-	if j.NeedsFate() {
+	if j.NeedsFate() && !j.IsRepeat() {
 		o.Settle(j)
 	} else {
 		o.Queue.Remove(j)

@@ -44,6 +44,14 @@ type Endpoints interface {
 	PullSite(context.Context, *job.Job, *host.Host, http.Header) error
 }
 
+// A Renderer arranges for pages to be opened in a browser.
+type Renderer interface {
+	// Remark returns what a page's own line of the log should say about that, or "".
+	Remark(*job.Job, *discovery.Page) string
+	// Consider is called inside an update, after the page's links have been routed.
+	Consider(*job.Job, *discovery.Page)
+}
+
 // Sizes tell how large a URL's content was when it was last stored.
 type Sizes interface {
 	LatestSize(ctx context.Context, url string) (int64, error)
@@ -62,6 +70,8 @@ type Pages struct {
 	Follower   *discovery.Follower
 	Inspectors []Inspector
 	Endpoints  Endpoints
+	// Renderer may be nil.
+	Renderer Renderer
 
 	Updater  Updater
 	Outcomes *Outcomes
@@ -155,6 +165,9 @@ func (p *Pages) store(ctx context.Context, j *job.Job, page *discovery.Page, res
 		p.Store.Log.Replace(j.Log)
 	} else {
 		j.Log.Reason = job.JoinReasons(j.Log.Reason, page.Remarks())
+		if p.Renderer != nil {
+			j.Log.Reason = job.JoinReasons(j.Log.Reason, p.Renderer.Remark(j, page))
+		}
 		j.Log, err = p.Store.Add(ctx, j.Target, response, result.Latest, j.Log)
 	}
 	s.bytes += j.Log.Size
@@ -190,6 +203,9 @@ func (p *Pages) discover(ctx context.Context, j *job.Job, h *host.Host, s stored
 		p.account(j, h, s)
 		if h.State.AliasOf == "" {
 			p.Follower.Follow(j, s.page)
+		}
+		if h.State.AliasOf == "" && p.Renderer != nil {
+			p.Renderer.Consider(j, s.page)
 		}
 		p.Outcomes.Finish(j)
 	})

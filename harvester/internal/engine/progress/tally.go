@@ -106,6 +106,12 @@ func (t *Tally) Requested(received int64) {
 	})
 }
 
+// Rendered counts a page that was opened in a browser.
+func (t *Tally) Rendered() { t.update(func(p *config.Progress) { p.Rendered++ }) }
+
+// NeedsBrowser counts a page that appears to need a browser, where there is none.
+func (t *Tally) NeedsBrowser() { t.update(func(p *config.Progress) { p.NeedBrowser++ }) }
+
 // Reconsidered takes back a URL that was left out. An earlier run may have counted it.
 func (t *Tally) Reconsidered() {
 	t.update(func(p *config.Progress) {

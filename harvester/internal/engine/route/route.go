@@ -63,6 +63,9 @@ func (l *Link) Marks() frontier.Mark {
 	if !l.NoFollow {
 		marks |= frontier.Endorsed
 	}
+	if l.Entry.LastHop() == 0 {
+		marks |= frontier.Seeded
+	}
 	if l.Entry.LastHop() == scope.Listed {
 		marks |= frontier.Listed
 	}

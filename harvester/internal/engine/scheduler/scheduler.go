@@ -29,6 +29,8 @@ type Options struct {
 	MaxVisits int
 	// Connections is how many requests one visit, and how many visits one server, may have at once.
 	Connections int
+	// MaxBackground is how many background tasks one visit may have at once. It is at least 1.
+	MaxBackground int
 	// Delay is the usual pause between requests to one server.
 	Delay time.Duration
 	// LongVisits suits a crawl of very many origins. One that goes to the back of
@@ -66,6 +68,7 @@ func New(f *frontier.Frontier, options Options) *Scheduler {
 	if options.IsDraining == nil {
 		options.IsDraining = func() bool { return false }
 	}
+	options.MaxBackground = max(options.MaxBackground, 1)
 	return &Scheduler{
 		options:  options,
 		maxTasks: max(options.Connections, offlineTasksPerCore*runtime.GOMAXPROCS(0)),

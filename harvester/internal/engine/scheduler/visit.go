@@ -24,8 +24,8 @@ type visit struct {
 	slice   timeSlice
 	// running has the numbers of the items whose tasks have not ended.
 	running []int64
-	// online counts those of them that make requests.
-	online            int
+	// online counts those of them that make requests, and background is as in Plan.
+	online, background int
 	isExclusive       bool
 	hasReleasedServer bool
 }
@@ -42,8 +42,8 @@ func newVisit(s *Scheduler, worker Worker, origin string, abort context.CancelCa
 type move struct {
 	task Task
 	item frontier.Item
-	// isOffline is as in Plan.
-	isOffline bool
+	// isOffline and isBackground are as in Plan.
+	isOffline, isBackground bool
 	// isSettled says that the head of the queue needed no task.
 	isSettled bool
 	// If the visit ends here, the origin is postponed or else due again at some time.
@@ -98,7 +98,7 @@ func (v *visit) end(last move) {
 // work returns once no task is running and none may start.
 func (v *visit) work(ctx context.Context) (last move) {
 	connections := v.scheduler.options.Connections
-	ended := make(chan struct{}, v.scheduler.maxTasks)
+	ended := make(chan struct{}, v.scheduler.maxTasks+v.scheduler.options.MaxBackground)
 	unfinished := 0
 	for {
 		next := v.nextMove(ctx)
@@ -144,7 +144,7 @@ func (v *visit) planHead() move {
 	defer s.mu.Unlock()
 	now := time.Now()
 	hasFreeConnection := v.online < s.options.Connections
-	if v.isExclusive || v.hasReleasedServer || !hasFreeConnection || len(v.running) >= s.maxTasks {
+	if v.isExclusive || v.hasReleasedServer || !hasFreeConnection || v.foreground() >= s.maxTasks {
 		return move{due: now}
 	}
 	item, found := s.frontier.Queue.Head(v.origin, v.running)
@@ -164,8 +164,11 @@ func (v *visit) planHead() move {
 }
 
 func (v *visit) startTask(item frontier.Item, plan Plan, now time.Time) move {
+	if plan.IsBackground && v.background >= v.scheduler.options.MaxBackground {
+		return move{due: now}
+	}
 	if !plan.IsOffline {
-		if len(v.running) >= v.scheduler.options.Connections {
+		if v.foreground() >= v.scheduler.options.Connections {
 			return move{due: now}
 		}
 		if due, mustYield := v.mustYield(plan.NotBefore, now); mustYield {
@@ -180,10 +183,15 @@ func (v *visit) startTask(item frontier.Item, plan Plan, now time.Time) move {
 	if !plan.IsOffline {
 		v.online++
 	}
+	if plan.IsBackground {
+		v.background++
+	}
 	v.isExclusive = plan.IsExclusive
 	plan.Task.Begin()
-	return move{task: plan.Task, item: item, isOffline: plan.IsOffline}
+	return move{task: plan.Task, item: item, isOffline: plan.IsOffline, isBackground: plan.IsBackground}
 }
+
+func (v *visit) foreground() int { return len(v.running) - v.background }
 
 func (v *visit) runTask(ctx context.Context, m move) {
 	if err := m.task.Run(ctx); err != nil && ctx.Err() == nil {
@@ -193,6 +201,9 @@ func (v *visit) runTask(ctx context.Context, m move) {
 		v.running = slices.DeleteFunc(v.running, func(number int64) bool { return number == m.item.Number })
 		if !m.isOffline {
 			v.online--
+		}
+		if m.isBackground {
+			v.background--
 		}
 		v.isExclusive = false
 		m.task.End()

@@ -61,6 +61,8 @@ type Plan struct {
 	IsExclusive bool
 	// IsOffline says that the task makes no request, so neither the pace nor the limit on connections applies.
 	IsOffline bool
+	// IsBackground marks an offline task that takes long, so the visit goes on beside it.
+	IsBackground bool
 }
 
 // A Task is the work for one item. It removes the item from the queue, unless

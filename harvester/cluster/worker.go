@@ -74,11 +74,11 @@ func (o WorkerOptions) withDefaults() WorkerOptions {
 
 // A worker is one call of Work.
 type worker struct {
-	options WorkerOptions
-	url     string
-	pace    fetch.Pace
+	options  WorkerOptions
+	url      string
+	pace     fetch.Pace
 	browsers browsers.Shared
-	metrics *metrics
+	metrics  *metrics
 
 	mu      sync.Mutex
 	figures WorkerFigures

@@ -125,13 +125,13 @@ func (w *wiring) buildScheduler() {
 	fetching.Report = requests.report
 	c.fetcher = fetch.New(fetching)
 	c.scheduler = scheduler.New(c.frontier, scheduler.Options{
-		MaxVisits:   w.options.HostsAtOnce,
-		Connections: w.options.Connections,
+		MaxVisits:     w.options.HostsAtOnce,
+		Connections:   w.options.Connections,
 		MaxBackground: w.harvest.browser.pages,
-		Delay:       w.options.Delay,
-		LongVisits:  w.options.Round.Broad,
-		Pace:        c.fetcher,
-		IsDraining:  c.role.isDraining,
+		Delay:         w.options.Delay,
+		LongVisits:    w.options.Round.Broad,
+		Pace:          c.fetcher,
+		IsDraining:    c.role.isDraining,
 	})
 }
 

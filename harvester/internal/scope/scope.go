@@ -19,7 +19,7 @@ const maxOutside = 4
 
 // The rules that accept where a seed leads and what a page needs, and reject what no rule wants.
 const (
-	RuleEmbed = "embed"
+	RuleEmbed        = "embed"
 	RuleSeedRedirect = "seed redirect"
 	RuleOutside      = "outside"
 )

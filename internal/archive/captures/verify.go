@@ -13,9 +13,9 @@ import (
 
 	"github.com/nlnwa/gowarc/v3"
 
-	"github.com/sheaf-archive/sheaf/internal/archive/journal"
 	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
+	"github.com/sheaf-archive/sheaf/internal/archive/journal"
 	"github.com/sheaf-archive/sheaf/internal/archive/warc"
 )
 

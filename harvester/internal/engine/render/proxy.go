@@ -65,17 +65,18 @@ func (p *Proxy) newVisit(ctx context.Context, j *job.Job) (v *visit, err error) 
 	v.url = new(*j.Target)
 	v.url.Fragment = ""
 	v.url.RawFragment = ""
-	v.page, err = p.held(ctx, v.address)
+	v.page, err = p.held(ctx, v.address, j.IsListed())
 	if v.page == nil {
 		v.result.Problem = "it cannot be read from the archive"
 	}
 	return v, err
 }
 
-// held returns nil if the collection has no readable capture of a URL.
-func (p *Proxy) held(ctx context.Context, address string) (*captures.LatestCapture, error) {
+// held returns nil if the collection has no readable capture of a URL. What an endpoint
+// has listed is committed already.
+func (p *Proxy) held(ctx context.Context, address string, isListed bool) (*captures.LatestCapture, error) {
 	latest, _ := p.Captures.LatestCapture(ctx, address) // damage is for sheaf verify to find
-	if p.Store.Harvest.Made(latest) {
+	if isListed || p.Store.Harvest.Made(latest) {
 		return latest, nil
 	}
 	if err := p.Commit(ctx); err != nil {
@@ -117,7 +118,7 @@ func (v *visit) get(ctx context.Context, r *request) (*answer, error) {
 	if err != nil || mark != 0 && !mark.Has(frontier.Held) {
 		return nil, err
 	}
-	capture, err := p.held(ctx, r.url.String())
+	capture, err := p.held(ctx, r.url.String(), mark.Has(frontier.Listed))
 	if capture == nil {
 		return nil, err
 	}

@@ -26,8 +26,8 @@ type visit struct {
 	running []int64
 	// online counts those of them that make requests, and background is as in Plan.
 	online, background int
-	isExclusive       bool
-	hasReleasedServer bool
+	isExclusive        bool
+	hasReleasedServer  bool
 }
 
 func newVisit(s *Scheduler, worker Worker, origin string, abort context.CancelCauseFunc) *visit {

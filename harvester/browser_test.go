@@ -18,9 +18,9 @@ import (
 // prose is enough text for a page not to count as a shell.
 var prose = strings.Repeat("The tide table is printed each spring. ", 10)
 
-// script is a page that runs some code. In it, at(...) joins the parts of a path, so
+// running is a page that runs some code. In it, at(...) joins the parts of a path, so
 // that plain extraction cannot guess it.
-func script(code string) string {
+func running(code string) string {
 	return `<!doctype html><body><script>const at = (...parts) => String.fromCharCode(47) + parts.join(String.fromCharCode(47));` +
 		`const on = (host, ...parts) => location.protocol + at("", host + ".test", ...parts);` + code + `</script>`
 }
@@ -71,13 +71,13 @@ func (w *web) requestsFor(method, url string) (found []*http.Request) {
 func TestABrowserCapturesWhatScriptsLoadAndFetchesNothingTwice(t *testing.T) {
 	shared := serve(http.StatusOK, `fetch(at("menu"))`, "Content-Type", "text/javascript")
 	w := newWeb(t, pages{
-		"/": html(script(`fetch(at("news"), {headers: {"X-Key": "k"}}).then(r => r.json()).then(news => {
+		"/": html(running(`fetch(at("news"), {headers: {"X-Key": "k"}}).then(r => r.json()).then(news => {
 			document.body.innerHTML += "<p>" + news.text + "<a href=" + at("story") + ">on</a><a href=#" + at("map") + ">map</a>";
 			new Image().src = "https:" + at("", "cdn.test", news.image);
 			if (location.hash) fetch(at("tiles"));
 		})`) + `<script src=/shared.js></script>` + linksTo("/plain")),
 		"/news": data(`{"text": "Pilots board at the outer buoy", "image": "buoy"}`), "/menu": data("[]"), "/tiles": data("[1]"),
-		"/story": html(script("") + `<script src=/shared.js></script>`), "/shared.js": shared, "/plain": html(prose),
+		"/story": html(running("") + `<script src=/shared.js></script>`), "/shared.js": shared, "/plain": html(prose),
 		"https://cdn.test/buoy": echo,
 	})
 	w.crawl(withBrowser(t, harvester.Options{ConnectTo: []string{"cdn.test=" + w.secure()}}))
@@ -105,7 +105,7 @@ func TestABrowserCapturesWhatScriptsLoadAndFetchesNothingTwice(t *testing.T) {
 
 func TestABrowsersRequestsPassAdmission(t *testing.T) {
 	w := newWeb(t, pages{
-		"/": html(script(`(async () => {
+		"/": html(running(`(async () => {
 			for (const url of [at("private"), at("excluded"), on("closed", "a"), on("few", "1"), on("few", "2"), on("few", "3"), on("few", "4"), on("few", "5")]) {
 				await fetch(url).catch(() => {});
 			}
@@ -128,7 +128,7 @@ func TestABrowsersRequestsPassAdmission(t *testing.T) {
 }
 
 func TestAPagesPOSTIsRecordedOnceAndNothingElseChangesTheServer(t *testing.T) {
-	page := html(script(`(async () => {
+	page := html(running(`(async () => {
 		const post = (path, body) => fetch(at(path), {method: "POST", body}).then(r => r.text()).catch(() => "");
 		document.body.append(await post("query", "ward=north"), await post("query", "ward=south"));
 		for (const attempt of [1, 2]) await post("busy", "x"), await post("broken", "x");
@@ -160,9 +160,9 @@ func TestAPagesPOSTIsRecordedOnceAndNothingElseChangesTheServer(t *testing.T) {
 
 func TestALoginGoesOnlyWithItsSitesOwnRequests(t *testing.T) {
 	site := pages{
-		"/":                       html(script(`fetch(at("own")); fetch(at("own"), {method: "POST"})`)+"<iframe src=//other.test/frame></iframe>", "Set-Cookie", "session=SECRET-session"),
-		"http://other.test/frame": html(script(`fetch(on("site", "framed"), {credentials: "include"})`)),
-		"http://other.test/": html(script(`fetch(on("site", "foreign"), {credentials: "include"}); new Image().src = on("site", "image");` +
+		"/":                       html(running(`fetch(at("own")); fetch(at("own"), {method: "POST"})`)+"<iframe src=//other.test/frame></iframe>", "Set-Cookie", "session=SECRET-session"),
+		"http://other.test/frame": html(running(`fetch(on("site", "framed"), {credentials: "include"})`)),
+		"http://other.test/": html(running(`fetch(on("site", "foreign"), {credentials: "include"}); new Image().src = on("site", "image");` +
 			`fetch(on("site", "foreign"), {method: "POST", mode: "no-cors", credentials: "include"})`)),
 		"/own": data("1"), "/framed": data("2"), "/foreign": data("3"), "/image": echo,
 	}
@@ -197,7 +197,7 @@ func TestABrowserKeepsThePaceAndItsPagesTimeStandsStill(t *testing.T) {
 	var mu sync.Mutex
 	var arrivals []time.Time
 	w := newWeb(t, pages{
-		"/": html(script(fmt.Sprintf(`Promise.all(Array.from({length: %d}, (_, n) => fetch(at("part", n)))).then(() => fetch(at("part", "last")))`, embeds))),
+		"/": html(running(fmt.Sprintf(`Promise.all(Array.from({length: %d}, (_, n) => fetch(at("part", n)))).then(() => fetch(at("part", "last")))`, embeds))),
 		"/part/*": func(reply http.ResponseWriter, r *http.Request) {
 			mu.Lock()
 			defer mu.Unlock()
@@ -221,10 +221,10 @@ func TestABrowserKeepsThePaceAndItsPagesTimeStandsStill(t *testing.T) {
 func TestABadPageKeepsItsPlainCapture(t *testing.T) {
 	w := newWeb(t, pages{
 		"/":      html(linksTo("/loops", "/polls", "/waits", "/works")),
-		"/loops": html(script(`for (;;) {}`)),
-		"/polls": html(script(`setInterval(() => fetch(at("poll") + "?_=" + Date.now()), 20)`)),
-		"/waits": html(script(`fetch(on("slow", "never"))`)),
-		"/works": html(script(`fetch(at("found"))`)),
+		"/loops": html(running(`for (;;) {}`)),
+		"/polls": html(running(`setInterval(() => fetch(at("poll") + "?_=" + Date.now()), 20)`)),
+		"/waits": html(running(`fetch(on("slow", "never"))`)),
+		"/works": html(running(`fetch(at("found"))`)),
 		"/poll*": data("0"), "/found": data("1"),
 		"http://slow.test/never": func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
 	})
@@ -243,13 +243,13 @@ func TestABadPageKeepsItsPlainCapture(t *testing.T) {
 
 func TestARepeatHarvestOpensOnlyThePagesThatNeededABrowser(t *testing.T) {
 	site := pages{
-		"/app":  html(script(`fetch(at("feed")).then(r => r.json()).then(feed => fetch(at(feed.item)))`), "Etag", `"1"`),
+		"/app":  html(running(`fetch(at("feed")).then(r => r.json()).then(feed => fetch(at(feed.item)))`), "Etag", `"1"`),
 		"/feed": data(`{"item": "old"}`), "/old": data("1"), "/new": data("2"),
 	}
 	urls := []string{"/app"}
 	for n := range 12 {
 		urls = append(urls, fmt.Sprint("/article/", n))
-		site[urls[n+1]] = html(script(fmt.Sprintf(`document.title = "article %d"`, n)) + prose)
+		site[urls[n+1]] = html(running(fmt.Sprintf(`document.title = "article %d"`, n)) + prose)
 	}
 	site["/"] = html(linksTo(urls...))
 	w := newWeb(t, site)

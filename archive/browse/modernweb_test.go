@@ -20,15 +20,7 @@ import (
 
 var fetchPackages = flag.Bool("fetch-packages", false, "let npm use its registry to build the modern sites")
 
-const (
-	visibleText = "document.body.innerText"
-	// textAtTheEnd scrolls a step each time it is evaluated, so that lazy content loads as for a reader.
-	textAtTheEnd = `(() => {
-		const before = scrollY;
-		scrollBy({top: innerHeight / 2, behavior: "instant"});
-		return scrollY == before ? document.body.innerText : "still scrolling";
-	})()`
-)
+const visibleText = "document.body.innerText"
 
 // A recordedSite is a site, and what a visit to it left.
 type recordedSite struct {
@@ -89,7 +81,7 @@ func recordSite(t *testing.T, recorder *browsertest.Recorder, site modernweb.Sit
 	recording := recordedSite{Site: site, timestamp: time.Now().UTC().Format("20060102150405")}
 	tab := recorder.Browser.NewTabFor(t)
 	tab.Open(site.URL)
-	tab.Await(textAtTheEnd, site.Text)
+	tab.Await(modernweb.TextAtTheEnd, site.Text)
 	if site.Link != "" {
 		before := tab.Text("location.href")
 		tab.ClickText(site.Link)
@@ -109,7 +101,7 @@ func replaySite(t *testing.T, browser *browsertest.Watched, origin string, site 
 	defer browser.NewTabFor(t).WantNoEscape()
 	tab := browser.NewTabFor(t)
 	tab.Open(origin + "/web/" + site.timestamp + "/" + site.URL)
-	tab.AwaitInFrame(textAtTheEnd, site.Text)
+	tab.AwaitInFrame(modernweb.TextAtTheEnd, site.Text)
 	if site.Link == "" {
 		return
 	}

@@ -73,6 +73,7 @@ func TestACluster(t *testing.T) {
 	t.Run("obeys orders and limits", r.obeysOrdersAndLimits)
 	t.Run("keeps schedules and live orders", r.keepsSchedulesAndLiveOrders)
 	t.Run("pulls across turns", r.pullsAcrossTurns)
+	t.Run("opens pages in a browser", r.opensPagesInABrowser)
 	t.Run("shares servers between harvests", r.sharesServersBetweenHarvests)
 	t.Run("follows its manual", r.followsItsManual)
 	t.Run("opens a stored schema", r.opensAStoredSchema)

@@ -21,6 +21,14 @@ type Site struct {
 	TextAfter string
 }
 
+// TextAtTheEnd is a script that scrolls a step each time it is evaluated, so that lazy
+// content loads as for a reader. At the end of the page it gives the visible text.
+const TextAtTheEnd = `(() => {
+	const before = scrollY;
+	scrollBy({top: innerHeight / 2, behavior: "instant"});
+	return scrollY == before ? document.body.innerText : "still scrolling";
+})()`
+
 func sources(tb testing.TB) string {
 	tb.Helper()
 	return testkit.Shared(tb, "modern-web")

@@ -86,7 +86,7 @@ func harvestMixedSite(b *testing.B, args []string, browser string) mixedHarvest 
 	h := mixedHarvest{held: map[string]bool{}}
 	dir := b.ArtifactDir() + "/" + browser
 	timed(&h.took, func() {
-		h.summary = summaryOf(b, succeed(b, command(b, slices.Concat(args, []string{"--archive", dir, "--browser", browser})...)))
+		h.summary = summaryOf(b, slices.Concat(args, []string{"--archive", dir, "--browser", browser})...)
 	})
 
 	store, err := archivestore.OpenToRead(b.Context(), dir)

@@ -34,12 +34,6 @@ func serveApplication(t *testing.T) (address string) {
 	return server.Listener.Addr().String()
 }
 
-func summaryOf(tb testing.TB, output string) (summary harvester.Summary) {
-	tb.Helper()
-	testkit.Must(tb, json.Unmarshal([]byte(output), &summary))
-	return summary
-}
-
 // To try one site, use -run TestModernSitesAreCaptured/./NAME.
 func TestModernSitesAreCapturedByDefault(t *testing.T) {
 	testkit.Slow(t)
@@ -140,9 +134,9 @@ func TestOnlyASnapshotCampaignGoesWithoutABrowser(t *testing.T) {
 	address := serveApplication(t)
 	for settings, want := range map[string]int{"strategy: selective": 1, "strategy: snapshot": 0, "strategy: snapshot\nbrowser: auto\nbrowsers: 1": 1} {
 		dir := testkit.Files{"campaign.yaml": "name: harbour\nseeds: [http://harbour.test/]\ndelay: 0\n" + settings}.Write(t, t.TempDir())
-		output := succeed(t, command(t, "campaign", "run", filepath.Join(dir, "campaign.yaml"), "--archive", t.TempDir(), "--connect-to", "*="+address, "--json"))
-		if got := summaryOf(t, output).Rendered; got != want {
-			t.Errorf("%q: %d pages were opened, want %d\n%s", settings, got, want, output)
+		summary := summaryOf(t, "campaign", "run", filepath.Join(dir, "campaign.yaml"), "--archive", t.TempDir(), "--connect-to", "*="+address, "--json")
+		if summary.Rendered != want {
+			t.Errorf("%q: %+v, want %d opened", settings, summary, want)
 		}
 	}
 }
@@ -156,7 +150,9 @@ func (r *stage) opensPagesInABrowser(t *testing.T) {
 	archive := t.TempDir()
 	c := newCluster(t, r.postgres, "--archive", archive, "--batches", "8")
 	c.worker(t)
-	summary := summaryOf(t, c.succeed(t, "harvest", "http://harbour.test/", "--delay", "0", "--json", "--connect-to", "*="+server.Listener.Addr().String()))
+	output := c.succeed(t, "harvest", "http://harbour.test/", "--delay", "0", "--json", "--connect-to", "*="+server.Listener.Addr().String())
+	var summary harvester.Summary
+	testkit.Must(t, json.Unmarshal([]byte(output), &summary))
 
 	stored := map[string][]string{}
 	for _, record := range testkit.Records(t, archive) {

@@ -29,6 +29,7 @@ func everyOption(t *testing.T) Options {
 		URLs: []string{"b.example", "https://a.example/docs/"}, SeedFiles: []string{"seeds.txt"},
 		Archive: "archive", Collection: "maps", Mode: ModeOAI, Restart: true,
 		From: from, Until: until, Set: "mime:image", Full: true, ByReference: true,
+		Browser: BrowserAlways, BrowserPath: "chrome", Browsers: 14, MaxPageTime: 15 * time.Second, LoginPOST: true,
 		Scope: []string{"domain", "prefix", "tld:nz"}, ExcludeRegex: []string{"/calendar/"}, Robots: "ignore",
 		MaxHops: new(3), MaxFileSize: 4, MaxFetchTime: 5 * time.Second, MaxURLsPerHost: 6, MaxBytesPerDomain: 7,
 		MaxTime: 8 * time.Hour, MinFreeSpace: 9, MaxWARCSize: 10,
@@ -96,6 +97,7 @@ func TestFlagsSetTheirFields(t *testing.T) {
 		--exclude-regex /calendar/ --robots ignore --max-hops 3 --max-file-size 4B --max-fetch-time 5s --max-urls-per-host 6
 		--max-bytes-per-domain 7B --max-time 8h --min-free-space 9B --max-warc-size 10B --delay 11ms --connections 12
 		--hosts-at-once 13 --contact https://library.example/ --login a.example=ann:hunter2 --cookies cookies.txt
+		--browser always --browser-path chrome --browsers 14 --max-page-time 15s --login-post
 		--proxy ann:hunter2@proxy.example:3128 --dns 127.0.0.1:5353 --connect-to *=127.0.0.1:81 --allow-private`)
 	testkit.Must(t, flags.Parse(append(args, "--header", "b.example=X-Token: hunter2")))
 	if !reflect.DeepEqual(got, want) {
@@ -136,16 +138,18 @@ func TestSettings(t *testing.T) {
 		wantLast string
 	}{
 		{"defaults", Options{Archive: "a", URLs: []string{"example.org"}}, "url=example.org|seeds=|collection=default|mode=auto|restart=false|dry-run=false|patch=0|from=|until=|set=|full=false|" +
-			"by-reference=false|scope=host|exclude-regex=|robots=obey|max-hops=1000|max-file-size=0|max-fetch-time=0s|" +
+			"by-reference=false|browser=never|browser-path=|browsers=0|max-page-time=45s|" +
+			"scope=host|exclude-regex=|robots=obey|max-hops=1000|max-file-size=0|max-fetch-time=0s|" +
 			"max-urls-per-host=0|max-bytes-per-domain=0|max-time=0s|min-free-space=0|max-warc-size=1000000000|delay=0s|connections=1|" +
-			"hosts-at-once=256|contact=|login=|header=|cookies=|proxy=|dns=|connect-to=|allow-private=false|"},
+			"hosts-at-once=256|contact=|login=|header=|cookies=|login-post=false|proxy=|dns=|connect-to=|allow-private=false|"},
 		{"every option", everyOption(t), "url=b.example|url=https://a.example/docs/|" +
 			"seeds=seeds.txt (sha256:1ecea5deb9eb02f1dcb77ca2ba700be60b3199b76e850d557acc4a8913877333)|collection=maps|mode=oai|" +
 			"restart=true|dry-run=false|patch=0|from=2008-03-13|until=2009-01-02T03:04:05Z|set=mime:image|full=true|by-reference=true|" +
+			"browser=always|browser-path=chrome|browsers=14|max-page-time=15s|" +
 			"scope=domain|scope=prefix|scope=tld:nz|exclude-regex=/calendar/|robots=ignore|max-hops=3|max-file-size=4|" +
 			"max-fetch-time=5s|max-urls-per-host=6|max-bytes-per-domain=7|max-time=8h0m0s|min-free-space=9|max-warc-size=10|" +
 			"delay=11ms|connections=12|hosts-at-once=13|contact=https://library.example/|login=a.example=Authorization: [redacted]|" +
-			"header=b.example=X-Token: [redacted]|cookies=cookies.txt|proxy=http://[redacted]@proxy.example:3128|dns=127.0.0.1:5353|" +
+			"header=b.example=X-Token: [redacted]|cookies=cookies.txt|login-post=true|proxy=http://[redacted]@proxy.example:3128|dns=127.0.0.1:5353|" +
 			"connect-to=*=127.0.0.1:81|allow-private=true|"},
 		{"campaign", Options{Archive: "a", Round: snapshotRound()}, "campaign=nz|site=news|high-priority=high.example|low-priority=low.example|exclude-sites=spam.example|" +
 			"geoip=countries.mmdb|country=NZ|steps=10 URLs|steps=1.0 kB|limits=ac.nz: 5 URLs|limits=govt.nz: unlimited|"},

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -34,8 +35,10 @@ func (p *Plan) parseBrowser() error {
 	case o.MaxPageTime < 0:
 		return fmt.Errorf("--max-page-time %s is negative; write it like 90s", o.MaxPageTime)
 	case o.DryRun && o.Browser == BrowserAlways:
-		return fmt.Errorf("a dry run stores nothing for a browser to open; leave out --browser %s", BrowserAlways)
-	case o.DryRun:
+		return errors.New("a dry run stores nothing for a browser to open; leave out --browser always")
+	case o.Mode == ModeOAI && o.Browser == BrowserAlways:
+		return errors.New("--mode oai asks only the endpoint, and a page in a browser may ask for anything; leave out --mode oai, and the site is still pulled")
+	case o.DryRun || o.Mode == ModeOAI:
 		o.Browser = BrowserNever
 	}
 	return nil

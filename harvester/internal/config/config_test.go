@@ -29,7 +29,7 @@ func everyOption(t *testing.T) Options {
 		URLs: []string{"b.example", "https://a.example/docs/"}, SeedFiles: []string{"seeds.txt"},
 		Archive: "archive", Collection: "maps", Mode: ModeOAI, Restart: true,
 		From: from, Until: until, Set: "mime:image", Full: true, ByReference: true,
-		Browser: BrowserAlways, BrowserPath: "chrome", Browsers: 14, MaxPageTime: 15 * time.Second, LoginPOST: true,
+		Browser: BrowserNever, BrowserPath: "chrome", Browsers: 14, MaxPageTime: 15 * time.Second, LoginPOST: true,
 		Scope: []string{"domain", "prefix", "tld:nz"}, ExcludeRegex: []string{"/calendar/"}, Robots: "ignore",
 		MaxHops: new(3), MaxFileSize: 4, MaxFetchTime: 5 * time.Second, MaxURLsPerHost: 6, MaxBytesPerDomain: 7,
 		MaxTime: 8 * time.Hour, MinFreeSpace: 9, MaxWARCSize: 10,
@@ -97,7 +97,7 @@ func TestFlagsSetTheirFields(t *testing.T) {
 		--exclude-regex /calendar/ --robots ignore --max-hops 3 --max-file-size 4B --max-fetch-time 5s --max-urls-per-host 6
 		--max-bytes-per-domain 7B --max-time 8h --min-free-space 9B --max-warc-size 10B --delay 11ms --connections 12
 		--hosts-at-once 13 --contact https://library.example/ --login a.example=ann:hunter2 --cookies cookies.txt
-		--browser always --browser-path chrome --browsers 14 --max-page-time 15s --login-post
+		--browser never --browser-path chrome --browsers 14 --max-page-time 15s --login-post
 		--proxy ann:hunter2@proxy.example:3128 --dns 127.0.0.1:5353 --connect-to *=127.0.0.1:81 --allow-private`)
 	testkit.Must(t, flags.Parse(append(args, "--header", "b.example=X-Token: hunter2")))
 	if !reflect.DeepEqual(got, want) {
@@ -145,7 +145,7 @@ func TestSettings(t *testing.T) {
 		{"every option", everyOption(t), "url=b.example|url=https://a.example/docs/|" +
 			"seeds=seeds.txt (sha256:1ecea5deb9eb02f1dcb77ca2ba700be60b3199b76e850d557acc4a8913877333)|collection=maps|mode=oai|" +
 			"restart=true|dry-run=false|patch=0|from=2008-03-13|until=2009-01-02T03:04:05Z|set=mime:image|full=true|by-reference=true|" +
-			"browser=always|browser-path=chrome|browsers=14|max-page-time=15s|" +
+			"browser=never|browser-path=chrome|browsers=14|max-page-time=15s|" +
 			"scope=domain|scope=prefix|scope=tld:nz|exclude-regex=/calendar/|robots=ignore|max-hops=3|max-file-size=4|" +
 			"max-fetch-time=5s|max-urls-per-host=6|max-bytes-per-domain=7|max-time=8h0m0s|min-free-space=9|max-warc-size=10|" +
 			"delay=11ms|connections=12|hosts-at-once=13|contact=https://library.example/|login=a.example=Authorization: [redacted]|" +

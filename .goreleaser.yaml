@@ -47,7 +47,7 @@ nfpms:
     homepage: https://github.com/sheaf-archive/sheaf
     license: Apache-2.0
     section: web
-    recommends: [ca-certificates]
+    recommends: [ca-certificates, chromium]
     description: |-
       web server, harvester and reader for web archives
       Sheaf offers a site over OAI-PMH with preservation metadata, harvests and

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/chromedp/chromedp"
@@ -21,6 +22,7 @@ type browser struct {
 	kill        context.CancelFunc
 	home        *home
 	certificate *certificate
+	watching    sync.WaitGroup
 
 	// The pool's lock guards these.
 	visits    int
@@ -60,6 +62,7 @@ func startBrowser(ctx context.Context, options Options) (*browser, error) {
 	_, err = chromedp.Targets(first)
 	keep()
 	if err == nil {
+		b.watching.Go(b.watchMemory)
 		return b, nil
 	}
 	_ = b.stop() // the failure to start says more
@@ -90,6 +93,7 @@ func (b *browser) isDead() bool {
 // stop ends the browser and removes its files.
 func (b *browser) stop() error {
 	b.kill()
+	b.watching.Wait()
 	return b.home.remove()
 }
 
@@ -101,6 +105,8 @@ var disabledFeatures = []string{
 	"LensOverlay", "MediaRouter", "NetworkErrorLogging", "NetworkTimeServiceQuerying", "OptimizationHints",
 	"PaintHolding", "PreconnectToSearch", "Prerender2", "Reporting", "SpareRendererForSitePerProcess", "Translate",
 	"WebRtcHideLocalIpsWithMdns",
+	// These load the address bar for each window, which takes longer than a simple page.
+	"PreloadTopChromeWebUI", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "WebUIOmniboxPopup",
 }
 
 func fixedFlags() []chromedp.ExecAllocatorOption {

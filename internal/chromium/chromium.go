@@ -55,9 +55,6 @@ type Visit struct {
 	// MayFollow reports whether the top frame may go to another document, by a
 	// redirect or by itself. If not, or if it is nil, the URL becomes MovedTo.
 	MayFollow func(*url.URL) bool
-	// SkipRoutes leaves out the last step, in which a single-page application is
-	// made to load what its other routes need.
-	SkipRoutes bool
 }
 
 // A Result is what a page showed. A page with a Problem may have all of it, or any part.
@@ -73,12 +70,23 @@ type Result struct {
 	Embeds []string
 	// Routes are this document's URL with a fragment such as #/x or #!/x.
 	Routes []string
+	// Loaded has the responses from which the screenshot and the text were made.
+	Loaded []Resource
 	// MovedTo is where the top frame was not allowed to go.
 	MovedTo string
 	// Problem says why the visit was cut short, or what the page was kept from
 	// doing. It is empty if all went well.
 	Problem string
+	// IsCutShort means that the Problem ended the visit before the page was read to its end.
+	IsCutShort bool
 	// BrowserDied means that the browser ended during the visit, perhaps through
 	// no fault of this page. The next visit starts a new one.
 	BrowserDied bool
+}
+
+// A Resource is a response that a page was given.
+type Resource struct {
+	URL         string
+	Status      int
+	ContentType string
 }

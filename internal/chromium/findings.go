@@ -25,15 +25,14 @@ type reading struct {
 
 // findings gathers a Result. A page is read several times, since a long list may drop what has scrolled out of view.
 type findings struct {
-	mu         sync.Mutex
-	documents  []string
-	title      string
-	text       string
-	screenshot []byte
-	links      urlSet
-	embeds     urlSet
-	movedTo    string
-	problems   []string
+	mu        sync.Mutex
+	documents []string
+	title     string
+	text      string
+	links     urlSet
+	embeds    urlSet
+	movedTo   string
+	problems  []string
 }
 
 // A urlSet keeps its order.
@@ -128,12 +127,11 @@ func (f *findings) result() Result {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	result := Result{
-		Screenshot: f.screenshot,
-		Title:      f.title,
-		Text:       f.text,
-		Embeds:     slices.Clone(f.embeds.list),
-		MovedTo:    f.movedTo,
-		Problem:    strings.Join(f.problems, "; "),
+		Title:   f.title,
+		Text:    f.text,
+		Embeds:  slices.Clone(f.embeds.list),
+		MovedTo: f.movedTo,
+		Problem: strings.Join(f.problems, "; "),
 	}
 	for _, link := range f.links.list {
 		document, _, isRoute := strings.Cut(link, "#")

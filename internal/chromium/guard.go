@@ -135,18 +135,27 @@ func (g *guard) dismiss(event *page.EventJavascriptDialogOpening) {
 	_ = send(g.tab.ctx, g.tab.session, page.HandleJavaScriptDialog, params)
 }
 
-// decide is asked about documents, and about the favicon that the browser guesses.
 func (g *guard) decide(event *fetch.EventRequestPaused) {
-	isAllowed := event.ResourceType == network.ResourceTypeDocument && event.Request.Method == http.MethodGet
-	if isAllowed && event.FrameID == g.tab.top.id {
-		isAllowed = g.mayLoad(event.Request.URL, event.Request.URLFragment)
-	}
-	if isAllowed {
+	if g.mayRequest(event) {
 		_ = send(g.tab.ctx, g.tab.session, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: event.RequestID})
 		return
 	}
 	// With this reason the document stays, and no error page replaces it.
 	_ = send(g.tab.ctx, g.tab.session, fetch.FailRequest, fetch.FailRequestParams{RequestID: event.RequestID, ErrorReason: network.ErrorReasonAborted})
+}
+
+// mayRequest is asked about documents, and about requests of no particular type.
+func (g *guard) mayRequest(event *fetch.EventRequestPaused) bool {
+	request := event.Request
+	switch {
+	case event.ResourceType != network.ResourceTypeDocument:
+		// Such an image is the tab's icon, which the browser may have guessed. One that the page names is among its embeds.
+		accept, _ := request.Headers["Accept"].(string)
+		return !strings.HasPrefix(accept, "image/")
+	case request.Method != http.MethodGet:
+		return false
+	}
+	return event.FrameID != g.tab.top.id || g.mayLoad(request.URL, request.URLFragment)
 }
 
 // mayLoad decides on a document for the top frame.

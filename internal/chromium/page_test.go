@@ -20,7 +20,7 @@ func TestAPageIsReadAsRendered(t *testing.T) {
 		"/": `<title>Before</title><body style="margin: 0"><div style="height: 900px; background: #f00"></div>
 			<p>One <b>bold</b>word<p hidden>Hidden<table><tr><td>left<td>right</table>
 			<div id=host><i>slotted</i></div><iframe src="/frame"></iframe><iframe src="//other.test/foreign"></iframe>
-			<a href="#part">anchor</a> <a href="#/tides">route</a> <a href="/else#!/x">foreign route</a> <a href="mailto:a@b.test">mail</a>
+			<a href="#part">anchor</a> <a href="#/tides">route</a><a href="#/tides?at=host"></a> <a href="/else#!/x">foreign route</a> <a href="mailto:a@b.test">mail</a>
 			<picture><source media="(max-width: 9px)" srcset="/a,b.png 1x, /c.png 2x,/d.png"><img src="/e.png"></picture>
 			<link rel=icon href="/favicon.ico"><p id=end style="margin-top: 2000px">
 			<script>

@@ -30,8 +30,8 @@ type scrolled struct {
 func (s *visitor) scroll(ctx context.Context) error {
 	deadline := s.share(0.5)
 	// Waiting at each step is given up while it brings no requests.
-	const mostIdleTime = 1500 * time.Millisecond
-	lastRequest := s.clock.now()
+	const mostIdleSteps = 15
+	idleSteps := 0
 	isSettled := true
 	growths := 0
 	for {
@@ -57,14 +57,15 @@ func (s *visitor) scroll(ctx context.Context) error {
 		case err != nil:
 		case isSettled:
 			err = s.settle(ctx, afterProd)
-		case s.clock.now()-lastRequest < mostIdleTime:
+		case idleSteps < mostIdleSteps:
 			err = s.settle(ctx, afterStep)
 		}
 		if err != nil {
 			return err
 		}
+		idleSteps++
 		if _, after := s.traffic.state(); after != before {
-			lastRequest = s.clock.now()
+			idleSteps = 0
 		}
 	}
 }

@@ -150,7 +150,12 @@ func (p *proxy) forward(w http.ResponseWriter, r *http.Request) {
 	}
 	defer p.traffic.end(request)
 
-	reply := &reply{ResponseWriter: w, onHeader: func(header http.Header) { p.traffic.answered(request, header) }}
+	resource := Resource{URL: r.RequestURI}
+	reply := &reply{ResponseWriter: w, onHeader: func(status int) {
+		resource.Status = status
+		resource.ContentType = w.Header().Get("Content-Type")
+		p.traffic.answered(request, resource)
+	}}
 	defer func() {
 		failure := recover()
 		if failure == nil {
@@ -188,7 +193,7 @@ func failRequest(w http.ResponseWriter) {
 // A reply is a handler's response on its way to the browser.
 type reply struct {
 	http.ResponseWriter
-	onHeader  func(http.Header)
+	onHeader  func(status int)
 	hasHeader bool
 }
 
@@ -205,7 +210,7 @@ func (r *reply) WriteHeader(status int) {
 	if status == http.StatusProxyAuthRequired {
 		status = http.StatusBadGateway
 	}
-	r.onHeader(header)
+	r.onHeader(status)
 	r.ResponseWriter.WriteHeader(status)
 }
 

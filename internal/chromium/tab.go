@@ -73,7 +73,7 @@ func (t *tab) prepare() error {
 			HandleAuthRequests: new(true),
 			Patterns: []*fetch.RequestPattern{
 				{URLPattern: "*", ResourceType: network.ResourceTypeDocument},
-				{URLPattern: "*/favicon.ico", ResourceType: network.ResourceTypeOther},
+				{URLPattern: "*", ResourceType: network.ResourceTypeOther},
 			},
 		}),
 	)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -37,6 +38,7 @@ type traffic struct {
 	mu        sync.Mutex
 	total     int
 	changes   int
+	loaded    []Resource
 	awaited   map[*request]struct{}
 	repeats   map[uint64]int
 	allSeries map[uint64]*series
@@ -145,14 +147,28 @@ func dropCacheBuster(number string) string {
 }
 
 // answered notes a response's header. The browser reads a stream only as fast as it plays it.
-func (t *traffic) answered(r *request, header http.Header) {
+func (t *traffic) answered(r *request, resource Resource) {
+	resource.URL = clip(resource.URL, maxURLLength)
+	resource.ContentType = clip(resource.ContentType, 200)
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.loaded = append(t.loaded, resource)
 	for _, stream := range []string{"video/", "audio/", "text/event-stream", "multipart/x-mixed-replace"} {
-		if strings.HasPrefix(header.Get("Content-Type"), stream) {
+		if strings.HasPrefix(resource.ContentType, stream) {
 			r.deadline = t.clock.now() + streamPatience
 		}
 	}
+}
+
+// clip copies, so that the rest of a long text can be freed.
+func clip(text string, length int) string {
+	return strings.Clone(text[:min(len(text), length)])
+}
+
+func (t *traffic) loadedSoFar() []Resource {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clone(t.loaded)
 }
 
 func (t *traffic) end(r *request) {

@@ -30,7 +30,9 @@ type visitor struct {
 	traffic  *traffic
 	findings *findings
 	// activity is the top frame's, at the last look.
-	activity activity
+	activity   activity
+	screenshot []byte
+	loaded     []Resource
 }
 
 // visit fails only if the page was never asked for.
@@ -39,7 +41,7 @@ func visit(ctx context.Context, b *browser, v Visit) (Result, error) {
 		v.TimeLimit = DefaultTimeLimit
 	}
 	if !isWebURL(v.URL) {
-		return Result{Problem: "only http and https URLs are opened"}, nil
+		return Result{Problem: "only http and https URLs are opened", IsCutShort: true}, nil
 	}
 	s := &visitor{visit: v, clock: &clock{}, findings: &findings{}}
 	s.traffic = newTraffic(s.clock, v.TimeLimit/3)
@@ -79,12 +81,16 @@ func visit(ctx context.Context, b *browser, v Visit) (Result, error) {
 	timing.Wait()
 
 	if err != nil && b.isDead() {
-		return Result{Problem: "the browser died", BrowserDied: true}, nil
+		return Result{Problem: "the browser died", IsCutShort: true, BrowserDied: true}, nil
 	}
 	if err != nil {
 		s.cutShort(ctx, err)
 	}
-	return s.findings.result(), nil
+	result := s.findings.result()
+	result.Screenshot = s.screenshot
+	result.Loaded = s.loaded
+	result.IsCutShort = err != nil && result.Problem != "" && !s.guard.isPinnedNow()
+	return result, nil
 }
 
 func (s *visitor) isWaiting() bool {
@@ -148,7 +154,7 @@ func (s *visitor) explore(ctx context.Context) error {
 	if !s.activity.IsLoaded {
 		s.findings.addProblem("the page never finished loading")
 	}
-	if s.visit.SkipRoutes || !s.activity.HasRouter {
+	if !s.activity.HasRouter {
 		return nil
 	}
 	return s.provokeRoutes(ctx)
@@ -160,6 +166,7 @@ func (s *visitor) read(ctx context.Context) error {
 		return err
 	}
 	s.findings.addPage(r)
+	s.loaded = s.traffic.loadedSoFar()
 	return nil
 }
 
@@ -178,8 +185,8 @@ func (s *visitor) photograph(ctx context.Context) error {
 	if err != nil || !isDrawn {
 		return err
 	}
-	screenshot, err := s.tab.screenshot(ctx)
-	s.findings.screenshot = screenshot
+	s.screenshot, err = s.tab.screenshot(ctx)
+	s.loaded = s.traffic.loadedSoFar()
 	return err
 }
 
@@ -198,7 +205,7 @@ func (s *visitor) cutShort(ctx context.Context, reason error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, lastLook)
 	defer cancel()
-	if s.read(ctx) == nil && s.findings.screenshot == nil {
+	if s.read(ctx) == nil && s.screenshot == nil {
 		_ = s.photograph(ctx) // the page has its problem already
 	}
 }

@@ -27,7 +27,15 @@ function linkOf(element) {
   const reference = element.getAttribute("href") ?? element.getAttribute("xlink:href");
   if (reference == null) return "";
   // The browser encodes an HTML link's query in the document's charset.
-  return typeof element.href == "string" ? element.href : absolute(reference, element);
+  return typeof element.href == "string" ? withoutRouteAnchor(element.href) : absolute(reference, element);
+}
+
+// Where the fragment is a route, an anchor has to be written as its query, as in #/guide?at=heading.
+function withoutRouteAnchor(url) {
+  const [, route, value] = /^([^#]*#[!/][^?]*)\?\w+=([^&]+)$/.exec(url) ?? [];
+  if (!route) return url;
+  const id = new URLSearchParams("id=" + value).get("id");
+  return /\D/.test(id) && document.getElementById(id) ? route : url;
 }
 
 // srcsetURLs follows HTML: a URL may contain commas, but not end with one.

@@ -61,7 +61,8 @@ func TestACuratorsCommandsSayWhatTheyDid(t *testing.T) {
 }
 
 func TestClosuresAndDescriptionsHoldInAClusterAndItsCopy(t *testing.T) {
-	c := newCluster(t, services.Postgres(t), "--archive", t.TempDir())
+	shared := t.TempDir()
+	c := newCluster(t, services.Postgres(t), "--archive", shared)
 	local := storedArchive(t)
 	onDisk(t, local)("close", "town.example/minutes.txt", "--reason", "before the move")
 	c.succeed(t, "cluster", "move-in", local)
@@ -76,7 +77,7 @@ func TestClosuresAndDescriptionsHoldInAClusterAndItsCopy(t *testing.T) {
 	}
 	c.succeed(t, "collection", "pulled", "--title", "Café & <town>")
 	copied := filepath.Join(t.TempDir(), "copy")
-	c.succeed(t, "cluster", "copy-out", copied)
+	onDisk(t, shared)("cluster", "copy-out", copied)
 	for _, server := range []string{server, browseArchive(t, copied)} {
 		wantPage(t, server+page, http.StatusUnavailableForLegalReasons, "blocked")
 		wantPage(t, server+"/web/2999id_/http://town.example/minutes.txt", http.StatusUnavailableForLegalReasons, "blocked")

@@ -60,7 +60,7 @@ func complainedOfArchive(t *testing.T) (dir string) {
 	addRenderings(t, dir, "town", map[string]string{
 		complainedOf: "Zanzibar", "http://example.org/team.html": "the picture of Zanzibar", "http://example.org/garden.html": "roses",
 	})
-	endpoint := serveFolder(t, root, "--base-url", "http://example.org", "--plugins", "html")
+	endpoint := serveFolder(t, root, "--base-url", "http://example.org", "--plugins", "default")
 	onDisk(t, dir)("harvest", "http://example.org/", "--mode", "oai", "--collection", "pulled", "--delay", "0", "--connect-to", "*="+strings.TrimPrefix(endpoint.url, "http://"))
 	endpoint.stop()
 	onDisk(t, dir)("campaign", "trap", complainedOf, "--reason", "asked")

@@ -60,9 +60,10 @@ func complainedOfArchive(t *testing.T) (dir string) {
 	addRenderings(t, dir, "town", map[string]string{
 		complainedOf: "Zanzibar", "http://example.org/team.html": "the picture of Zanzibar", "http://example.org/garden.html": "roses",
 	})
-	endpoint := serveFolder(t, root, "--base-url", "http://example.org", "--plugins", "default")
-	onDisk(t, dir)("harvest", "http://example.org/", "--mode", "oai", "--collection", "pulled", "--delay", "0", "--connect-to", "*="+strings.TrimPrefix(endpoint.url, "http://"))
-	endpoint.stop()
+	endpoint := testkit.FreeAddress(t)
+	background(t, command(t, "serve", root, "--base-url", "http://example.org", "--listen", endpoint), "tcp", endpoint)
+	testkit.AwaitEndpoint(t, "http://"+endpoint)
+	onDisk(t, dir)("harvest", "http://example.org/", "--mode", "oai", "--collection", "pulled", "--delay", "0", "--connect-to", "*="+endpoint)
 	onDisk(t, dir)("campaign", "trap", complainedOf, "--reason", "asked")
 	return dir
 }

@@ -9,7 +9,6 @@ package export
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"time"
 
@@ -63,6 +62,8 @@ type exporter struct {
 	created time.Time
 	// rules is nil for a deposit.
 	rules *access.Rules
+	// decisions counts the closures and reopenings that there were at the start.
+	decisions int
 	// sizes are those of the WARC files at the start. What a running harvest adds is left out.
 	sizes   map[string]int64
 	spools  *spool.Pool
@@ -87,11 +88,9 @@ func newExporter(ctx context.Context, a *archive.Archive, options Options) (*exp
 		x.sizes[file.Name] = file.Size
 	}
 	if !options.IncludeClosed {
-		stored, err := access.Of(ctx, a)
-		if err != nil {
+		if err := x.readClosures(ctx); err != nil {
 			return nil, err
 		}
-		x.rules = stored.With(options.Closed)
 	}
 	rules := captures.ExportRules{Takes: x.takes, Damaged: x.noteDamage}
 	if len(x.rules.Closures()) > 0 {
@@ -101,6 +100,17 @@ func newExporter(ctx context.Context, a *archive.Archive, options Options) (*exp
 	}
 	x.records = captures.NewExporter(x.reader(), rules, x.spools)
 	return x, nil
+}
+
+func (x *exporter) readClosures(ctx context.Context) error {
+	history, err := access.History(ctx, x.archive)
+	if err != nil {
+		return err
+	}
+	x.decisions = len(history)
+	stored, err := access.Of(ctx, x.archive)
+	x.rules = stored.With(x.Closed)
+	return err
 }
 
 // tempDir prefers the archive's own, since the system's is often memory.
@@ -140,84 +150,6 @@ func (x *exporter) unlessDamaged(record archive.Entry, err error) error {
 		return nil
 	}
 	return err
-}
-
-// each visits the open entries of the selection, in the order of key and time. If visit
-// fails with an ErrNoOriginal or a captures.ErrDamaged, it must have written nothing.
-func (x *exporter) each(ctx context.Context, visit func(archive.Entry) error) error {
-	total, err := x.total(ctx)
-	if err != nil {
-		return err
-	}
-	var done int
-	for e, err := range x.archive.Entries(ctx, x.Selection) {
-		if err != nil {
-			return err
-		}
-		if !x.existed(e) {
-			continue
-		}
-		if err := x.try(e, visit); err != nil {
-			return err
-		}
-		if e.Kind != archive.KindDeletion && x.Progress != nil {
-			done++
-			x.Progress(done, total)
-		}
-	}
-	return x.checkNotEmpty()
-}
-
-func (x *exporter) total(ctx context.Context) (int, error) {
-	if x.Progress == nil {
-		return 0, nil
-	}
-	return x.reader().List(x.URL, x.Match, nil).CountFiltered(ctx, captures.Filter{Collection: x.Collection, From: x.From, Until: x.Until})
-}
-
-// try visits one entry, and counts what became of it.
-func (x *exporter) try(e archive.Entry, visit func(archive.Entry) error) error {
-	isCapture := e.Kind != archive.KindDeletion
-	if x.isClosed(e) {
-		if isCapture {
-			x.totals.Closed++
-		}
-		return nil
-	}
-	switch err := visit(e); {
-	case errors.Is(err, archive.ErrNoOriginal):
-		x.totals.Unresolved++
-		if x.Unresolved != nil {
-			x.Unresolved(e)
-		}
-	case errors.Is(err, captures.ErrDamaged):
-		x.noteDamage(e, err)
-	case err != nil:
-		return err
-	case isCapture:
-		x.totals.Captures++
-		x.extend(e)
-	}
-	return nil
-}
-
-// An emptyError is an ErrNothing with the cause.
-type emptyError struct{ totals Exported }
-
-func (e emptyError) Unwrap() error { return ErrNothing }
-
-func (e emptyError) Error() string {
-	return fmt.Sprintf("nothing is left to export: of the captures that match, %d are closed and %d cannot be read", e.totals.Closed, e.totals.Damaged+e.totals.Unresolved)
-}
-
-func (x *exporter) checkNotEmpty() error {
-	switch {
-	case x.totals.Captures > 0:
-		return nil
-	case x.totals == Exported{}:
-		return ErrNothing
-	}
-	return emptyError{x.totals}
 }
 
 // run has write make one export.

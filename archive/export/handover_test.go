@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/archive/access"
 	"github.com/sheaf-archive/sheaf/archive/collection"
 	"github.com/sheaf-archive/sheaf/archive/export"
 	"github.com/sheaf-archive/sheaf/archive/internal/archivetest"
@@ -234,5 +235,23 @@ func TestADamagedRecordTakesOnlyWhatDependsOnIt(t *testing.T) {
 	}
 	if records := gunzip(t, out.String()); strings.Count(records, "WARC-Target-URI: http") != 1 || !strings.Contains(records, "kept") {
 		t.Errorf("exported:\n%s", records)
+	}
+}
+
+func TestAnExportDoesNotOutlastATakedownOfWhatItHas(t *testing.T) {
+	for address, wantKept := range map[string]bool{"a.test/": false, "b.test/": true} {
+		a := archivetest.New(t, page{URL: "http://a.test/"}, page{URL: "http://b.test/"})
+		target, err := access.ParseTarget(address)
+		testkit.Must(t, err)
+		dir := t.TempDir() + "/bag"
+		_, err = export.Bag(t.Context(), dir, a, export.Options{Selection: archive.Selection{URL: "a.test/"}, Progress: func(done, total int) {
+			if done != 1 || total != 1 {
+				t.Errorf("progress: %d of %d, want 1 of 1", done, total)
+			}
+			testkit.Must(t, access.Close(t.Context(), a, access.Decision{Target: target, Reason: "asked"}))
+		}})
+		if _, missing := os.Stat(dir); (err == nil) != wantKept || (missing == nil) != wantKept {
+			t.Errorf("closing %s meanwhile: %v, and %v", address, err, missing)
+		}
 	}
 }

@@ -75,20 +75,25 @@ func manyCaptures(tb testing.TB, count int) (dir string) {
 }
 
 func BenchmarkMemoryOfAnExport(b *testing.B) {
-	for _, count := range []int{10_000, 250_000, 1_000_000} {
+	for _, count := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			dir := manyCaptures(b, count)
-			for _, format := range []string{"warc", "wacz", "bagit"} {
-				cmd := command(b, "export", filepath.Join(b.TempDir(), "out"), "--format", format, "--collection", "main", "--json", "--archive", dir)
-				var summary bytes.Buffer
-				cmd.Stdout = &summary
-				b.ReportMetric(runForPeakMB(b, cmd), format+"-peak-MB")
-				var totals export.Exported
-				testkit.Must(b, json.Unmarshal(summary.Bytes(), &totals))
-				if want := (export.Exported{Captures: count, Originals: count / 10}); totals != want {
-					b.Errorf("%s: %+v, want %+v", format, totals, want)
-				}
+			for _, format := range []string{"bagit", "wacz", "warc"} {
+				b.Run(format, func(b *testing.B) { measureExport(b, dir, format, count) })
 			}
 		})
+	}
+}
+
+func measureExport(b *testing.B, dir, format string, count int) {
+	b.Helper()
+	cmd := command(b, "export", filepath.Join(b.TempDir(), "out"), "--format", format, "--collection", "main", "--json", "--archive", dir)
+	var summary bytes.Buffer
+	cmd.Stdout = &summary
+	b.ReportMetric(runForPeakMB(b, cmd), "peak-MB")
+	var totals export.Exported
+	testkit.Must(b, json.Unmarshal(summary.Bytes(), &totals))
+	if want := (export.Exported{Captures: count, Originals: count / 10}); totals != want {
+		b.Errorf("%+v, want %+v", totals, want)
 	}
 }

@@ -38,12 +38,13 @@ var traces = regexp.MustCompile(`(?i).{0,80}(quillfeather|zanzibar|marmalade|law
 // only way to other pages, the source of link text and the original of a revisit.
 func complainedOfArchive(t *testing.T) (dir string) {
 	t.Helper()
+	picture := strings.Repeat("a picture", 500)
 	root := testkit.Files{
 		"index.html": `<title>Town</title>The ferry runs. <a href="team.html">Team</a> <a href="moved">Moved</a>`, "team.html": linkingPage,
 		"staff/quillfeather.html": `<title>Zanzibar</title>The ferry to Zanzibar. <img src="quillfeather.png">` +
 			`<a href="/garden.html">marmalade</a> <a href="/lost.html">lost</a> <a href="/private/a">private</a>`,
-		"staff/quillfeather.png": "a picture", "garden.html": `<title>Garden</title>By the ferry. <a href="shed.html">Shed</a>`,
-		"shed.html": `<img src="copy.png">`, "copy.png": "a picture", "robots.txt": "User-agent: *\nDisallow: /private/",
+		"staff/quillfeather.png": picture, "garden.html": `<title>Garden</title>By the ferry. <a href="shed.html">Shed</a>`,
+		"shed.html": `<img src="copy.png">`, "copy.png": picture, "robots.txt": "User-agent: *\nDisallow: /private/",
 	}.Write(t, t.TempDir())
 	site := http.NewServeMux()
 	site.Handle("/", http.FileServer(http.Dir(root)))
@@ -55,15 +56,19 @@ func complainedOfArchive(t *testing.T) (dir string) {
 	defer origin.Close()
 	dir = t.TempDir()
 	for range 2 {
-		onDisk(t, dir)("harvest", "http://example.org/", complainedOf, "--collection", "town", "--delay", "0", "--connect-to", "*="+origin.Listener.Addr().String())
+		onDisk(t, dir)("harvest", "http://example.org/", complainedOf, "--collection", "town", "--browser", "never", "--delay", "0", "--connect-to", "*="+origin.Listener.Addr().String())
 	}
+	const campaign = "name: survey\nstrategy: snapshot\nseeds: [http://example.org/, " + complainedOf + "]\n" +
+		"contact: https://library.example/harvest\norganisation: A library\nemail: web@library.example\n"
+	file := testkit.Files{"survey.yaml": campaign}.Write(t, t.TempDir()) + "/survey.yaml"
+	onDisk(t, dir)("campaign", "run", file, "--delay", "0", "--connect-to", "*="+origin.Listener.Addr().String())
 	addRenderings(t, dir, "town", map[string]string{
 		complainedOf: "Zanzibar", "http://example.org/team.html": "the picture of Zanzibar", "http://example.org/garden.html": "roses",
 	})
 	endpoint := testkit.FreeAddress(t)
 	background(t, command(t, "serve", root, "--base-url", "http://example.org", "--listen", endpoint), "tcp", endpoint)
 	testkit.AwaitEndpoint(t, "http://"+endpoint)
-	onDisk(t, dir)("harvest", "http://example.org/", "--mode", "oai", "--collection", "pulled", "--delay", "0", "--connect-to", "*="+endpoint)
+	onDisk(t, dir)("harvest", "http://example.org/", "--mode", "oai", "--collection", "pulled", "--browser", "never", "--delay", "0", "--connect-to", "*="+endpoint)
 	onDisk(t, dir)("campaign", "trap", complainedOf, "--reason", "asked")
 	return dir
 }
@@ -126,9 +131,9 @@ func commandOutputs(t *testing.T, sheaf func(...string) string) map[string]strin
 	t.Helper()
 	commands := []string{
 		"search ferry --json --explain", "search url:example sort:date --count 100", "index --skipped", "collection", "collection town",
-		"why http://example.org/garden.html", "why http://example.org/moved", "why http://example.org/lost.html", "why http://example.org/copy.png",
+		"why http://example.org/garden.html --harvest 1", "why http://example.org/moved", "why http://example.org/lost.html", "why http://example.org/copy.png --harvest 1",
 		"why http://example.org/private/a", "report all --harvest 1 --format html", "report all --harvest 2", "report all --format json",
-		"report log --harvest 1 --format csv", "report log", "report compare --harvest 2", "campaign status",
+		"report log --harvest 1 --format csv", "report log", "report compare --harvest 2", "campaign status", "campaign status --json",
 	}
 	outputs := exportOutputs(t, sheaf)
 	for _, line := range commands {
@@ -190,7 +195,7 @@ func wantTakenDown(t *testing.T, when string, sheaf func(...string) string, serv
 	wantNoTrace(t, when, outputs)
 	wantNoTrace(t, when, webOutputs(t, server))
 	for _, format := range []string{"warc", "wacz", "bagit", "files"} {
-		for _, want := range []string{"6 closed captures left out", "By the ferry.", "a picture", "PNG of roses", "The town's site"} {
+		for _, want := range []string{"8 closed captures left out", "By the ferry.", "a picture", "PNG of roses", "The town's site"} {
 			if !strings.Contains(outputs["export "+format], want) {
 				t.Errorf("%s, the export as %s lacks %q", when, format, want)
 			}
@@ -221,7 +226,7 @@ func TestAClosedPageIsInNoOutputBeforeOrAfterARebuild(t *testing.T) {
 	open := commandOutputs(t, sheaf)
 	maps.Copy(open, webOutputs(t, server))
 	for _, name := range []string{
-		"export warc", "export wacz", "export cdxj", "export bagit", "export files", "search ferry --json --explain", "why http://example.org/garden.html",
+		"export warc", "export wacz", "export cdxj", "export bagit", "export files", "search ferry --json --explain", "why http://example.org/garden.html --harvest 1",
 		"report all --harvest 2", "/", "/collection?name=town", "/web/2999/http://example.org/moved", "/capture/2999/http://example.org/copy.png",
 	} {
 		if !traces.MatchString(open[name]) {
@@ -231,7 +236,7 @@ func TestAClosedPageIsInNoOutputBeforeOrAfterARebuild(t *testing.T) {
 	wantPage(t, server+"/search?output=json&q=marmalade", 200, `"total":2,`)
 
 	said := sheaf("close", server+"/web/2999/http://example.org/staff/quillfeather", "--reason", "a lawsuit")
-	if !strings.HasPrefix(said, "6 captures match http://example.org/staff/quillfeather") {
+	if !strings.HasPrefix(said, "8 captures match http://example.org/staff/quillfeather") {
 		t.Errorf("close said:\n%s", said)
 	}
 	wantTakenDown(t, "once it is closed", sheaf, server)

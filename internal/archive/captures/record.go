@@ -132,10 +132,11 @@ func (r *storedResponse) Close() error { return r.record.Close() }
 // Records returns an entry's record and those that accompany it, such as its
 // request and its CRATE, in the order of their file. Those others have no Kind.
 func (r *Reader) Records(ctx context.Context, e Entry) ([]Entry, error) {
-	return index.All(ctx, r.index, scanEntry,
-		selectEntries+`key = $1 AND time = $2 AND warc = $3 AND url = $4 AND (kind = '' OR "offset" = $5) ORDER BY "offset"`,
-		e.Key, e.Time.UnixMicro(), e.file, e.URL, e.Offset)
+	return index.AllPrepared(ctx, r.index, scanEntry, selectRecordsOf, e.Key, e.Time.UnixMicro(), e.file, e.URL, e.Offset)
 }
+
+// The + keeps the database from going through the whole file in the order of offsets.
+const selectRecordsOf = selectEntries + `key = $1 AND time = $2 AND warc + 0 = $3 AND url = $4 AND (kind = '' OR "offset" = $5) ORDER BY "offset"`
 
 // CopyRecord writes an entry's record as it is stored, which is one gzip member.
 // It fails if those are not the bytes that were indexed.

@@ -3,13 +3,16 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/sheaf-archive/sheaf/archive/export"
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 	"github.com/sheaf-archive/sheaf/internal/testkit/services"
 )
@@ -154,6 +157,32 @@ func TestAKillOrAFullDiskLeavesNoPartOfAnExport(t *testing.T) {
 		}
 		if left, err := os.ReadDir(out); len(left) > 0 || err != nil {
 			t.Errorf("%s: a kill has left %v, %v", format, left, err)
+		}
+	}
+}
+
+// Later collections of the same site are nearly all revisits of the first, with 304s and folder aliases.
+func TestACollectionsExportRefersToNothingOutsideIt(t *testing.T) {
+	testkit.Slow(t)
+	dir := complainedOfArchive(t)
+	for _, name := range []string{"survey", "pulled"} {
+		out := testkit.Files{"warcs/exported/.keep": ""}.Write(t, t.TempDir())
+		var totals export.Exported
+		testkit.Must(t, json.Unmarshal([]byte(onDisk(t, dir)("export", out+"/warcs/exported/a.warc.gz", "--collection", name, "--json")), &totals))
+		records := testkit.AllRecords(t, out)
+		for _, r := range records {
+			isReferredTo := func(other testkit.Record) bool { return other.Get("WARC-Record-ID") == r.Get("WARC-Refers-To") }
+			if r.Get("WARC-Refers-To") != "" && !slices.ContainsFunc(records, isReferredTo) || strings.Contains(r.Block, `"town"`) {
+				t.Errorf("%s: the %s of %s refers to another collection", name, r.Type(), r.URL())
+			}
+		}
+		again := t.TempDir()
+		onDisk(t, again)("import", out+"/warcs/exported/a.warc.gz")
+		want, got := t.TempDir(), t.TempDir()
+		onDisk(t, dir)("export", want, "--collection", name)
+		onDisk(t, again)("export", got)
+		if differences := testkit.ReadFiles(t, got+"/files").Diff(testkit.ReadFiles(t, want+"/files")); differences != nil || totals.Originals < 5 {
+			t.Errorf("%s: %+v, and imported again: %q", name, totals, differences)
 		}
 	}
 }

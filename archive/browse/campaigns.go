@@ -3,6 +3,7 @@ package browse
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
@@ -20,13 +21,18 @@ type campaignsPage struct {
 // A campaign has the round of its common seeds, if they have had one or will, apart from those of its sites.
 type campaign struct {
 	control.Campaign
-	Common *control.Round
+	Common *shownRound
 	Sites  []control.Round
+}
+
+type shownRound struct {
+	control.Round
+	DryRun bool
 }
 
 // campaigns is the live page, which its script fetches again and again.
 func (v *visit) campaigns() error {
-	all, err := archivestore.Of(v.archive).Campaigns.All(v.ctx)
+	all, err := archivestore.Of(v.archive).ShownCampaigns(v.ctx)
 	if err != nil {
 		return err
 	}
@@ -41,7 +47,7 @@ func (v *visit) campaigns() error {
 	for o, err := range archivestore.Of(v.archive).Orders.Latest(v.ctx, listedOrders) {
 		if err != nil {
 			return err
-		} else if !v.namesClosed(o.String() + " " + o.Reason) {
+		} else if !v.namesClosed(strings.NewReplacer(`\`, "", "^", "", "$", "").Replace(o.String()) + " " + o.Reason) {
 			p.Orders = append(p.Orders, o)
 		}
 	}
@@ -49,21 +55,12 @@ func (v *visit) campaigns() error {
 }
 
 func (v *visit) openPartOf(c control.Campaign) campaign {
-	shown := campaign{Campaign: c}
-	if v.namesClosed(c.Detail) {
-		shown.Detail = ""
-	}
-	isClosedHost := func(h control.HostStats) bool { return v.namesClosed(h.Host) }
-	for _, round := range c.Rounds {
-		round.Slowest, round.Largest = slices.DeleteFunc(round.Slowest, isClosedHost), slices.DeleteFunc(round.Largest, isClosedHost)
-		round.Errors = slices.DeleteFunc(round.Errors, func(t control.URLError) bool { return v.namesClosed(t.URL + " " + t.Reason) })
-		if v.namesClosed(round.Outcome) {
-			round.Outcome = "failed"
-		}
-		if round.Site == "" && (len(c.Rounds) == 1 || !round.Began.IsZero()) {
-			shown.Common = &round
-		} else if round.Site != "" && !v.namesClosed(round.Site) {
+	shown := campaign{Campaign: c.Without(v.namesClosed)}
+	for _, round := range shown.Rounds {
+		if round.Site != "" {
 			shown.Sites = append(shown.Sites, round)
+		} else if len(c.Rounds) == 1 || !round.Began.IsZero() {
+			shown.Common = &shownRound{Round: round, DryRun: c.DryRun}
 		}
 	}
 	return shown

@@ -1,15 +1,12 @@
 package browse
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
 
 	"github.com/sheaf-archive/sheaf/archive/collection"
-	"github.com/sheaf-archive/sheaf/archive/report"
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
@@ -27,6 +24,7 @@ type homePage struct {
 // A harvest has its latest run, and the start of its first.
 type harvest struct {
 	crawllog.Run
+	State     crawllog.State
 	Seeds     []string
 	MoreSeeds bool
 }
@@ -43,7 +41,11 @@ func (v *visit) home() error {
 	p.Earlier = max(0, len(p.Harvests)-listedHarvests)
 	p.Harvests = p.Harvests[:len(p.Harvests)-p.Earlier]
 	for i := range p.Harvests {
-		if err := v.addSeeds(&p.Harvests[i]); err != nil {
+		h := &p.Harvests[i]
+		if h.State, err = archivestore.Of(v.archive).StateOf(v.ctx, h.Run); err != nil {
+			return err
+		}
+		if err := v.addSeeds(h); err != nil {
 			return err
 		}
 	}
@@ -68,21 +70,4 @@ func (v *visit) addSeeds(h *harvest) error {
 	h.MoreSeeds = len(seeds) > listedSeeds
 	h.Seeds = slices.DeleteFunc(seeds[:min(len(seeds), listedSeeds)], func(seed string) bool { return v.explainer.isClosed(seed, h.Started) })
 	return err
-}
-
-func (v *visit) report(id string) error {
-	all, err := v.harvests()
-	if err != nil {
-		return err
-	}
-	at := slices.IndexFunc(all, func(h harvest) bool { return strconv.FormatInt(h.Harvest, 10) == id })
-	if at < 0 {
-		return refusal{http.StatusNotFound, "The archive has no such harvest. The home page lists them."}
-	}
-	var page bytes.Buffer
-	if err := report.Write(v.ctx, &page, v.archive, report.Request{Format: report.HTML, Harvest: all[at].Harvest, Closed: v.finder.Closed}); err != nil {
-		return err
-	}
-	v.sendPage(http.StatusOK, "default-src 'none'; style-src 'unsafe-inline'", page.Bytes())
-	return nil
 }

@@ -14,10 +14,15 @@ import (
 )
 
 // A share is some hosts together.
-type share struct{ hosts, domains, requests, received, captured, bytes int64 }
+type share struct{ hosts, domains, requests, received, captured, counted, bytes int64 }
 
 func (s *share) add(h crawllog.HostTotal, isNewDomain bool) {
-	s.hosts, s.requests, s.received, s.captured, s.bytes = s.hosts+1, s.requests+h.Requests, s.received+h.Received, s.captured+h.Captured, s.bytes+h.Bytes
+	s.hosts++
+	s.requests += h.Requests
+	s.received += h.Received
+	s.captured += h.Captured()
+	s.counted += h.Counted
+	s.bytes += h.Bytes
 	if isNewDomain {
 		s.domains++
 	}
@@ -34,7 +39,10 @@ type census struct {
 	unchecked, withRobots int64
 }
 
-func isInvalid(h crawllog.HostTotal) bool { return h.Requests+h.Captured == 0 && h.Failed > 0 }
+// hasAnswered says which hosts count as the harvest's, in every report.
+func hasAnswered(h crawllog.HostTotal) bool { return h.Requests+h.Captured()+h.Counted > 0 }
+
+func isInvalid(h crawllog.HostTotal) bool { return !hasAnswered(h) && h.Failed > 0 }
 
 func (s *source) takeCensus(ctx context.Context) (*census, error) {
 	if s.census != nil {
@@ -48,7 +56,7 @@ func (s *source) takeCensus(ctx context.Context) (*census, error) {
 		}
 		if isInvalid(h) {
 			c.invalid, c.invalidURLs = c.invalid+1, c.invalidURLs+h.Failed
-		} else if h.Requests+h.Captured > 0 {
+		} else if hasAnswered(h) {
 			domain := domainOf(h.Host)
 			key := maphash.String(seed, domain)
 			c.add(h, domain, !domains[key])
@@ -117,28 +125,29 @@ func (s *source) overview() table {
 	}, func(c *census) [][]cell {
 		return [][]cell{{
 			number(c.all.requests), size(c.all.received), number(c.all.hosts), number(c.all.domains), number(mean(c.all.requests, c.all.hosts)),
-			size(mean(c.all.received, c.all.hosts)), number(c.withRobots), number(c.invalid), number(c.invalidURLs),
+			size(mean(c.all.received, c.all.hosts)), number(c.withRobots), s.leadingTo(c.invalid, link{report: "invalid-hosts"}),
+			s.leadingTo(c.invalidURLs, link{report: "invalid-hosts"}),
 		}}
 	})
 }
 
 func largestFirst(shares map[string]*share) []string {
 	return slices.SortedFunc(maps.Keys(shares), func(a, b string) int {
-		return cmp.Or(cmp.Compare(shares[b].captured, shares[a].captured), cmp.Compare(a, b))
+		return cmp.Or(cmp.Compare(shares[b].captured+shares[b].counted, shares[a].captured+shares[a].counted), cmp.Compare(a, b))
 	})
 }
 
 func (s *source) topLevels() table {
-	return s.ofCensus(table{
+	return s.ofCensus(s.countedToo(table{
 		Name: "tld", About: "Hosts, captures and traffic of each top-level domain", charted: 2,
 		Columns: strings.Fields("tld hosts captured bytes requests received hosts_percent requests_percent received_percent"),
-	}, func(c *census) (all [][]cell) {
+	}), func(c *census) (all [][]cell) {
 		for _, tld := range largestFirst(c.byTLD) {
 			part := c.byTLD[tld]
-			all = append(all, []cell{
+			all = append(all, s.withCounted([]cell{
 				text(tld), number(part.hosts), number(part.captured), size(part.bytes), number(part.requests), size(part.received),
 				percent(part.hosts, c.all.hosts), percent(part.requests, c.all.requests), percent(part.received, c.all.received),
-			})
+			}, part.counted))
 		}
 		return all
 	})
@@ -208,7 +217,7 @@ func (s *source) invalidHosts() table {
 				if !isInvalid(h) {
 					return nil, nil
 				}
-				return []cell{text(h.Host), number(h.Failed), text(h.Reason)}, nil
+				return []cell{text(h.Host), s.ofFate(h.Failed, crawllog.FateFailed, h.Host), text(h.Reason)}, nil
 			})
 		},
 	}

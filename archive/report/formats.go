@@ -51,6 +51,9 @@ func writeText(ctx context.Context, w *bufio.Writer, tables []table) error {
 }
 
 func label(column string) string {
+	if column == "received" {
+		return "received in bodies" // the summary's figure has the headers too
+	}
 	return strings.NewReplacer("_", " ", "url", "URL", "mime", "MIME type", "tld", "TLD", "robots_txt", "robots.txt").Replace(column)
 }
 

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -47,13 +48,34 @@ type Request struct {
 	Harvest    int64
 	Collection string
 	// Against is the ID of the harvest to compare with. The default is the last
-	// whole one before it in its collection.
+	// whole round before it with the same seeds.
 	Against int64
 	// Sample is a file of URLs, in any form that seeds may have.
 	Sample string
-	// Closed, if not nil, leaves out the rows that name a closed URL.
+	// Host and Fate narrow a report that lists URLs, such as failed. Host has a port if the URLs do.
+	Host, Fate string
+	// Closed, if not nil, adds to the archive's own closures. No report but closures
+	// names a closed URL. Its rows are left out, and it still counts in the figures.
 	Closed *access.Rules
+	// Links is for HTML that a server sends. Counts then link to this path, followed by
+	// a report's name and the parameters host and fate.
+	Links string
+	// Notice, if not nil, is told what the report leaves unsaid, once it is written.
+	Notice func(text string)
 }
+
+func (r Request) takes(e crawllog.Entry) bool {
+	if r.Fate != "" && r.Fate != string(e.Fate) {
+		return false
+	}
+	if r.Host == "" {
+		return true
+	}
+	u, err := url.Parse(e.URL)
+	return err == nil && strings.EqualFold(u.Host, r.Host)
+}
+
+func (r Request) narrowed() string { return strings.Trim(r.Fate+", "+r.Host, ", ") }
 
 // Kind describes one report.
 type Kind struct{ Name, About string }
@@ -79,6 +101,12 @@ func (r Request) Validate() error {
 		return fmt.Errorf("there is no report %q; %s", r.Name, suggest.Among(r.Name, names))
 	case r.Name == All && r.Format == CSV:
 		return errors.New("a CSV file holds one table; name one report, or use json or html")
+	case r.Fate != "" && !slices.Contains(crawllog.FateNames(), r.Fate):
+		return fmt.Errorf("there is no fate %q; %s", r.Fate, suggest.Among(r.Fate, crawllog.FateNames()))
+	case strings.ContainsAny(r.Host, "/ "):
+		return fmt.Errorf("%q is not a host; write it as sheaf report hosts does, like www.example.org", r.Host)
+	case r.narrowed() != "" && !slices.ContainsFunc((&source{}).tables(), func(t table) bool { return t.Name == r.Name && t.isList }):
+		return errors.New("--host and --fate narrow a list of URLs; name one, such as failed, left-out or log")
 	}
 	return nil
 }
@@ -97,8 +125,18 @@ func Write(ctx context.Context, w io.Writer, a *archive.Archive, r Request) erro
 	}
 	name := cmp.Or(r.Name, "crawl")
 	tables := slices.DeleteFunc(s.tables(), func(t table) bool { return t.Name != name && (name != All || t.onRequest) })
+	stored, err := access.Of(ctx, a)
+	if err != nil {
+		return err
+	}
 	for i := range tables {
-		tables[i].hide(r.Closed, s.runs[len(s.runs)-1].Started)
+		s.hideClosed(&tables[i], stored.With(r.Closed))
+		if r.Format == CSV || r.Format == JSON {
+			continue
+		}
+		if err := tables[i].forPeople(ctx); err != nil {
+			return err
+		}
 	}
 	out := bufio.NewWriter(w)
 	switch r.Format {
@@ -111,7 +149,19 @@ func Write(ctx context.Context, w io.Writer, a *archive.Archive, r Request) erro
 	default:
 		err = writeText(ctx, out, tables)
 	}
-	return cmp.Or(err, out.Flush())
+	if err = cmp.Or(err, out.Flush()); err == nil && r.Notice != nil && r.Format != HTML {
+		s.tellUnsaid(name)
+	}
+	return err
+}
+
+func (s *source) tellUnsaid(name string) {
+	if s.hiddenRows > 0 {
+		s.request.Notice(fmt.Sprintf("rows left out because they are about closed URLs: %d; sheaf report closures lists the closures", s.hiddenRows))
+	}
+	if s.hasFailures && name != All && cmp.Or(s.request.Format, Text) == Text {
+		s.request.Notice(fmt.Sprintf("sheaf report failed --harvest %d lists the failures with their reasons; --host and --fate narrow it", s.id))
+	}
 }
 
 // A source is one harvest of an archive.
@@ -122,7 +172,16 @@ type source struct {
 	census  *census // nil until it is needed
 	// allRuns are the archive's, and runs this harvest's.
 	allRuns, runs []crawllog.Run
+	state         crawllog.State
+
+	// These tell of the rows that have been read.
+	hiddenRows  int
+	hasFailures bool
 }
+
+func (s *source) lastRun() crawllog.Run { return s.runs[len(s.runs)-1] }
+
+func (s *source) isDry() bool { return len(s.runs) > 0 && s.runs[0].IsDry() }
 
 func choose(ctx context.Context, a *archivestore.Archive, r Request) (*source, error) {
 	all, err := a.Runs.All(ctx)
@@ -145,9 +204,6 @@ func choose(ctx context.Context, a *archivestore.Archive, r Request) (*source, e
 		return nil, errors.New("the archive has no such harvest; sheaf report harvests lists them")
 	}
 	s.runs = slices.DeleteFunc(slices.Clone(all), func(run crawllog.Run) bool { return run.Harvest != s.id })
-	return s, nil
-}
-
-func outcome(run crawllog.Run) string {
-	return cmp.Or(strings.ReplaceAll(run.Outcome, "\n", "; "), "running, or killed")
+	s.state, err = a.StateOf(ctx, s.lastRun())
+	return s, err
 }

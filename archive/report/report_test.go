@@ -14,6 +14,9 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/report"
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
@@ -76,15 +79,15 @@ func write(t *testing.T, a *archive.Archive, r report.Request) string {
 func TestReportsCount(t *testing.T) {
 	a := sample(t)
 	for name, want := range map[string]string{
-		"crawl":       ",2,done,2,1,2,11,4,3,2,0,1,5,1,27\n",
-		"hosts":       "host,captured,bytes,missing,failed,left_out\nb.test,3,27,0,0,6\na.example,1,0,0,0,0\n,0,0,0,1,0\n",
+		"crawl":       ",2,done,2,1,2,11,4,3,2,0,1,6,0,27,finished,,3,0,1,0,0,0,1,0,0\n",
+		"hosts":       "host,captured,bytes,missing,failed,left_out,outstanding\nb.test,3,27,0,0,6,0\na.example,1,0,0,0,0,0\n,0,0,0,1,0,0\n",
 		"tld":         "\ntest,1,3,27,3,27,50.0,75.0,100.0\nexample,1,1,0,1,0,50.0,25.0,0.0\n",
 		"mime":        "\nimage/png,2,18,50.0\napplication/octet-stream,1,0,25.0\ntext/html,1,9,25.0\n",
 		"status":      "\n200,3,27,75.0\n301,1,0,25.0\n",
 		"robots":      "via\nhttp://b.test/1.png,new,Disallow: /1,http://b.test/\nhttp://b.test/no,left-out,Disallow: /no,http://b.test/\n",
 		"too-large":   "via\nhttp://b.test/large,left-out,because,http://b.test/\n",
 		"too-slow":    "via\nhttp://b.test/slow,left-out,0,because,http://b.test/\n",
-		"outstanding": "example\nb.test,1,because,http://b.test/late\n",
+		"outstanding": "example,outstanding,left_out\nb.test,1,because,http://b.test/late,0,1\n",
 		"traps":       ",2,because,http://b.test/t1\n",
 		"duplicates":  fmt.Sprintf("digest\nhttp://b.test/2.png,http://b.test/1.png,9,sha256:%x\n", sha256.Sum256([]byte("image/png"))),
 		"settings":    "value\n1,delay,1s\n2,delay,2s\n",
@@ -154,6 +157,61 @@ func TestThePageInABrowser(t *testing.T) {
 	}
 	if ratio := got.Longest / got.Second; !(ratio > 2.9 && ratio < 3.1) || got.Overrun > 0 {
 		t.Errorf("on a phone, bars for 3 and 1 and the page's width: %+v", got)
+	}
+}
+
+func TestAPrintedPageHasNothingCutOff(t *testing.T) {
+	testkit.Slow(t)
+	a := sample(t)
+	w, err := archivestore.Of(a).Begin(t.Context(), archivestore.RunOptions{Resumes: 2})
+	testkit.Must(t, err)
+	const failures = 1100
+	long := "http://" + strings.Repeat("long", 15) + ".example.co.nz/" + strings.Repeat("path", 40)
+	for i := range failures {
+		w.Log.Add(crawllog.Entry{URL: fmt.Sprint(long, i), Fate: crawllog.FateFailed, Server: "192.0.2.1", Reason: long, Via: long})
+	}
+	w.Log.Add(crawllog.Entry{URL: long, Fate: crawllog.FateNew, MIME: "application/" + strings.Repeat("long", 40), Digest: "d", Size: 123456789})
+	testkit.Must(t, w.Close(t.Context(), "done"))
+	page := write(t, a, report.Request{Format: report.HTML})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, page) }))
+	t.Cleanup(server.Close)
+
+	tab := browsertest.OnAPhone(t, server.URL)
+	const a4WithinMargins = 700
+	testkit.Must(t, chromedp.Run(tab, emulation.SetEmulatedMedia().WithMedia("print"), chromedp.EmulateViewport(a4WithinMargins, 1000)))
+	type sight struct {
+		CutOff     []string
+		Failures   int
+		FailedLink string
+	}
+	got := browsertest.Evaluate[sight](tab, t, `({
+		CutOff: [...document.querySelectorAll("main, section, .scroll, table, figure, figure span, dd")]
+			.filter(e => e.scrollWidth > e.clientWidth + 1 || e.scrollHeight > e.clientHeight + 4 || e.getBoundingClientRect().right > innerWidth + 1)
+			.map(e => e.closest("section")?.id + " " + e.tagName),
+		Failures: document.querySelectorAll("#failed tbody tr").length,
+		FailedLink: [...document.querySelectorAll("#crawl dt")].find(e => e.textContent == "failed").nextSibling.firstChild.hash})`)
+	if len(got.CutOff) > 0 || got.Failures != failures+1 || got.FailedLink != "#failed" {
+		t.Errorf("in print: %+v", got)
+	}
+}
+
+func TestWhatABrowserDidIsNoURLAndNoSeed(t *testing.T) {
+	a := sample(t)
+	before := write(t, a, report.Request{Name: "seeds"})
+	w, err := archivestore.Of(a).Begin(t.Context(), archivestore.RunOptions{Resumes: 2})
+	testkit.Must(t, err)
+	w.Log.Add(crawllog.Entry{URL: "http://b.test/", Fate: crawllog.FateConsulted, Cause: "browser", Rule: crawllog.RuleSeed, Reason: "it has scripts"})
+	w.Log.Add(crawllog.Entry{URL: "http://a.example/", Fate: crawllog.FateLeftOut, Rule: "embed", Reason: "POST: not sent"})
+	testkit.Must(t, w.Close(t.Context(), "done"))
+	if got := write(t, a, report.Request{Name: "seeds"}); got != before {
+		t.Errorf("seeds:\n%s\nwant\n%s", got, before)
+	}
+	for typed, want := range map[string]string{"b.test": "browser: it has scripts\n", "a.example": "It is a seed."} {
+		var out strings.Builder
+		testkit.Must(t, report.Why(t.Context(), &out, a, typed, 0))
+		if !strings.Contains(out.String(), want) || !strings.Contains(out.String(), "HTTP ") {
+			t.Errorf("why %s: no %q, or no status, in:\n%s", typed, want, &out)
+		}
 	}
 }
 

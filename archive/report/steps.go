@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
@@ -17,31 +16,36 @@ import (
 const countedShapes, shownShapes = 64, 3
 
 func (s *source) steps() table {
-	return table{
+	return s.countedToo(table{
 		Name: "steps", About: "What each step captured, and how many domains reached its limit", Columns: strings.Fields("step limit captured bytes domains_going_on domains_ended"),
 		rows: func(ctx context.Context) rows { return listed(s.stepRows(ctx)) },
-	}
+	})
 }
 
 func (s *source) stepRows(ctx context.Context) (all [][]cell, _ error) {
-	const captured, bytes, goingOn, ended = 2, 3, 4, 5
+	const captured, bytes, goingOn, ended, counted = 2, 3, 4, 5, 6
 	rowOf := func(step int) []cell {
 		for len(all) < step {
-			all = append(all, []cell{number(len(all) + 1), {}, number(0), size(0), number(0), number(0)})
+			all = append(all, s.withCounted([]cell{number(len(all) + 1), {}, number(0), size(0), number(0), number(0)}, 0))
 		}
 		return all[step-1]
 	}
-	for _, setting := range s.runs[len(s.runs)-1].Settings {
+	for _, setting := range s.lastRun().Settings {
 		if setting.Name == crawllog.SettingSteps {
 			rowOf(len(all) + 1)[1] = text(setting.Value)
 		}
 	}
-	for total, err := range s.archive.Stats.Totals(ctx, s.id, crawllog.ViewCaptured, crawllog.ByStep) {
-		if err != nil {
-			return nil, err
+	_, steps, err := s.archive.Stats.Steps(ctx, s.id)
+	if err != nil {
+		return nil, err
+	}
+	for i, counts := range steps {
+		row := rowOf(i + 1)
+		row[captured] = number(counts.Captured())
+		row[bytes] = size(counts.Bytes)
+		if s.isDry() {
+			row[counted] = number(counts.Counted)
 		}
-		step, _ := strconv.Atoi(total.Key) // the log holds it as a number
-		rowOf(step)[captured], rowOf(step)[bytes] = number(total.Captured), size(total.Bytes)
 	}
 	for stop, err := range s.archive.Log.Stops(ctx, s.id) {
 		if err != nil {

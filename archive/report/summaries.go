@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
@@ -11,7 +12,11 @@ import (
 func (s *source) crawl() table {
 	return table{
 		Name: "crawl", About: "The harvest in figures", single: true,
-		Columns: strings.Fields("harvest collection started ended runs outcome seeds seeds_reached hosts urls captured unique_documents revisits missing failed left_out outstanding bytes"),
+		Columns: strings.Fields(`harvest collection started ended runs outcome seeds seeds_reached hosts urls captured unique_documents revisits
+			missing failed left_out outstanding bytes state of new changed unchanged truncated deleted counted seeds_failed variants variants_reached`),
+		// CSV and JSON keep the order that scripts may count on.
+		reading: strings.Fields(`harvest collection of state started ended runs outcome seeds seeds_reached seeds_failed variants variants_reached
+			hosts urls captured new changed unchanged truncated counted deleted missing failed left_out outstanding unique_documents revisits bytes`),
 		rows: func(ctx context.Context) rows {
 			row, err := s.figures(ctx)
 			return listed([][]cell{row}, err)
@@ -20,61 +25,73 @@ func (s *source) crawl() table {
 }
 
 func (s *source) figures(ctx context.Context) ([]cell, error) {
-	unique, err := s.archive.Stats.DistinctPayloads(ctx, s.id)
-	sum := func(v crawllog.View) (only crawllog.Total) {
-		for t, readErr := range s.archive.Stats.Totals(ctx, s.id, v, crawllog.ByNothing) {
-			only, err = t, cmp.Or(err, readErr)
-		}
-		return only
+	census, err := s.takeCensus(ctx)
+	if err != nil {
+		return nil, err
 	}
-	all, seeds, reached := sum(crawllog.ViewFates), sum(crawllog.ViewSeeds), sum(crawllog.ViewSeedsReached)
-	revisits, outstanding, hosts := sum(crawllog.ViewRevisits), sum(crawllog.ViewOutstanding), 0
-	for _, readErr := range s.archive.Stats.Totals(ctx, s.id, crawllog.ViewCaptured, crawllog.ByHost) {
-		hosts, err = hosts+1, cmp.Or(err, readErr)
-	}
-	first, last := s.runs[0], s.runs[len(s.runs)-1]
+	stats := s.archive.Stats
+	all, allErr := stats.Counts(ctx, s.id, crawllog.ViewFates)
+	revisits, revisitsErr := stats.Counts(ctx, s.id, crawllog.ViewRevisits)
+	seeds, seedsErr := stats.Seeds(ctx, s.id, crawllog.ViewSeeds)
+	variants, variantsErr := stats.Seeds(ctx, s.id, crawllog.ViewVariants)
+	unique, uniqueErr := stats.DistinctPayloads(ctx, s.id)
+	first, last := s.runs[0], s.lastRun()
 	return []cell{
-		number(s.id), text(first.Collection), moment(first.Started), moment(last.Ended), number(len(s.runs)), text(outcome(last)),
-		number(seeds.URLs), number(reached.URLs), number(hosts), number(all.URLs), number(all.Captured), number(unique), number(revisits.URLs),
-		number(all.Missing), number(all.Failed), number(all.LeftOut - outstanding.URLs), number(outstanding.URLs), size(all.Bytes),
-	}, err
+		number(s.id), text(first.Collection), moment(first.Started), moment(last.Ended), number(len(s.runs)), text(outcome(last, s.state)),
+		number(seeds.All), number(seeds.Reached), number(census.all.hosts), number(all.URLs()), number(all.Captured()), number(unique), number(revisits.Captured()),
+		s.ofFate(all.Missing, crawllog.FateMissing, ""), s.ofFate(all.Failed, crawllog.FateFailed, ""),
+		s.ofFate(all.LeftOut, crawllog.FateLeftOut, ""), s.ofFate(all.Outstanding, crawllog.FateOutstanding, ""), size(all.Bytes),
+		text(s.state), text(first.Purpose()), number(all.New), number(all.Changed), number(all.Unchanged),
+		s.ofFate(all.Truncated, crawllog.FateTruncated, ""), number(all.Deleted), number(all.Counted),
+		s.leadingTo(seeds.Failed, link{report: "seeds"}), s.leadingTo(variants.All, link{report: "variants"}), number(variants.Reached),
+	}, errors.Join(allErr, revisitsErr, seedsErr, variantsErr, uniqueErr)
 }
 
-func (s *source) seeds() table {
-	return table{
-		Name: "seeds", About: "What became of each seed, and where its redirects ended", Columns: strings.Fields("seed status fate final_url final_status final_fate reason"),
-		rows: func(ctx context.Context) rows {
-			return each(s.archive.Log.Entries(ctx, s.id, crawllog.ViewSeeds), func(seed crawllog.Entry) ([]cell, error) {
-				final, err := s.followed(ctx, seed)
-				return []cell{text(seed.URL), number(seed.Status), text(seed.Fate), text(final.URL), number(final.Status), text(final.Fate), text(final.Reason)}, err
-			})
-		},
+// A link leads from a count to the report that lists what it counts.
+type link struct {
+	report string
+	fate   crawllog.Fate
+	host   string
+}
+
+func (s *source) leadingTo(count int64, to link) cell {
+	c := number(count)
+	if count > 0 {
+		c.link = to
+		s.hasFailures = s.hasFailures || to.report == reportFailed
+	}
+	return c
+}
+
+// ofFate returns a count of URLs, of one host unless that is "".
+func (s *source) ofFate(count int64, fate crawllog.Fate, host string) cell {
+	switch fate {
+	case crawllog.FateFailed, crawllog.FateMissing, crawllog.FateTruncated:
+		return s.leadingTo(count, link{report: reportFailed, fate: fate, host: host})
+	case crawllog.FateLeftOut, crawllog.FateOutstanding:
+		return s.leadingTo(count, link{report: reportLeftOut, fate: fate, host: host})
+	default:
+		return number(count)
 	}
 }
 
-// followed returns the line at which a line's redirects end.
-func (s *source) followed(ctx context.Context, line crawllog.Entry) (crawllog.Entry, error) {
-	const longestChain = 25
-	for steps := 0; line.Redirect != "" && steps < longestChain; steps++ {
-		next := line.Redirect
-		lines, err := s.archive.Log.EntriesOf(ctx, s.id, next)
-		if err != nil {
-			return line, err
+// countedToo adds the column that a dry run has in place of its captures.
+func (s *source) countedToo(t table) table {
+	if s.isDry() {
+		t.Columns = append(t.Columns, "counted")
+		if t.charted != 0 && t.Columns[t.charted] == "captured" {
+			t.charted = len(t.Columns) - 1
 		}
-		line = decisive(lines)
-		line.URL = next
 	}
-	return line, nil
+	return t
 }
 
-// decisive returns the last line that gives a fate, or else the last.
-func decisive(lines []crawllog.Entry) (chosen crawllog.Entry) {
-	for _, line := range lines {
-		if line.Fate.IsFinal() || !chosen.Fate.IsFinal() {
-			chosen = line
-		}
+// withCounted completes a row of such a table.
+func (s *source) withCounted(row []cell, counted int64) []cell {
+	if s.isDry() {
+		return append(row, number(counted))
 	}
-	return chosen
+	return row
 }
 
 func (s *source) settings() table {
@@ -94,13 +111,21 @@ func (s *source) settings() table {
 
 func (s *source) harvests() table {
 	return table{
-		Name: "harvests", About: "Every run into this archive", Columns: strings.Fields("harvest collection started ended outcome of"), ofArchive: true,
-		rows: func(context.Context) rows {
-			var all [][]cell
-			for _, run := range s.allRuns {
-				all = append(all, []cell{number(run.Harvest), text(run.Collection), moment(run.Started), moment(run.Ended), text(outcome(run)), text(run.Purpose())})
+		Name: "harvests", About: "Every run into this archive", Columns: strings.Fields("harvest collection started ended outcome of state"), ofArchive: true,
+		rows: func(ctx context.Context) rows {
+			return func(yield func([]cell, error) bool) {
+				for _, run := range s.allRuns {
+					state, err := s.archive.StateOf(ctx, run)
+					row := []cell{number(run.Harvest), text(run.Collection), moment(run.Started), moment(run.Ended), text(outcome(run, state)), text(run.Purpose()), text(state)}
+					if !yield(row, err) || err != nil {
+						return
+					}
+				}
 			}
-			return listed(all, nil)
 		},
 	}
+}
+
+func outcome(run crawllog.Run, state crawllog.State) string {
+	return cmp.Or(strings.ReplaceAll(run.Outcome, "\n", "; "), string(state))
 }

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/sheaf-archive/sheaf/archive/access"
 	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
 	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 )
@@ -22,32 +21,37 @@ type table struct {
 	onRequest, ofArchive bool
 	// namesClosed keeps the rows that name closed URLs.
 	namesClosed bool
+	// isList says that its rows are lines of the log, which a request may narrow.
+	isList bool
+	// reading, if not nil, is another order of the columns of a single row.
+	reading []string
 	// charted, if not 0, is the column to draw against the first.
 	charted int
 	rows    func(context.Context) rows
 }
 
-// hide drops each row that names a URL or a host which is closed for captures of some time.
-func (t *table) hide(rules *access.Rules, captured time.Time) {
-	if len(rules.Closures()) == 0 || t.namesClosed {
-		return
+// forPeople puts the columns of a table in the order of reading, less those that most harvests have nothing for.
+func (t *table) forPeople(ctx context.Context) error {
+	if t.reading == nil {
+		return nil
 	}
-	isClosed := func(c cell) bool { return rules.Mentioned(c.text, captured) }
-	all := t.rows
-	t.rows = func(ctx context.Context) rows {
-		return func(yield func([]cell, error) bool) {
-			for row, err := range all(ctx) {
-				for i := range row {
-					if t.single && isClosed(row[i]) {
-						row[i] = text("(closed)")
-					}
-				}
-				if !slices.ContainsFunc(row, isClosed) && !yield(row, err) {
-					return
-				}
+	var columns []string
+	var cells []cell
+	for row, err := range t.rows(ctx) {
+		if err != nil {
+			return err
+		}
+		for _, column := range t.reading {
+			c := row[slices.Index(t.Columns, column)]
+			if c.IsNumber() && c.number != 0 || c.text != "" || !slices.Contains([]string{"of", "counted", "variants", "variants_reached"}, column) {
+				columns = append(columns, column)
+				cells = append(cells, c)
 			}
 		}
 	}
+	t.Columns = columns
+	t.rows = func(context.Context) rows { return listed([][]cell{cells}, nil) }
+	return nil
 }
 
 type rows = iter.Seq2[[]cell, error]
@@ -67,6 +71,7 @@ type cell struct {
 	kind   cellKind
 	text   string
 	number int64
+	link   link
 }
 
 func text[T ~string](s T) cell       { return cell{text: string(s)} }

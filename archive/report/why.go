@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/archive/access"
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
@@ -22,28 +24,89 @@ const (
 	longestTrail    = 50
 )
 
-// Why tells a URL's fate and how it was found, in a harvest or, for 0, in the
-// latest that met it. It is an error if none did.
-func Why(ctx context.Context, w io.Writer, public *archive.Archive, address string, harvest int64) error {
-	a := archivestore.Of(public)
-	address, harvests, err := find(ctx, a, address)
+// Why tells a URL's fate and how it was found, in a harvest or, for 0, in the latest
+// that met it, and whether it was imported or is blocked. It is an error if the archive
+// knows nothing of it. Of a closed URL it says only that.
+func Why(ctx context.Context, w io.Writer, a *archive.Archive, address string, harvest int64) error {
+	rules, err := access.Of(ctx, a)
 	if err != nil {
 		return err
 	}
-	if harvests = slices.DeleteFunc(harvests, func(id int64) bool { return harvest != 0 && id != harvest }); len(harvests) == 0 {
-		return fmt.Errorf("the log does not have %s: it was no seed, and no captured page links to it; ask about a page that should", address)
+	e := &explanation{archive: archivestore.Of(a), harvest: harvest, censor: censor{rules: rules, captured: time.Now()}}
+	if err := e.explain(ctx, address); err != nil {
+		return err
 	}
-	lines, err := a.Log.EntriesOf(ctx, harvests[0], address)
+	_, err = io.WriteString(w, strings.Join(e.lines, "\n")+"\n")
+	return err
+}
+
+type explanation struct {
+	archive *archivestore.Archive
+	// harvest is 0 for any.
+	harvest int64
+	censor  censor
+	lines   []string
+}
+
+// say replaces each of its texts that names something closed.
+func (e *explanation) say(format string, args ...any) {
+	for i, arg := range args {
+		if text, isText := arg.(string); isText {
+			args[i] = e.censor.clean(text)
+		}
+	}
+	e.lines = append(e.lines, printable.Line(fmt.Sprintf(format, args...)))
+}
+
+func (e *explanation) explain(ctx context.Context, typed string) error {
+	address, harvests, err := e.find(ctx, typed)
 	if err != nil {
 		return err
 	}
-	e := explanation{}
+	if e.censor.hides(address) {
+		e.say("That URL is closed. sheaf report closures says since when, and why.")
+		return nil
+	}
 	e.say("%s", address)
+	isLogged := len(harvests) > 0
+	if isLogged {
+		if err := e.logged(ctx, address, harvests); err != nil {
+			return err
+		}
+	}
+	if urls := urlsOf(address); len(urls) > 0 {
+		if err := e.beyondLog(ctx, urls[0], isLogged); err != nil {
+			return err
+		}
+	}
+	if len(e.lines) == 1 {
+		return errNeverMet(address)
+	}
+	return nil
+}
+
+func (e *explanation) beyondLog(ctx context.Context, u *url.URL, isLogged bool) error {
+	if e.harvest == 0 {
+		if err := e.held(ctx, u, isLogged); err != nil {
+			return err
+		}
+	}
+	if err := e.orders(ctx, u); err != nil || len(e.lines) > 1 {
+		return err
+	}
+	return e.frontPage(ctx, u)
+}
+
+func (e *explanation) logged(ctx context.Context, address string, harvests []int64) error {
+	lines, err := e.archive.Log.EntriesOf(ctx, harvests[0], address)
+	if err != nil {
+		return err
+	}
 	e.say("In harvest %d:", harvests[0])
 	for _, line := range lines {
-		e.say("  %s  %s", line.Time.UTC().Format(time.RFC3339), fateOf(line))
+		e.say("  %s  %s", line.Time.UTC().Format(time.RFC3339), e.fateOf(line))
 	}
-	line := decisive(lines)
+	line := crawllog.Decisive(lines)
 	for _, detail := range [][2]string{
 		{"Deciding rule", line.Rule}, {"For a strictly obedient robot", line.Robots}, {"Suspected trap", line.Pattern},
 		{"Redirects to", line.Redirect}, {"Its bytes were held already, from", line.Original}, {"Digest", line.Digest},
@@ -52,67 +115,99 @@ func Why(ctx context.Context, w io.Writer, public *archive.Archive, address stri
 			e.say("%s: %s", detail[0], detail[1])
 		}
 	}
-	if err := e.trail(ctx, a, harvests[0], line); err != nil {
+	if err := e.trail(ctx, harvests[0], line); err != nil {
 		return err
 	}
 	for _, id := range harvests[1:min(len(harvests), 1+earlierHarvests)] {
-		if lines, err = a.Log.EntriesOf(ctx, id, address); err != nil {
+		lines, err := e.archive.Log.EntriesOf(ctx, id, address)
+		if err != nil {
 			return err
 		}
-		e.say("In harvest %d, on %s: %s", id, decisive(lines).Time.UTC().Format(time.DateOnly), fateOf(decisive(lines)))
+		line := crawllog.Decisive(lines)
+		e.say("In harvest %d, on %s: %s", id, line.Time.UTC().Format(time.DateOnly), e.fateOf(line))
 	}
-	_, err = io.WriteString(w, e.String())
-	return err
+	return nil
 }
 
-// find tries the spellings under which the log may have what the user typed.
-func find(ctx context.Context, a *archivestore.Archive, typed string) (address string, harvests []int64, err error) {
-	spellings := []string{typed}
-	for _, scheme := range []string{"", "https://", "http://"} {
-		if u, err := weburl.Parse(scheme + strings.TrimSpace(typed)); err == nil && strings.Contains(typed, "://") == (scheme == "") {
-			spellings = append(spellings, u.String())
+// urlsOf returns what the user may have meant: one URL, or without a scheme two.
+func urlsOf(typed string) (urls []*url.URL) {
+	schemes := []string{"https://", "http://"}
+	if strings.Contains(typed, "://") {
+		schemes = []string{""}
+	}
+	for _, scheme := range schemes {
+		if u, err := weburl.Parse(scheme + strings.TrimSpace(typed)); err == nil {
+			urls = append(urls, u)
 		}
 	}
-	address = typed
+	return urls
+}
+
+// find tries the spellings under which the log may have what the user typed: as it
+// is, then by the other scheme, and then with or without www.
+func (e *explanation) find(ctx context.Context, typed string) (address string, harvests []int64, err error) {
+	asTyped := []string{typed}
+	var otherScheme, otherName []string
+	for _, u := range urlsOf(typed) {
+		asTyped = append(asTyped, u.String())
+		_, rest, _ := strings.Cut(u.String(), "://")
+		otherScheme = []string{"https://" + rest, "http://" + rest}
+		twin, hasWWW := strings.CutPrefix(rest, "www.")
+		if !hasWWW {
+			twin = "www." + rest
+		}
+		otherName = []string{"https://" + twin, "http://" + twin}
+	}
+	for _, spellings := range [][]string{asTyped, otherScheme, otherName} {
+		address, harvests, err = e.latestOf(ctx, spellings)
+		if len(harvests) > 0 || err != nil {
+			return address, harvests, err
+		}
+	}
+	return typed, nil, nil
+}
+
+// latestOf returns the spelling that was met last, and the harvests that met it.
+func (e *explanation) latestOf(ctx context.Context, spellings []string) (address string, harvests []int64, _ error) {
 	for _, spelling := range spellings {
-		found, err := a.Log.HarvestsOf(ctx, spelling)
+		found, err := e.archive.Log.HarvestsOf(ctx, spelling)
 		if err != nil {
 			return "", nil, err
 		}
+		found = slices.DeleteFunc(found, func(id int64) bool { return e.harvest != 0 && id != e.harvest })
 		// A bare host that has no HTTPS is in the log both ways, and HTTP has its fate.
-		if len(found) > 0 && (len(harvests) == 0 || found[0] > harvests[0] || found[0] == harvests[0] && !hasFate(ctx, a, found[0], address)) {
+		if len(found) > 0 && (len(harvests) == 0 || found[0] > harvests[0] || found[0] == harvests[0] && !e.hasFate(ctx, found[0], address)) {
 			address, harvests = spelling, found
 		}
 	}
 	return address, harvests, nil
 }
 
-func hasFate(ctx context.Context, a *archivestore.Archive, harvest int64, address string) bool {
-	lines, _ := a.Log.EntriesOf(ctx, harvest, address) // the caller's next query meets the same error
-	return decisive(lines).Fate.IsFinal()
+func (e *explanation) hasFate(ctx context.Context, harvest int64, address string) bool {
+	lines, _ := e.archive.Log.EntriesOf(ctx, harvest, address) // the caller's next query meets the same error
+	return crawllog.Decisive(lines).Fate.IsFinal()
 }
 
-type explanation struct{ strings.Builder }
-
-func (e *explanation) say(format string, args ...any) {
-	e.WriteString(printable.Line(fmt.Sprintf(format, args...)) + "\n")
-}
-
-func fateOf(line crawllog.Entry) string {
+func (e *explanation) fateOf(line crawllog.Entry) string {
 	parts := []string{string(line.Fate)}
+	if line.Fate == crawllog.FateConsulted && line.Cause == "browser" {
+		parts = []string{"browser"}
+	}
 	if line.Status != 0 {
 		parts = append(parts, fmt.Sprint("HTTP ", line.Status))
 	}
 	if line.Digest != "" && line.Size > 0 {
 		parts = append(parts, line.MIME, bytesize.Format(line.Size))
 	}
-	return strings.TrimSuffix(strings.Join(parts, ", ")+": "+line.Reason, ": ")
+	return strings.TrimSuffix(strings.Join(parts, ", ")+": "+e.censor.clean(line.Reason), ": ")
 }
 
-func (e *explanation) trail(ctx context.Context, a *archivestore.Archive, harvest int64, line crawllog.Entry) error {
+func (e *explanation) trail(ctx context.Context, harvest int64, line crawllog.Entry) error {
 	switch {
 	case line.Rule == crawllog.RuleSeed:
 		e.say("It is a seed.")
+	case line.Rule == crawllog.RuleVariant:
+		e.say("It is no seed. Sheaf tried it because a seed has the same name, but for www.")
 	case line.Hops == "H":
 		e.say("No link led to it. It was requested because an earlier harvest had captured it.")
 	case line.Via != "":
@@ -123,20 +218,21 @@ func (e *explanation) trail(ctx context.Context, a *archivestore.Archive, harves
 			e.say("  and so on")
 			break
 		}
-		lines, err := a.Log.EntriesOf(ctx, harvest, line.Via)
+		lines, err := e.archive.Log.EntriesOf(ctx, harvest, line.Via)
 		if err != nil {
 			return err
 		}
 		step, via := hopName(line.Hops), line.Via
 		// A URL that was fetched twice was found by its first line.
 		line = crawllog.Entry{}
-		if i := slices.IndexFunc(lines, func(l crawllog.Entry) bool { return l.Fate.IsFinal() }); i >= 0 {
+		if i := slices.IndexFunc(lines, func(l crawllog.Entry) bool { return l.Fate.IsFinal() && !l.IsPost() }); i >= 0 {
 			line = lines[i]
 		}
-		if line.Rule == crawllog.RuleSeed {
-			via += ", a seed"
+		if line.Rule == crawllog.RuleSeed || line.Rule == crawllog.RuleVariant {
+			e.say("  %s %s, a %s", step, via, line.Rule)
+		} else {
+			e.say("  %s %s", step, via)
 		}
-		e.say("  %s %s", step, via)
 	}
 	return nil
 }

@@ -8,11 +8,13 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/sheaf-archive/sheaf/archive"
+	"github.com/sheaf-archive/sheaf/archive/access"
 	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/console"
 	"github.com/sheaf-archive/sheaf/harvester"
 	"github.com/sheaf-archive/sheaf/harvester/campaign"
@@ -191,11 +193,12 @@ Nothing is fetched. A bad line in a list of seeds is named, but is no failure.`,
 }
 
 func campaignNoticeCommand() *cobra.Command {
+	var url string
 	var flags overrides
 	command := &cobra.Command{
 		Use:     "notice FILE.yaml",
 		Short:   "Write a campaign's page for webmasters",
-		Long:    "Write the page for webmasters that a campaign's contact is to point to.",
+		Long:    "Write the page for webmasters that a campaign's contact is to point to.\nIt names the sites that have settings of their own, unless the archive has closed them.",
 		Example: "  sheaf campaign notice snapshot.yaml > harvest.html",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, files []string) error {
@@ -203,10 +206,17 @@ func campaignNoticeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return all[0].WriteNotice(os.Stdout)
+			if url == "" {
+				return all[0].WriteNotice(os.Stdout)
+			}
+			return inCluster(url, cluster.Options{}, func(_ context.Context, shared *cluster.Cluster) error {
+				all[0].Cluster = shared
+				return all[0].WriteNotice(os.Stdout)
+			})
 		},
 	}
-	flags.addFlags(command.Flags())
+	flags.addFlags(command.Flags(), "archive")
+	addClusterFlag(command.Flags(), &url)
 	return command
 }
 
@@ -220,20 +230,37 @@ func campaignStatusCommand() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, names []string) error {
 			return at.use(archive.OpenToRead, func(ctx context.Context, h holding) error {
-				all, err := archivestore.Of(h.Archive).Campaigns.All(ctx)
-				if err == nil && (len(names) > 0 || len(all) == 0) {
-					var named control.Campaign
-					named, err = operator.FindCampaign(all, strings.Join(names, ""))
-					all = []control.Campaign{named}
-				}
-				for i := 0; i < len(all) && err == nil; i++ {
-					err = printResult(asJSON, all[i], console.Status(all[i]))
-				}
-				return err
+				return printStatus(ctx, h.Archive, strings.Join(names, ""), asJSON)
 			})
 		},
 	}
 	at.addFlags(command.Flags())
 	command.Flags().BoolVar(&asJSON, "json", false, "print a JSON object a line, with the slowest and largest hosts and the latest errors")
 	return command
+}
+
+// printStatus prints every campaign if name is empty.
+func printStatus(ctx context.Context, a *archive.Archive, name string, asJSON bool) error {
+	closed, err := access.Of(ctx, a)
+	if err != nil {
+		return err
+	}
+	all, err := archivestore.Of(a).ShownCampaigns(ctx)
+	if err != nil {
+		return err
+	}
+	if name != "" || len(all) == 0 {
+		named, err := operator.FindCampaign(all, name)
+		if err != nil {
+			return err
+		}
+		all = []control.Campaign{named}
+	}
+	for _, c := range all {
+		c = c.Without(func(text string) bool { return closed.Mentioned(text, time.Now()) })
+		if err := printResult(asJSON, c, console.Status(c)); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -55,7 +55,11 @@ func harvest(ctx context.Context, run func(context.Context, harvester.Options) (
 	options.Notice, options.Progress = display.Notice, display.Progress
 	summary, err := run(ctx, options)
 	display.Clear()
-	return errors.Join(err, printResult(asJSON, summary, console.Summary(summary)))
+	printErr := printResult(asJSON, summary, console.Summary(summary))
+	if err == nil && !asJSON && summary.Failed+summary.Missing+summary.Truncated > 0 {
+		display.Notice(console.FailuresHint(summary.Harvest))
+	}
+	return errors.Join(err, printErr)
 }
 
 // acceptOldTLS is only for the commands that harvest, so that a server's TLS stays strict.

@@ -81,12 +81,21 @@ func give(ctx context.Context, a *archive.Archive, orders []control.Order, reaso
 	given, err := operator.Give(ctx, archivestore.Of(a), orders...)
 	if err != nil {
 		return err
-	} else if first := given[0]; len(given) > 1 {
-		fmt.Printf("orders %d to %d: add %d seeds to %s\n", first.ID, given[len(given)-1].ID, len(given), printable.Line(first.Campaign))
-	} else {
-		fmt.Printf("order %d: %s\n", first.ID, printable.Line(first.String()))
 	}
-	return nil
+	first := given[0]
+	if len(given) > 1 {
+		fmt.Printf("orders %d to %d: add %d seeds to %s\n", first.ID, given[len(given)-1].ID, len(given), printable.Line(first.Campaign))
+		return nil
+	}
+	fmt.Printf("order %d: %s\n", first.ID, printable.Line(first.String()))
+	if first.Kind != control.OrderResume {
+		return nil
+	}
+	campaigns, err := archivestore.Of(a).Campaigns.All(ctx)
+	if c, unknown := operator.FindCampaign(campaigns, first.Campaign); unknown == nil && !c.State.IsLive() {
+		fmt.Println(printable.Line("the pause is lifted, but " + operator.CannotResume(c)))
+	}
+	return err
 }
 
 func trapCommand() *cobra.Command {

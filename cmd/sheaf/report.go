@@ -10,6 +10,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/report"
+	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/console"
 )
 
 func reportCommand() *cobra.Command {
@@ -24,10 +25,12 @@ func reportCommand() *cobra.Command {
 		Short: "Show what a harvest did",
 		Long:  "Show what a harvest did. With no name: crawl, or in HTML all.\n" + kinds.String(),
 		Example: `  sheaf report hosts --archive ./archive
+  sheaf report failed --archive ./archive --host example.org
   sheaf report --archive ./archive --format html > report.html`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, names []string) error {
 			request.Name = strings.Join(names, "")
+			request.Notice = console.NewDisplay(os.Stderr).Notice
 			if err := request.Validate(); err != nil {
 				return err
 			}
@@ -39,7 +42,9 @@ func reportCommand() *cobra.Command {
 	flags.StringVar((*string)(&request.Format), "format", string(report.Text), "`text|csv|json|html`")
 	flags.Int64Var(&request.Harvest, "harvest", 0, "the harvest's `ID` (default the one that ran last)")
 	flags.StringVar(&request.Collection, "collection", "", "the last harvest of the collection with this `NAME`")
-	flags.Int64Var(&request.Against, "against", 0, "compare with the harvest of this `ID` (default the one before it in its collection)")
+	flags.Int64Var(&request.Against, "against", 0, "compare with the harvest of this `ID` (default the whole round before it)")
+	flags.StringVar(&request.Host, "host", "", "in a list of URLs, only those of this `HOST`")
+	flags.StringVar(&request.Fate, "fate", "", "in a list of URLs, only those with this `FATE`")
 	flags.StringVar(&request.Sample, "sample", "", "the `FILE` of URLs whose coverage is wanted")
 	return command
 }

@@ -242,7 +242,7 @@ func TestADryRunCountsWhatAHarvestWouldStore(t *testing.T) {
 	n.order(shopTrap)
 	text := "name: dk\nstrategy: snapshot\nscope: tld:dk\nseeds: [domains.txt]\n"
 	dry := n.run(n.load(text+"schedule: daily", "dry-run=true"))
-	counted := n.table("crawl", "captured")
+	counted := n.table("crawl", "counted")
 	if files := testkit.WARCFiles(t, n.archive); len(files) > 0 || dry.New > 0 || counted[0] != fmt.Sprint(dry.Counted) {
 		t.Errorf("a dry run wrote %q, or its figures differ: %+v and %s", files, dry, counted)
 	}

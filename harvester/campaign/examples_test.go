@@ -142,14 +142,7 @@ func TestNewZealand(t *testing.T) {
 	var dead []string
 	for _, domain := range n.listed("domains.txt") {
 		if strings.Contains(domain, "gone") {
-			dead = append(dead, domain, "www."+domain)
-		}
-	}
-	for s := range n.Sites() {
-		for _, name := range s.Names {
-			if _, exists := n.Address("www." + name); !exists && name == weburl.Domain(name) && s.Standing == simweb.Registered && !slices.Contains(n.table("review", "domain"), name) {
-				dead = append(dead, "www."+name)
-			}
+			dead = append(dead, domain)
 		}
 	}
 	got := slices.DeleteFunc(n.table("invalid-hosts", "host"), func(host string) bool { _, isLimited := limited[weburl.Domain(host)]; return isLimited })

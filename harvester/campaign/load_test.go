@@ -102,3 +102,25 @@ func TestTheNoticeTellsWebmastersWhatTheFileSays(t *testing.T) {
 		t.Error("a notice was written that names nobody")
 	}
 }
+
+func TestTheNoticeNamesTheSitesThatAreTreatedOtherwise(t *testing.T) {
+	c, err := loadText(t, `name: news
+strategy: selective
+organisation: A library
+email: harvest@library.example
+max-file-size: 10MB
+seeds:
+  - plain.example
+  - {url: https://bold.example/a/page, robots: ignore}
+  - {url: films.example, max-file-size: 4GB}
+  - {url: daily.example, schedule: daily}`)
+	testkit.Must(t, err)
+	var page bytes.Buffer
+	testkit.Must(t, c.WriteNotice(&page))
+	_, exceptions, _ := strings.Cut(page.String(), "<dl>\n")
+	exceptions, _, _ = strings.Cut(exceptions, "</dl>")
+	want := "<dt>For bold.example:</dt><dd>The harvest does not obey robots.txt.</dd>\n<dt>For films.example:</dt><dd>Files over 4.0 GB are left out.</dd>\n"
+	if exceptions != want {
+		t.Errorf("the exceptions are\n%s\nwant\n%s", exceptions, want)
+	}
+}

@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"context"
 	_ "embed"
 	"fmt"
 	"html/template"
@@ -26,11 +27,13 @@ type notice struct {
 	// Delay is empty if there is none.
 	Delay, Limits, MaxFileSize string
 	Connections                int
+	Exceptions                 []exception
 }
 
 // WriteNotice writes the page for webmasters that the campaign's contact is to
 // point to. It is one HTML file that loads nothing. Where sites have settings of
-// their own, it gives the fastest pace.
+// their own, it gives the fastest pace, and names them with what else differs. It names
+// no site that is closed in the campaign's archive.
 func (c *Campaign) WriteNotice(w io.Writer) error {
 	if c.organisation == "" || c.email == "" {
 		return fmt.Errorf("%s: a notice must say who harvests; add the keys organisation and email", c.file)
@@ -53,6 +56,13 @@ func (c *Campaign) WriteNotice(w io.Writer) error {
 	n.TimeLimit = unlessZero(common.timeLimit)
 	if size := common.options.MaxFileSize; size > 0 {
 		n.MaxFileSize = bytesize.Format(size)
+	}
+	closed, err := c.closures(context.Background())
+	if err != nil {
+		return err
+	}
+	if n.Exceptions, err = c.exceptions(closed); err != nil {
+		return err
 	}
 	page, err := template.New("").Parse(noticeTemplate)
 	if err != nil {

@@ -147,7 +147,12 @@ func (s *series) runRound(ctx context.Context, next action) (isFatal bool, err e
 	}
 	neverBegan := summary.Harvest == 0 && (next == resumeRound || ctx.Err() != nil || errors.Is(err, harvester.ErrDiskLow))
 	unfinished := summary.Unfinished || neverBegan
+	// If the log cannot be read, the running count stands.
+	_, logged, _ := s.runner.store.Stats.Steps(context.WithoutCancel(ctx), summary.Harvest)
 	s.update(func(round *control.Round) {
+		if logged != nil {
+			round.Activity = round.Recounted(logged)
+		}
 		round.Running = false
 		round.Unfinished = unfinished
 		round.Ended = time.Now()

@@ -177,7 +177,7 @@ func (r *runner) restore(ctx context.Context, together []*Campaign) error {
 			r.notice("%s is running in another process, at a pace of its own; if they share servers, give both files to one command", c.Name)
 		}
 	}
-	current := control.Campaign{Name: r.campaign.Name, Strategy: string(r.campaign.strategy)}
+	current := control.Campaign{Name: r.campaign.Name, Strategy: string(r.campaign.strategy), DryRun: r.campaign.parts[0].options.DryRun}
 	for _, p := range r.campaign.parts {
 		round := p.reschedule(roundOf(past, p.round.Site), r.campaign.start)
 		if p.schedule == nil && round.Unfinished && p.isOverTime(round) {

@@ -96,7 +96,7 @@ func (r report) proxy() []string {
 
 func (r report) site() []string {
 	if len(r.lists) == 0 && r.plan.Options.Patch == 0 {
-		return []string{"added seeds"}
+		return []string{crawllog.SiteOfAddedSeeds}
 	}
 	return []string{r.plan.Options.Round.Site}
 }

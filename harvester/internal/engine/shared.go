@@ -84,7 +84,7 @@ func (s *Shared) Run(ctx context.Context, resumes int64, supervisor Supervisor) 
 	if err != nil {
 		return false, err
 	}
-	err = s.supervise(ctx, run, supervisor)
+	err = s.supervise(ctx, run.Run, supervisor)
 	isFinished = err == nil
 	if isFinished {
 		err = supervisor.Finish()

@@ -365,6 +365,6 @@ func (w *wiring) announceResumption() {
 	if item, found := c.frontier.Queue.Head(origin, nil); found {
 		text += ", from " + job.Decode(item.Entry).URL
 	}
-	w.harvest.tally.Notice(text)
+	w.harvest.tally.Notice(text + "; the summary will count this run, and sheaf report the whole harvest")
 	w.harvest.tally.Advanced(0, int(queued))
 }

@@ -11,6 +11,7 @@ package archivestore
 
 import (
 	"path/filepath"
+	"sync"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/archive/control"
@@ -35,6 +36,11 @@ type Archive struct {
 	index  index.Index
 	warcs  filestore.WARCs
 	ledger control.Ledger
+	locker locks.Locker
+
+	// killed has the figures of rounds whose logs no longer change.
+	killedMu sync.Mutex
+	killed   map[killedRound][]crawllog.Counts
 
 	// Either local or cluster is set. A draft is local, and has draft too.
 	local   *local
@@ -48,9 +54,9 @@ func newArchive(dir string, x index.Index, warcs filestore.WARCs, ledger control
 		Log:      crawllog.NewReader(x),
 		Stats:    crawllog.NewStats(x),
 		Runs:     crawllog.NewRuns(x),
-		dir:      dir, index: x, warcs: warcs, ledger: ledger,
+		dir:      dir, index: x, warcs: warcs, ledger: ledger, locker: locker, killed: map[killedRound][]crawllog.Counts{},
 	}
-	a.Journal = a.newJournal(locker)
+	a.Journal = a.newJournal()
 	a.ledger.Journal = a.Journal
 	a.ledger.HasJournal = func() bool { return !a.NeedsMigration() }
 	a.Orders = control.NewOrders(a.ledger)

@@ -2,7 +2,9 @@ package archivestore
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"slices"
 
@@ -15,9 +17,9 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/archive/warc"
 )
 
-func (a *Archive) newJournal(locker locks.Locker) *journal.Journal {
+func (a *Archive) newJournal() *journal.Journal {
 	return journal.New(journal.Options{
-		Index: a.index, Locker: locker, Migrate: a.migrate,
+		Index: a.index, Locker: a.locker, Migrate: a.migrate,
 		Put: func(ctx context.Context, name string, records iter.Seq2[journal.Record, error]) error {
 			return a.Captures.PutJournalFile(ctx, a.TempDir(), name, records)
 		},
@@ -96,39 +98,52 @@ func (a *Archive) recordLogs(ctx context.Context) error {
 	return a.Journal.Write(ctx, crawllog.Records(lines))
 }
 
+// An OpenRun has begun, and counts as running until it is ended or its process dies.
+type OpenRun struct {
+	crawllog.Run
+	lock io.Closer
+}
+
 // startRun adds a run to the index, and has record put it into the journal.
-func (a *Archive) startRun(ctx context.Context, o RunOptions, record func(context.Context, crawllog.Run) error) error {
-	return a.withJournal(ctx, func(ctx context.Context) error {
+func (a *Archive) startRun(ctx context.Context, o RunOptions, record func(context.Context, crawllog.Run) error) (run OpenRun, err error) {
+	err = a.withJournal(ctx, func(ctx context.Context) error {
 		// The run may resume a harvest whose log is not recorded yet.
-		if err := a.recordLogs(ctx); err != nil {
-			return err
-		}
-		run, err := a.Runs.Begin(ctx, o.Collection, o.Settings, o.Resumes)
+		err := a.recordLogs(ctx)
 		if err != nil {
 			return err
 		}
-		return record(context.WithoutCancel(ctx), run)
-	})
-}
-
-// BeginRun only logs the start of a run, as Begin does. It is for a cluster, whose
-// runs are written through drafts.
-func (a *Archive) BeginRun(ctx context.Context, o RunOptions) (run crawllog.Run, err error) {
-	err = a.startRun(ctx, o, func(ctx context.Context, begun crawllog.Run) error {
-		run = begun
-		return a.recordRun(ctx, run)
+		run.Run, err = a.Runs.Begin(ctx, o.Collection, o.Settings, o.Resumes)
+		if err != nil {
+			return err
+		}
+		ctx = context.WithoutCancel(ctx)
+		run.lock, err = a.locker.Lock(ctx, locks.Run(run.ID))
+		if err != nil {
+			return err
+		}
+		if err := record(ctx, run.Run); err != nil {
+			return errors.Join(err, run.lock.Close())
+		}
+		return nil
 	})
 	return run, err
 }
 
+// BeginRun only logs the start of a run, as Begin does. It is for a cluster, whose
+// runs are written through drafts.
+func (a *Archive) BeginRun(ctx context.Context, o RunOptions) (OpenRun, error) {
+	return a.startRun(ctx, o, a.recordRun)
+}
+
 // EndRun logs how a run from BeginRun ended, even after ctx has.
-func (a *Archive) EndRun(ctx context.Context, run crawllog.Run, outcome string) error {
+func (a *Archive) EndRun(ctx context.Context, run OpenRun, outcome string) error {
+	defer run.lock.Close()
 	ctx = context.WithoutCancel(ctx)
-	run = run.EndedWith(outcome)
-	if err := a.Runs.End(ctx, run); err != nil {
+	ended := run.EndedWith(outcome)
+	if err := a.Runs.End(ctx, ended); err != nil {
 		return err
 	}
-	return a.withJournal(ctx, func(ctx context.Context) error { return a.recordRun(ctx, run) })
+	return a.withJournal(ctx, func(ctx context.Context) error { return a.recordRun(ctx, ended) })
 }
 
 func (a *Archive) recordRun(ctx context.Context, run crawllog.Run) error {

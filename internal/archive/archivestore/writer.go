@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"io"
 	"strings"
 	"time"
 
@@ -47,8 +48,10 @@ type Writer struct {
 	Log      *crawllog.Writer
 	Pulls    *pulls.Writer
 
-	run        crawllog.Run
-	isDraft    bool
+	run     crawllog.Run
+	isDraft bool
+	// runLock is nil in a draft.
+	runLock    io.Closer
 	commits    *commit.Committer
 	connection *index.Connection
 	lookups    *index.Lookups
@@ -80,7 +83,9 @@ func (a *Archive) Begin(ctx context.Context, o RunOptions) (_ *Writer, err error
 	if a.draft != nil {
 		err = begin(ctx, a.draft.run)
 	} else {
-		err = a.startRun(ctx, o, begin)
+		var run OpenRun
+		run, err = a.startRun(ctx, o, begin)
+		w.runLock = run.lock
 	}
 	if err != nil {
 		return nil, errors.Join(err, locks.Retire(w.lock))
@@ -159,6 +164,7 @@ func (w *Writer) CommitDue() time.Time { return w.commits.Due() }
 // Close commits, finishes the current file and logs how the run ended.
 func (w *Writer) Close(ctx context.Context, outcome string) error {
 	if !w.isDraft {
+		defer w.runLock.Close()
 		ended := w.run.EndedWith(outcome)
 		w.commits.Record(crawllog.Line{Harvest: ended.Harvest, Run: &ended})
 	}

@@ -106,6 +106,19 @@ func (o *Orders) After(ctx context.Context, id int64) iter.Seq2[Order, error] {
 	return o.list(ctx, "SELECT * FROM orders WHERE id > $1 ORDER BY id LIMIT $2", id, math.MaxInt)
 }
 
+// InForce returns the orders for sites that have not been undone, the earliest first.
+func (o *Orders) InForce(ctx context.Context) ([]Order, error) {
+	return readLedger(ctx, o.ledger, scanOrder, `SELECT * FROM orders WHERE campaign = '' AND kind != 'undo'
+		AND CAST(id AS text) NOT IN (SELECT value FROM orders WHERE kind = 'undo') ORDER BY id`)
+}
+
+// IsPaused reports whether a campaign's last pause has not been resumed.
+func (o *Orders) IsPaused(ctx context.Context, campaign string) (bool, error) {
+	last, err := readLedger(ctx, o.ledger, index.Column[OrderKind],
+		"SELECT kind FROM orders WHERE campaign = $1 AND kind IN ('pause', 'resume') ORDER BY id DESC LIMIT 1", campaign)
+	return len(last) > 0 && last[0] == OrderPause, err
+}
+
 // Latest yields up to limit orders, the latest first.
 func (o *Orders) Latest(ctx context.Context, limit int) iter.Seq2[Order, error] {
 	return o.list(ctx, "SELECT * FROM orders WHERE id < $1 ORDER BY id DESC LIMIT $2", math.MaxInt64, limit)

@@ -30,6 +30,8 @@ type Campaign struct {
 	Name     string        `json:"name"`
 	Strategy string        `json:"strategy"`
 	State    CampaignState `json:"state"`
+	// DryRun says that it counts URLs and stores none.
+	DryRun bool `json:"dry_run,omitempty"`
 	// Detail says why it stopped.
 	Detail  string    `json:"detail,omitempty"`
 	Updated time.Time `json:"updated"`
@@ -69,10 +71,12 @@ func (r Round) State() string {
 	return cmp.Or(strings.ReplaceAll(r.Outcome, "\n", "; "), "cut off")
 }
 
-// Activity is a harvest under way, over all its runs. Reports have the exact figures.
+// Activity is a harvest under way, over all its runs. crawllog.Counts defines its figures.
 type Activity struct {
 	Harvest  int64 `json:"harvest"`
 	Captured int64 `json:"captured"`
+	Counted  int64 `json:"counted"`
+	Missing  int64 `json:"missing"`
 	Failed   int64 `json:"failed"`
 	LeftOut  int64 `json:"left_out"`
 	Bytes    int64 `json:"bytes"`
@@ -99,6 +103,7 @@ type Activity struct {
 type Step struct {
 	Limit    string `json:"limit"`
 	Captured int64  `json:"captured"`
+	Counted  int64  `json:"counted,omitempty"`
 	Bytes    int64  `json:"bytes"`
 	// Stopped counts the domains that have reached a limit.
 	Stopped int64 `json:"stopped"`

@@ -7,6 +7,7 @@ package crawllog
 
 import (
 	"net/netip"
+	"strings"
 	"time"
 )
 
@@ -84,9 +85,10 @@ const (
 	RuleBrowserSkipped = "no browser"
 )
 
-// The Rule of a URL that the user gave, and of a robots.txt.
+// The Rule of a URL that the user gave, of such a name with or without www, and of a robots.txt.
 const (
 	RuleSeed         = "seed"
+	RuleVariant      = "variant of a seed"
 	RulePrerequisite = "prerequisite"
 )
 
@@ -135,4 +137,28 @@ type Entry struct {
 	Server string `json:"server,omitzero"`
 	// Step is set by the Writer.
 	Step int `json:"step,omitzero"`
+}
+
+// IsPost reports whether the line is about a POST that a page made, and not about the URL's own content.
+func (e Entry) IsPost() bool { return strings.HasPrefix(e.Reason, "POST") }
+
+// Decisive returns the line that says what became of a URL: its last fate, or else its last request.
+func Decisive(lines []Entry) (chosen Entry) {
+	weight := func(e Entry) int {
+		switch {
+		case e.Fate == "":
+			return 0
+		case e.Fate.IsFinal() && !e.IsPost():
+			return 3
+		case e.Fate.IsFinal():
+			return 2
+		}
+		return 1
+	}
+	for _, line := range lines {
+		if weight(line) >= weight(chosen) {
+			chosen = line
+		}
+	}
+	return chosen
 }

@@ -56,6 +56,6 @@ func (r *Reader) HarvestsOf(ctx context.Context, url string) ([]int64, error) {
 // beginning of the log, so it is quick however large that is.
 func (r *Reader) FirstSeeds(ctx context.Context, harvest int64, limit int) ([]string, error) {
 	return index.All(ctx, r.index, index.Column[string], `SELECT url
-		FROM (SELECT url, fate, rule, rowid AS line FROM log WHERE harvest = $1 ORDER BY rowid LIMIT 2000) AS beginning
+		FROM (SELECT url, fate, cause, reason, rule, rowid AS line FROM log WHERE harvest = $1 ORDER BY rowid LIMIT 2000) AS beginning
 		WHERE `+isSeed+` GROUP BY url ORDER BY min(line) LIMIT $2`, harvest, limit)
 }

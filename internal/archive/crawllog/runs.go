@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -22,8 +23,10 @@ type Setting struct {
 const (
 	SettingCampaign = "campaign"
 	// SettingSite is the part of the campaign, if it is not its common seeds.
-	SettingSite   = "site"
-	SettingDryRun = "dry-run"
+	SettingSite = "site"
+	// SiteOfAddedSeeds is the SettingSite of a round that has only the seeds which orders added.
+	SiteOfAddedSeeds = "added seeds"
+	SettingDryRun    = "dry-run"
 	// SettingPatch is the ID of the harvest that it patched, or 0.
 	SettingPatch = "patch"
 	// SettingSteps comes once for each step, with its limit.
@@ -56,7 +59,7 @@ func (r Run) Setting(name string) string {
 // Purpose says in a few words what sets it apart from a plain harvest, if anything does.
 func (r Run) Purpose() string {
 	words := []string{r.Setting(SettingCampaign), r.Setting(SettingSite)}
-	if r.Setting(SettingDryRun) == "true" {
+	if r.IsDry() {
 		words = append(words, "dry run")
 	} else if !r.IsWhole() {
 		words = append(words, "patch of harvest "+r.Setting(SettingPatch))
@@ -66,7 +69,45 @@ func (r Run) Purpose() string {
 
 // IsWhole reports whether it was meant to store all that it found, and so was neither a dry run nor a patch.
 func (r Run) IsWhole() bool {
-	return r.Setting(SettingDryRun) != "true" && strings.Trim(r.Setting(SettingPatch), "0") == ""
+	return !r.IsDry() && r.Patched() == 0
+}
+
+// IsDry reports whether it counted URLs and stored none.
+func (r Run) IsDry() bool { return r.Setting(SettingDryRun) == "true" }
+
+// Patched returns the ID of the harvest that it patched, or 0.
+func (r Run) Patched() int64 {
+	id, _ := strconv.ParseInt(r.Setting(SettingPatch), 10, 64) // 0 if it has none
+	return id
+}
+
+// State is how a run stands.
+type State string
+
+// The states.
+const (
+	StateRunning  State = "running"
+	StatePaused   State = "paused"
+	StateFinished State = "finished"
+	// StateStopped is unfinished, by Ctrl-C, an order, or a limit of time or room.
+	StateStopped State = "stopped"
+	StateFailed  State = "failed"
+	StateKilled  State = "killed"
+	// StateUnknown is that of an earlier release's run which has no end.
+	StateUnknown State = "running, or killed"
+)
+
+// EndState returns that of a run which has ended. Only its Outcome is stored, so it goes by how that begins.
+func (r Run) EndState() State {
+	if r.Outcome == "done" {
+		return StateFinished
+	}
+	for _, beginning := range []string{"interrupted", "stopped", "the disk is nearly full"} {
+		if strings.HasPrefix(r.Outcome, beginning) {
+			return StateStopped
+		}
+	}
+	return StateFailed
 }
 
 // Runs keeps the start and the end of each run. It may be shared between goroutines.

@@ -12,8 +12,7 @@ type HostTotal struct {
 	Host string
 	// Requests counts those that it answered, and Received the bytes of their bodies.
 	Requests, Received int64
-	// Captured and Bytes are as in Total.
-	Captured, Bytes, Failed int64
+	Counts
 	// The verdicts of strict obedience to robots, on URLs that were asked for or left out by it.
 	Allowed, Disallowed, Unchecked int64
 	HasRobotsFile                  bool
@@ -25,12 +24,12 @@ type HostTotal struct {
 func (s *Stats) HostTotals(ctx context.Context, harvest int64) iter.Seq2[HostTotal, error] {
 	const judged = isFinal + " AND rule != '" + RulePrerequisite + "' AND (status != 0 OR " + isCaptured + " OR cause = 'robots' AND fate = 'left-out')"
 	return index.Each(ctx, s.index, func(row index.Row, t *HostTotal) error {
-		return row.Scan(&t.Host, &t.Requests, &t.Received, &t.Captured, &t.Bytes, &t.Failed, &t.Allowed, &t.Disallowed, &t.Unchecked, &t.HasRobotsFile, &t.Reason)
-	}, `SELECT host, count(*) FILTER (WHERE server != ''), sum(CASE WHEN server = '' THEN 0 ELSE size END), count(*) FILTER (WHERE captured),
-			sum(CASE WHEN captured THEN size ELSE 0 END), count(*) FILTER (WHERE fate = 'failed'), count(*) FILTER (WHERE judged AND robots = 'allowed'),
+		return row.Scan(append(t.columns(), &t.Host, &t.Requests, &t.Received, &t.Allowed, &t.Disallowed, &t.Unchecked, &t.HasRobotsFile, &t.Reason)...)
+	}, `SELECT `+countColumns()+`, host, count(*) FILTER (WHERE server != ''), sum(CASE WHEN server = '' THEN 0 ELSE size END),
+			count(*) FILTER (WHERE judged AND robots = 'allowed'),
 			count(*) FILTER (WHERE judged AND robots NOT IN ('', 'allowed')), count(*) FILTER (WHERE judged AND robots = ''),
 			count(*) FILTER (WHERE status = 200 AND url LIKE '%/robots.txt') > 0, max(CASE WHEN fate = 'failed' THEN reason ELSE '' END)
-		FROM (SELECT *, `+isCaptured+` AS captured, `+judged+` AS judged FROM log WHERE harvest = $1 AND host != '') AS lines
+		FROM (SELECT *, `+judged+` AS judged FROM log WHERE harvest = $1 AND host != '') AS lines
 		GROUP BY host ORDER BY host`, harvest)
 }
 
@@ -80,23 +79,4 @@ func (s *Stats) Savings(ctx context.Context, harvest int64) iter.Seq2[Saving, er
 				WHEN original = url THEN 'same-url' WHEN original != '' THEN 'other-url' WHEN server = '' AND digest != '' THEN 'by-value' END AS way
 			FROM log WHERE harvest = $1 AND `+isCaptured+`
 		) AS lines WHERE way IS NOT NULL GROUP BY way ORDER BY way`, harvest)
-}
-
-// A Difference compares what two harvests captured of a host.
-type Difference struct {
-	Host string
-	// Gone URLs are only in the earlier harvest, and New ones only in the later.
-	New, Changed, Unchanged, Gone int64
-}
-
-// Differences yields each host that either harvest captured, in the order of their names.
-func (s *Stats) Differences(ctx context.Context, earlier, later int64) iter.Seq2[Difference, error] {
-	return index.Each(ctx, s.index, func(row index.Row, d *Difference) error {
-		return row.Scan(&d.Host, &d.New, &d.Changed, &d.Unchanged, &d.Gone)
-	}, `SELECT host, count(*) FILTER (WHERE was IS NULL), count(*) FILTER (WHERE differs), count(*) FILTER (WHERE NOT differs), count(*) FILTER (WHERE now IS NULL) FROM (
-			SELECT host, was, now, CASE WHEN was IS NOT NULL AND now IS NOT NULL THEN was != now AND now != '' AND (was != '' OR is_changed) END AS differs FROM (
-				SELECT host, max(digest) FILTER (WHERE harvest = $1) AS was, max(digest) FILTER (WHERE harvest = $2) AS now,
-					count(*) FILTER (WHERE harvest = $2 AND fate = 'changed') > 0 AS is_changed
-				FROM log WHERE harvest IN ($1, $2) AND `+isCaptured+` GROUP BY host, url) AS urls) AS compared
-		GROUP BY host ORDER BY host`, earlier, later)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
 )
@@ -31,12 +32,9 @@ const (
 // Total sums up some entries of the log.
 type Total struct {
 	Key string
-	// URLs counts all the entries, and the next four some of them.
-	URLs, Captured, Missing, Failed, LeftOut int64
+	Counts
 	// AllURLs counts the entries of the whole view.
 	AllURLs int64
-	// Bytes is the size of the payloads that arrived and were kept.
-	Bytes int64
 	// Example is the first URL among them, and Reason that URL's.
 	Example, Reason string
 }
@@ -50,14 +48,13 @@ func (g Grouping) column() string {
 // Totals yields the sums of a view, the one with the most captures first. An
 // empty view has none.
 func (s *Stats) Totals(ctx context.Context, harvest int64, v View, by Grouping) iter.Seq2[Total, error] {
-	query := fmt.Sprintf(`SELECT key, urls, captured, missing, failed, left_out, bytes, url, reason, all_urls FROM (
-			SELECT %s AS key, count(*) AS urls, count(*) FILTER (WHERE %s) AS captured, count(*) FILTER (WHERE fate = 'missing') AS missing,
-				count(*) FILTER (WHERE fate = 'failed') AS failed, count(*) FILTER (WHERE fate IN ('left-out', 'outstanding')) AS left_out,
-				sum(CASE WHEN digest = '' THEN 0 ELSE size END) AS bytes, min(rowid) AS earliest, sum(count(*)) OVER () AS all_urls
-			FROM log WHERE harvest = $1 AND %s GROUP BY 1
-		) AS totals CROSS JOIN log WHERE log.rowid = earliest ORDER BY captured DESC, urls DESC, key`, by.column(), isCaptured, v.condition())
+	query := fmt.Sprintf(`SELECT totals.*, url, reason FROM (
+			SELECT %s AS key, %s, count(*) AS urls, count(*) FILTER (WHERE %s) AS taken, min(rowid) AS earliest, sum(count(*)) OVER () AS all_urls
+			FROM log WHERE harvest = $1 AND %s AND %s GROUP BY 1
+		) AS totals CROSS JOIN log WHERE log.rowid = earliest ORDER BY taken DESC, urls DESC, key`, by.column(), countColumns(), isCaptured, isFinal, v.condition())
 	scan := func(row index.Row, t *Total) error {
-		return row.Scan(&t.Key, &t.URLs, &t.Captured, &t.Missing, &t.Failed, &t.LeftOut, &t.Bytes, &t.Example, &t.Reason, &t.AllURLs)
+		var unused int64
+		return row.Scan(slices.Concat([]any{&t.Key}, t.columns(), []any{&unused, &unused, &unused, &t.AllURLs, &t.Example, &t.Reason})...)
 	}
 	return index.Each(ctx, s.index, scan, query, harvest)
 }
@@ -65,6 +62,6 @@ func (s *Stats) Totals(ctx context.Context, harvest int64, v View, by Grouping) 
 // DistinctPayloads counts the different contents among a harvest's captures.
 func (s *Stats) DistinctPayloads(ctx context.Context, harvest int64) (count int64, err error) {
 	_, err = index.First(ctx, s.index, index.Into(&count),
-		"SELECT count(DISTINCT digest) FROM log WHERE harvest = $1 AND digest != '' AND "+isCaptured, harvest)
+		"SELECT count(DISTINCT digest) FROM log WHERE harvest = $1 AND digest != '' AND fate != 'counted' AND "+isCaptured, harvest)
 	return count, err
 }

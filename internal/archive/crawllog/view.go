@@ -17,11 +17,13 @@ const (
 	ViewDisallowed
 	ViewTooLarge
 	ViewTooSlow
+	ViewLeftOut
 	// ViewOutstanding has what was waiting when a quota or the harvest ran out.
 	ViewOutstanding
+	// ViewSeeds has what the user gave, and ViewVariants the names that Sheaf tried beside them.
 	ViewSeeds
-	// ViewSeedsReached has those for which a server gave a status.
-	ViewSeedsReached
+	ViewVariants
+	ViewSeedsAndVariants
 	ViewTraps
 	// ViewRevisits has the captures whose bytes were stored already.
 	ViewRevisits
@@ -37,32 +39,39 @@ const (
 )
 
 const (
-	isFinal    = "fate NOT IN ('consulted', 'retried')"
-	isSeed     = "fate != 'retried' AND rule = '" + RuleSeed + "'"
-	isCaptured = "fate IN ('new', 'changed', 'unchanged', 'truncated', 'counted')"
+	isFinal = "fate NOT IN ('consulted', 'retried')"
+	// isOwnRequest leaves out what a page's scripts posted, and the notes of the browser.
+	isOwnRequest = "substr(reason, 1, 4) != 'POST' AND NOT (fate = 'consulted' AND cause = 'browser')"
+	isStart      = "fate != 'retried' AND " + isOwnRequest
+	isSeed       = isStart + " AND rule = '" + RuleSeed + "'"
+	isVariant    = isStart + " AND rule = '" + RuleVariant + "'"
+	isCaptured   = "fate IN ('new', 'changed', 'unchanged', 'truncated', 'counted')"
 )
 
 // condition returns the SQL that selects the view's entries.
 func (v View) condition() string {
 	const isPage = "rule != '" + RulePrerequisite + "'"
 	return [...]string{
-		ViewAll:          "true",
-		ViewFates:        isFinal,
-		ViewResponses:    isFinal + " AND status != 0",
-		ViewCaptured:     isCaptured,
-		ViewFailed:       "fate IN ('failed', 'missing', 'truncated')",
-		ViewDisallowed:   isFinal + " AND robots NOT IN ('', '" + RobotsAllowed + "')",
-		ViewTooLarge:     "cause = 'too-large'",
-		ViewTooSlow:      "cause = 'too-slow'",
-		ViewOutstanding:  "(fate = 'outstanding' OR cause = 'quota')",
-		ViewSeeds:        isSeed,
-		ViewSeedsReached: isSeed + " AND status != 0",
-		ViewTraps:        "pattern != ''",
-		ViewRevisits:     isCaptured + " AND original != ''",
-		ViewDuplicates:   isCaptured + " AND original NOT IN ('', url)",
-		ViewPasswords:    isFinal + " AND status = 401 AND " + isPage,
-		ViewSuspects:     "cause IN ('quota', 'trap')",
+		ViewAll:              "true",
+		ViewFates:            isFinal,
+		ViewResponses:        isFinal + " AND status != 0",
+		ViewCaptured:         isCaptured,
+		ViewFailed:           "fate IN ('failed', 'missing', 'truncated')",
+		ViewDisallowed:       isFinal + " AND robots NOT IN ('', '" + RobotsAllowed + "')",
+		ViewTooLarge:         "cause = 'too-large'",
+		ViewTooSlow:          "cause = 'too-slow'",
+		ViewOutstanding:      "(fate = 'outstanding' OR cause = 'quota')",
+		ViewSeeds:            isSeed,
+		ViewVariants:         isVariant,
+		ViewSeedsAndVariants: "(" + isSeed + " OR " + isVariant + ")",
+		ViewLeftOut:          "fate IN ('left-out', 'outstanding')",
+		ViewTraps:            "pattern != ''",
+		ViewRevisits:         isCaptured + " AND original != ''",
+		ViewDuplicates:       isCaptured + " AND original NOT IN ('', url)",
+		ViewPasswords:        isFinal + " AND status = 401 AND " + isPage,
+		ViewSuspects:         "cause IN ('quota', 'trap')",
 		ViewMissed: isPage + " AND (fate IN ('failed', 'truncated') OR cause IN ('too-large', 'too-slow', 'quota') OR " +
+			isVariant + " AND cause = 'guess' OR " +
 			"fate IN ('left-out', 'outstanding', 'missing') AND cause NOT IN ('alias', 'trap') AND rtrim(hops, 'R') LIKE '%E')",
 	}[v]
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -27,7 +28,11 @@ const (
 	CampaignPrefix = "campaign-"
 )
 
+// Run names the lock that is held while the run with an ID lasts.
+func Run(id int64) string { return runPrefix + strconv.FormatInt(id, 10) }
+
 const (
+	runPrefix    = "run-"
 	dirName      = "locks"
 	suffix       = ".lock"
 	pollInterval = 20 * time.Millisecond
@@ -60,8 +65,16 @@ func (f Folder) Lock(ctx context.Context, name string) (io.Closer, error) {
 	if _, err := lock.TryLockContext(ctx, pollInterval); err != nil {
 		return nil, err
 	}
+	if strings.HasPrefix(name, runPrefix) {
+		return retiring{lock}, nil
+	}
 	return lock, nil
 }
+
+// A retiring lock is never taken again, so its file is removed.
+type retiring struct{ lock *flock.Flock }
+
+func (r retiring) Close() error { return Retire(r.lock) }
 
 // IsLocked implements Locker. It holds a free lock for a moment, and creates no file.
 // A lock that cannot be examined counts as free.

@@ -37,8 +37,12 @@ func Give(ctx context.Context, a *archivestore.Archive, given ...control.Order) 
 	for i := range given {
 		o := &given[i]
 		switch o.Kind {
-		case control.OrderPause, control.OrderResume, control.OrderStop, control.OrderSeed:
+		case control.OrderPause, control.OrderStop, control.OrderSeed:
 			err = checkForCampaign(o, campaigns)
+		case control.OrderResume:
+			if err := checkResume(ctx, a, o, campaigns); err != nil {
+				return nil, err
+			}
 		case control.OrderUndo:
 			if err := checkUndo(ctx, a, o); err != nil {
 				return nil, err
@@ -90,6 +94,25 @@ func checkForCampaign(o *control.Order, campaigns []control.Campaign) error {
 		_, err = seeds.Parse(o.Value)
 	}
 	return err
+}
+
+// checkResume lets a pause be lifted even from a campaign that is not running, for its next start.
+func checkResume(ctx context.Context, a *archivestore.Archive, o *control.Order, campaigns []control.Campaign) error {
+	c, err := FindCampaign(campaigns, o.Campaign)
+	if err != nil {
+		return badOrder{err}
+	}
+	o.Campaign = c.Name
+	isPaused, err := a.Orders.IsPaused(ctx, c.Name)
+	if err != nil || isPaused || c.State.IsLive() {
+		return err
+	}
+	return badOrder{errors.New(CannotResume(c))}
+}
+
+// CannotResume explains that no order starts a campaign which has no process.
+func CannotResume(c control.Campaign) string {
+	return fmt.Sprintf("%s is not running (%s), and resume cannot start it; run sheaf campaign run with its file again", c.Name, c.State)
 }
 
 func checkForSite(o *control.Order) (err error) {

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -17,12 +16,27 @@ func Result(r campaign.Result) string {
 	return printable.Line(fmt.Sprintf("%s, harvest %d: %s", strings.TrimSuffix(r.Campaign+" "+r.Site, " "), r.Harvest, Summary(r.Summary)))
 }
 
+// FailuresHint names the command that leads from a count of failures to their URLs.
+func FailuresHint(harvest int64) string {
+	return fmt.Sprintf("sheaf report failed --harvest %d lists the failures with their reasons", harvest)
+}
+
 // Status has a line for a campaign, and some for each of its rounds.
 func Status(c control.Campaign) string {
-	lines := []string{fmt.Sprintf("%s (%s): %s", c.Name, c.Strategy, cmp.Or(c.Detail, string(c.State)))}
+	kind := c.Strategy
+	if c.DryRun {
+		kind += ", dry run"
+	}
+	state := string(c.State)
+	if strings.HasPrefix(c.Detail, state) {
+		state = c.Detail
+	} else if c.Detail != "" {
+		state += ": " + c.Detail
+	}
+	lines := []string{fmt.Sprintf("%s (%s): %s", c.Name, kind, state)}
 	for _, r := range c.Rounds {
 		if r.Site != "" || len(c.Rounds) == 1 || !r.Began.IsZero() {
-			lines = append(lines, roundLines(r)...)
+			lines = append(lines, roundLines(r, c.DryRun)...)
 		}
 	}
 	for i, line := range lines {
@@ -31,7 +45,7 @@ func Status(c control.Campaign) string {
 	return strings.Join(lines, "\n")
 }
 
-func roundLines(r control.Round) []string {
+func roundLines(r control.Round, isDry bool) []string {
 	when := func(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05 MST") }
 	head := "  " + strings.TrimPrefix(r.Site+": ", ": ")
 	if r.Began.IsZero() {
@@ -45,15 +59,25 @@ func roundLines(r control.Round) []string {
 	if r.Harvest == 0 {
 		return []string{head}
 	}
-	figures := fmt.Sprintf("    %d captured (%s), %d queued, %d failed, %d left out", r.Captured, bytesize.Format(r.Bytes), r.Queued, r.Failed, r.LeftOut)
+	taken := func(captured, counted int64) string {
+		if isDry {
+			return fmt.Sprint(counted, " counted")
+		}
+		return fmt.Sprint(captured, " captured")
+	}
+	figures := fmt.Sprintf("    %s (%s), %d queued, %d failed, %d left out, %d not found",
+		taken(r.Captured, r.Counted), bytesize.Format(r.Bytes), r.Queued, r.Failed, r.LeftOut, r.Missing)
 	if r.Running {
 		figures += fmt.Sprintf("; %.1f URLs and %s a second from %s", r.URLRate, bytesize.Format(int64(r.ByteRate)), count(r.Visiting, "host"))
 	}
 	lines := []string{head, figures}
 	for i, step := range r.Steps[:min(r.Step, len(r.Steps))] {
 		if len(r.Steps) > 1 || step.Stopped > 0 {
-			lines = append(lines, fmt.Sprintf("    step %d of %d, %s: %d captured, %s at a limit", i+1, len(r.Steps), step.Limit, step.Captured, count(int(step.Stopped), "domain")))
+			lines = append(lines, fmt.Sprintf("    step %d of %d, %s: %s, %s at a limit", i+1, len(r.Steps), step.Limit, taken(step.Captured, step.Counted), count(int(step.Stopped), "domain")))
 		}
+	}
+	if r.Failed+r.Missing > 0 {
+		lines = append(lines, "    "+FailuresHint(r.Harvest))
 	}
 	return lines
 }

@@ -212,12 +212,15 @@ func logStatistics(s *subject) {
 		w.Log.Add(crawllog.Entry{URL: site + "down", Fate: crawllog.FateFailed, Reason: "refused", Server: "192.0.2.1"})
 	})
 	stats := s.archive.Stats
-	s.want("[{a.test 1 1 1 1}]")(collect(t, stats.Differences(ctx, first, second)))
+	s.want("[{a.test 1 1 1 1}]")(collect(t, stats.Differences(ctx, crawllog.Comparison{Earlier: []int64{first}, Later: []int64{second}})))
 	s.want("[{other-url 1 2} {vouched 1 4}]")(collect(t, stats.Savings(ctx, second)))
 	s.want("[{192.0.2.1 1 1 0 a.test}]")(collect(t, stats.Servers(ctx, second, 1)))
-	s.want("[{a.test 3 4 3 4 1 0 0 3 false refused}]")(collect(t, stats.HostTotals(ctx, second)))
+	s.want("[{a.test 3 4 {1 1 1 0 0 0 0 1 0 0 4} 0 0 3 false refused}]")(collect(t, stats.HostTotals(ctx, second)))
+	s.want("[{a.test 1 1 2 0}]")(collect(t, stats.Differences(ctx, crawllog.Comparison{Earlier: []int64{first}, Later: []int64{second}, OnlyChanges: true})))
+	s.want("{1 1 1 0 0 0 0 1 0 0 4} [{1 1 1 0 0 0 0 1 0 0 4}] <nil>")(stats.Steps(ctx, second))
+	s.want("{0 0 0} <nil>")(stats.Seeds(ctx, second, crawllog.ViewSeeds))
 	s.want("1 <nil>")(stats.DistinctPayloads(ctx, second))
-	s.want("[{a.test 4 3 0 1 0 4 4 " + site + "same }]")(collect(t, stats.Totals(ctx, second, crawllog.ViewAll, crawllog.ByHost)))
+	s.want("[{a.test {1 1 1 0 0 0 0 1 0 0 4} 4 " + site + "same }]")(collect(t, stats.Totals(ctx, second, crawllog.ViewAll, crawllog.ByHost)))
 	for by := crawllog.ByNothing; by <= crawllog.ByStep; by++ {
 		s.want("4")(collect(t, stats.Totals(ctx, second, crawllog.ViewAll, by))[0].AllURLs)
 	}
@@ -225,7 +228,7 @@ func logStatistics(s *subject) {
 	for view := crawllog.ViewAll; view <= crawllog.ViewSuspects; view++ {
 		sizes = append(sizes, len(collect(t, s.archive.Log.Entries(ctx, second, view))))
 	}
-	s.want("[4 4 2 3 1 0 0 0 0 0 0 0 1 1 0 1 0]")(sizes)
+	s.want("[4 4 2 3 1 0 0 0 0 0 0 0 0 0 1 1 0 1 0]")(sizes)
 }
 
 func hostsAndStops(s *subject) {

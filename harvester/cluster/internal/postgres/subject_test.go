@@ -63,12 +63,12 @@ func (s *subject) resume(harvest int64, write func(w *archivestore.Writer)) int6
 	t.Helper()
 	options := archivestore.RunOptions{Collection: "news", Resumes: harvest, Settings: []crawllog.Setting{{Name: "delay", Value: "1s"}}}
 	target := s.archive
-	var run crawllog.Run
+	var run archivestore.OpenRun
 	if s.publish != nil {
 		var err error
 		run, err = s.archive.BeginRun(ctx, options)
 		testkit.Must(t, err)
-		target, err = s.archive.Draft(ctx, t.TempDir(), run)
+		target, err = s.archive.Draft(ctx, t.TempDir(), run.Run)
 		testkit.Must(t, err)
 	}
 	w, err := target.Begin(ctx, options)

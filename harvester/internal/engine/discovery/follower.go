@@ -152,7 +152,7 @@ func (f *Follower) refetch(j *job.Job, link *route.Link) {
 	entry := link.Entry
 	entry.IsRefetch = true
 	entry.Rule = j.Rule
-	if j.Rule == crawllog.RuleSeed {
+	if j.Rule == crawllog.RuleSeed || j.Rule == crawllog.RuleVariant {
 		entry.Rule = scope.RuleSeedRedirect
 	}
 	f.Facts.Record(frontier.SpellingSeen(weburl.Origin(link.URL), entry.URL))

@@ -13,6 +13,7 @@ type Filter interface {
 
 // Log takes the fates of what is not queued.
 type Log interface {
+	Note(crawllog.Entry)
 	Settle(crawllog.Entry)
 	Replace(crawllog.Entry)
 	Reconsider(url string)
@@ -28,20 +29,22 @@ type Links struct {
 }
 
 // Offer reports whether the link was queued.
-func (l *Links) Offer(link *route.Link) (isQueued bool) {
+func (l *Links) Offer(link *route.Link) (isQueued bool) { return l.offer(link).Accepted != nil }
+
+func (l *Links) offer(link *route.Link) admission.LinkVerdict {
 	verdict := l.Filter.Judge(link)
 	if rejection := verdict.Rejection; rejection != nil {
 		l.Log.Replace(*rejection)
-		if link.Entry.LastHop() == 0 && l.SeedLeftOut != nil {
+		if link.Entry.LastHop() == 0 && !link.Entry.IsVariant && l.SeedLeftOut != nil {
 			l.SeedLeftOut("left out: " + rejection.URL + ": " + rejection.Reason)
 		}
 	}
 	if verdict.Accepted == nil {
-		return false
+		return verdict
 	}
 	if verdict.WasLeftOut {
 		l.Log.Reconsider(verdict.Accepted.URL)
 	}
 	l.Queue.Push(link.URL, *verdict.Accepted)
-	return true
+	return verdict
 }

@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/admission"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
@@ -52,8 +53,12 @@ func (s *Seeds) add(u *url.URL, entry job.Entry) {
 	s.Scope.AddSeed(u)
 	entry.Trail = scope.Trail{Seed: true}
 	entry.Kind = s.KindOf(u)
-	isQueued := s.Links.Offer(&route.Link{URL: u, Entry: entry})
-	if !isQueued && entry.HasTwin && s.Scope.Excludes(u).Cause == "" {
+	verdict := s.Links.offer(&route.Link{URL: u, Entry: entry})
+	// One that comes late may have been met already, as a link or as another seed's variant.
+	if verdict == (admission.LinkVerdict{}) && entry.IsUrgent && !entry.IsVariant {
+		s.Links.Log.Note(crawllog.Entry{URL: u.String(), Fate: crawllog.FateConsulted, Rule: crawllog.RuleSeed, Reason: "it is a seed that the harvest had met already"})
+	}
+	if verdict.Accepted == nil && entry.HasTwin && s.Scope.Excludes(u).Cause == "" {
 		s.AddTwin(u, false)
 	}
 }
@@ -78,14 +83,14 @@ func (s *Seeds) AddTwin(first *url.URL, hasAnswered bool) {
 	if hasAnswered {
 		twin.Scheme = first.Scheme
 	}
-	s.add(twin, job.Entry{MayTryHTTP: twin.Scheme == "https", IsUrgent: true})
+	s.add(twin, job.Entry{MayTryHTTP: twin.Scheme == "https", IsVariant: true, IsUrgent: true})
 }
 
 // AddOverHTTP queues a seed again, which could not be reached over HTTPS.
 func (s *Seeds) AddOverHTTP(j *job.Job) {
 	plain := *j.Target
 	plain.Scheme = "http"
-	s.add(&plain, job.Entry{HasTwin: j.HasTwin, IsUrgent: true})
+	s.add(&plain, job.Entry{HasTwin: j.HasTwin, IsVariant: j.IsVariant, IsUrgent: true})
 }
 
 // Reject logs a line of a seed list that is no URL.

@@ -54,6 +54,8 @@ type Entry struct {
 	MayTryHTTP bool `json:"bare,omitempty"`
 	// HasTwin marks a seed that is then to be tried with www, or without.
 	HasTwin bool `json:"twin,omitempty"`
+	// IsVariant marks that other name, which the user did not give.
+	IsVariant bool `json:"variant,omitempty"`
 	// IsGuess marks a sitemap that nothing has named. Its absence is no failure.
 	IsGuess bool `json:"guessed,omitempty"`
 	// IsSpeculative marks text that only looked like a URL, and where that redirects to.
@@ -135,7 +137,11 @@ func (e Entry) NeedsFate() bool {
 
 // LogEntry begins the URL's line in the crawl log.
 func (e Entry) LogEntry() crawllog.Entry {
-	return crawllog.Entry{URL: e.URL, Via: e.Via, Hops: e.Hops, Rule: e.Rule}
+	entry := crawllog.Entry{URL: e.URL, Via: e.Via, Hops: e.Hops, Rule: e.Rule}
+	if e.IsVariant {
+		entry.Rule = crawllog.RuleVariant
+	}
+	return entry
 }
 
 // LastHop returns the kind of link that led here, or 0 for a seed.

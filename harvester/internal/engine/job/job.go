@@ -106,8 +106,9 @@ func Rejected(entry crawllog.Entry, d scope.Decision) crawllog.Entry {
 	entry.Cause = d.Cause
 	entry.Reason = d.Reason
 	entry.Pattern = d.Pattern
-	entry.Rule = d.Rule
-	if entry.Hops == "" {
+	if entry.Hops != "" {
+		entry.Rule = d.Rule
+	} else if entry.Rule != crawllog.RuleVariant {
 		entry.Rule = crawllog.RuleSeed
 	}
 	if d.Cause == crawllog.CauseRobots {

@@ -24,7 +24,7 @@ type Log interface {
 // SendSeeds sends what a patch crawl begins with: the scope and the quotas of the
 // earlier harvest, and then what it missed.
 func SendSeeds(ctx context.Context, log Log, harvest int64, send func(route.Message) error) error {
-	if err := sendEach(log.Entries(ctx, harvest, crawllog.ViewSeeds), formerSeed, send); err != nil {
+	if err := sendEach(log.Entries(ctx, harvest, crawllog.ViewSeedsAndVariants), formerSeed, send); err != nil {
 		return err
 	}
 	if err := sendEach(log.HostNotes(ctx, harvest, crawllog.StandingNational), nationalHost, send); err != nil {
@@ -86,7 +86,7 @@ func missed(line crawllog.Entry) []route.Message {
 	if err != nil || strings.HasSuffix(line.URL, endpoint.ListSuffix) {
 		return nil
 	}
-	entry := job.Entry{URL: u.String(), Via: line.Via, Rule: line.Rule, Trail: scope.Trail{Seed: true}}
+	entry := job.Entry{URL: u.String(), Via: line.Via, Rule: line.Rule, IsVariant: line.Rule == crawllog.RuleVariant, Trail: scope.Trail{Seed: true}}
 	for _, hop := range []byte(strings.TrimPrefix(line.Hops, "+")) {
 		entry.Trail = entry.Follow(links.Link{URL: u, Kind: links.Kind(hop)})
 	}

@@ -63,6 +63,11 @@ func hasReachedServer(entry crawllog.Entry) bool {
 
 // Settle logs the fate of a job that has no capture, and ends it.
 func (o *Outcomes) Settle(j *job.Job) {
+	if j.IsVariant && j.Log.Fate == crawllog.FateFailed {
+		// Nobody asked for it, so it is a wrong guess and no failure.
+		j.Log.Fate = crawllog.FateLeftOut
+		j.Log.Cause = crawllog.CauseGuess
+	}
 	o.Log.Settle(j.Log)
 	o.Finish(j)
 }

@@ -32,7 +32,7 @@ func (f *Failures) Report(j *job.Job) {
 	entry := j.Log
 	isFailure := entry.Fate == crawllog.FateFailed || entry.Fate == crawllog.FateTruncated ||
 		entry.Cause == crawllog.CauseTooLarge || entry.Cause == crawllog.CauseTooSlow
-	isLostSeed := j.Seed && (entry.Fate == crawllog.FateLeftOut || entry.Fate == crawllog.FateMissing)
+	isLostSeed := j.Seed && !j.IsVariant && (entry.Fate == crawllog.FateLeftOut || entry.Fate == crawllog.FateMissing)
 	if !isFailure && !isLostSeed {
 		return
 	}
@@ -41,7 +41,7 @@ func (f *Failures) Report(j *job.Job) {
 	}
 	f.told++
 
-	mayFailHarvest := j.Seed && entry.Status == 0 && len(f.seeds) < maxTold && f.Progress.SeedsReached.Value() == 0
+	mayFailHarvest := j.Seed && !j.IsVariant && entry.Status == 0 && len(f.seeds) < maxTold && f.Progress.SeedsReached.Value() == 0
 	if mayFailHarvest {
 		f.seeds = append(f.seeds, j.URL+": "+entry.Reason)
 	}
@@ -51,7 +51,7 @@ func (f *Failures) Report(j *job.Job) {
 	case mayFailHarvest || f.told <= maxTold:
 		f.Notice(fmt.Sprintf("%s: %s: %s", entry.Fate, j.URL, entry.Reason))
 	case f.told == maxTold+1:
-		f.Notice("further failures are only in the log; see sheaf report")
+		f.Notice("further failures are only in the log; see sheaf report failed")
 	}
 }
 

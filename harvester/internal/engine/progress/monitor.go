@@ -53,23 +53,13 @@ func (m *Monitor) currentStep() *control.Step { return &m.activity.Steps[m.activ
 func (m *Monitor) Settled(fate crawllog.Fate, size int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	switch fate {
-	case crawllog.FateOutstanding:
-		return
-	case crawllog.FateLeftOut:
-		m.activity.LeftOut++
-		return
-	case crawllog.FateFailed:
-		m.activity.Failed++
-	case crawllog.FateMissing, crawllog.FateDeleted:
-	default:
-		m.activity.Captured++
-		m.currentStep().Captured++
+	var counts crawllog.Counts
+	counts.Add(fate, 1, size)
+	m.activity.Add(m.activity.Step, counts)
+	if fate != crawllog.FateOutstanding && fate != crawllog.FateLeftOut {
+		m.urls++
+		m.bytes += size
 	}
-	m.activity.Bytes += size
-	m.currentStep().Bytes += size
-	m.urls++
-	m.bytes += size
 }
 
 // Reconsidered takes back a URL that was left out.
@@ -144,6 +134,8 @@ func firstFew[T any](all []T) []T { return all[:min(len(all), shown)] }
 // Merge returns the figures of a harvest with those of one more part of it.
 func Merge(sum, part control.Activity) control.Activity {
 	sum.Captured += part.Captured
+	sum.Counted += part.Counted
+	sum.Missing += part.Missing
 	sum.Failed += part.Failed
 	sum.LeftOut += part.LeftOut
 	sum.Bytes += part.Bytes
@@ -156,6 +148,7 @@ func Merge(sum, part control.Activity) control.Activity {
 	for i, step := range part.Steps {
 		steps[i].Limit = step.Limit
 		steps[i].Captured += step.Captured
+		steps[i].Counted += step.Counted
 		steps[i].Bytes += step.Bytes
 		steps[i].Stopped += step.Stopped
 	}

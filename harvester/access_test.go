@@ -29,7 +29,7 @@ func (w *web) secure() (address string) {
 // wantNoTrace looks through the records and every other file of the archive.
 func (w *web) wantNoTrace(secrets ...string) {
 	w.t.Helper()
-	all := fmt.Sprint(testkit.Records(w.t, w.archive), testkit.ReadFiles(w.t, w.archive), w.notices)
+	all := fmt.Sprint(testkit.Records(w.t, w.archive), testkit.JournalRecords(w.t, w.archive), testkit.ReadFiles(w.t, w.archive), w.notices)
 	for _, secret := range secrets {
 		if strings.Contains(all, secret) {
 			w.t.Errorf("the secret %q was kept", secret)

@@ -178,7 +178,9 @@ func TestAPrintedPageHasNothingCutOff(t *testing.T) {
 
 	tab := browsertest.OnAPhone(t, server.URL)
 	const a4WithinMargins = 700
-	testkit.Must(t, chromedp.Run(tab, emulation.SetEmulatedMedia().WithMedia("print"), chromedp.EmulateViewport(a4WithinMargins, 1000)))
+	testkit.Must(t, chromedp.Do(tab, chromedp.EmulateViewport(a4WithinMargins, 1000)))
+	_, err = chromedp.Call(tab, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Media: "print"})
+	testkit.Must(t, err)
 	type sight struct {
 		CutOff     []string
 		Failures   int

@@ -109,7 +109,7 @@ func copyOutCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "copy-out DIR --archive PLACE",
 		Short:   "Make a local archive from a cluster's WARC files alone",
-		Long:    "Make a local archive from a cluster's WARC files alone. It needs no database, and\nso the archive has no crawl log. A second run copies only what is new.",
+		Long:    "Make a local archive from a cluster's WARC files alone. It needs no database, and\nbrings the crawl log, orders and closures. A second run copies only what is new.",
 		Example: "  sheaf cluster copy-out ./archive --archive s3://archive/web",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, dirs []string) error {

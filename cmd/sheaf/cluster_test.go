@@ -186,9 +186,10 @@ func (r *stage) equalsOneMachine(t *testing.T) {
 	succeed(t, command(t, "cluster", "copy-out", copied, "--archive", s.place, "--s3-endpoint", r.s3.URL()))
 	succeed(t, command(t, "verify", "--archive", copied))
 	wantSameLines(t, captureLines(t, copied), captureLines(t, r.local))
+	wantSameRecord(t, copied, func(args ...string) string { return s.succeed(t, args...) }, hit.URL)
 
 	written := services.Query[string](t, s.bare, "SELECT schema_to_xml('sheaf', false, false, '')::text")
-	for _, record := range testkit.Records(t, copied) {
+	for _, record := range append(testkit.Records(t, copied), testkit.JournalRecords(t, copied)...) {
 		written = append(written, fmt.Sprint(record))
 	}
 	for _, log := range s.logs {
@@ -196,6 +197,17 @@ func (r *stage) equalsOneMachine(t *testing.T) {
 	}
 	if all := strings.Join(written, "") + s.succeed(t, "report", "all"); strings.Contains(all, databasePassword) || strings.Contains(all, services.SecretKey) {
 		t.Error("a secret is in the database, a WARC file, a log or a report")
+	}
+}
+
+// wantSameRecord compares what a folder and a cluster say of their last harvest, line for line and in order.
+func wantSameRecord(t *testing.T, dir string, inCluster func(...string) string, url string) {
+	t.Helper()
+	for _, args := range [][]string{{"report", "all", "--format", "json"}, {"report", "log", "--format", "csv"}, {"why", url}, {"campaign", "status"}} {
+		got, want := strings.Split(onDisk(t, dir)(args...), "\n"), strings.Split(inCluster(args...), "\n")
+		if wantSameLines(t, slices.Clone(got), slices.Clone(want)); !slices.Equal(got, want) {
+			t.Errorf("%q differs in the copy", args)
+		}
 	}
 }
 
@@ -237,6 +249,9 @@ func (r *stage) takesInALocalArchive(t *testing.T) {
 	c.worker(t)
 	c.start(t, args...).succeeds(t)
 	succeed(t, command(t, append(args, "--archive", local)...))
+	copied := t.TempDir()
+	c.succeed(t, "cluster", "copy-out", copied)
+	wantSameRecord(t, copied, inCluster, searchArchive(t, local, "type:html site:dk").Hits[0].URL)
 	second := outcome(t, inCluster)
 	if wantSameLines(t, second, outcome(t, onDisk(t, local))); !slices.ContainsFunc(second, func(line string) bool { return strings.Contains(line, " unchanged ") }) {
 		t.Error("the second round is not incremental")

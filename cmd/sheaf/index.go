@@ -34,6 +34,9 @@ also do this by themselves.`,
 				openArchive = archive.Rebuild
 			}
 			return at.use(openArchive, func(ctx context.Context, h holding) error {
+				if !listSkipped {
+					h.migrate(ctx)
+				}
 				x, err := h.openText(ctx, rebuild)
 				if err != nil {
 					return err

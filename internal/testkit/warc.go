@@ -55,6 +55,17 @@ func AllRecords(tb testing.TB, archive string) (records []Record) {
 	return records
 }
 
+// JournalRecords reads the archive's own records, in the journal's finished files.
+func JournalRecords(tb testing.TB, archive string) (records []Record) {
+	tb.Helper()
+	files, err := filepath.Glob(filepath.Join(archive, "warcs", "sheaf.journal", "*", "*.warc.gz"))
+	Must(tb, err)
+	for _, name := range files {
+		records = append(records, readWARC(tb, name)...)
+	}
+	return slices.DeleteFunc(records, func(r Record) bool { return r.Type() == "warcinfo" })
+}
+
 func readWARC(tb testing.TB, name string) (records []Record) {
 	tb.Helper()
 	file, err := os.Open(name)

@@ -4,10 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/captures"
@@ -73,7 +75,7 @@ func fill(t *testing.T, a *archivestore.Archive, word string) {
 	testkit.Must(t, second.Close(ctx, "finished"))
 
 	testkit.Must(t, a.Orders.Add(ctx, []control.Order{{Kind: control.OrderBlock, Site: word + ".example", Reason: "asked"}}))
-	testkit.Must(t, a.Campaigns.Save(ctx, control.Campaign{Name: word, State: control.CampaignStopped}))
+	testkit.Must(t, a.Campaigns.Save(ctx, control.Campaign{Name: word, State: control.CampaignStopped, Updated: time.Now().UTC()}))
 	testkit.Must(t, notes.Append(ctx, a.Journal, word, "and more"))
 }
 
@@ -141,6 +143,22 @@ func TestTheWARCsAloneRestoreTheRecord(t *testing.T) {
 	wantRecord(t, "after the restored archive went on", rebuild(t, copyWARCs(t, copied.Dir())), recordOf(t, copied))
 }
 
+func TestWarcioFindsNoPageInTheJournal(t *testing.T) {
+	warcio := testkit.Program(t, "warcio", "npm's warcio")
+	a := open(t, t.TempDir())
+	fill(t, a, "first")
+	lines, err := exec.CommandContext(t.Context(), warcio, slices.Concat([]string{"index"}, journalFiles(t, a.Dir()), []string{"-f", "warc-target-uri"})...).Output()
+	testkit.Must(t, err)
+	cdx, err := exec.CommandContext(t.Context(), warcio, append([]string{"cdx-index"}, journalFiles(t, a.Dir())...)...).Output()
+	testkit.Must(t, err)
+	if got, want := strings.Count(string(lines), `"metadata://journal.sheaf.invalid/`), len(testkit.JournalRecords(t, a.Dir())); got != want || want == 0 {
+		t.Errorf("warcio read %d records, want %d:\n%s", got, want, lines)
+	}
+	if strings.Contains(string(cdx), `"url":"http`) || strings.Contains(string(cdx), "text/html") {
+		t.Errorf("warcio's index has a page:\n%s", cdx)
+	}
+}
+
 func TestAnOlderIndexAndALostLedgerCatchUp(t *testing.T) {
 	backup := t.TempDir()
 	a, err := archivestore.Open(t.Context(), backup)
@@ -151,8 +169,10 @@ func TestAnOlderIndexAndALostLedgerCatchUp(t *testing.T) {
 	fill(t, later, "second")
 
 	testkit.ReadFiles(t, later.Dir()+"/warcs").Write(t, backup+"/warcs")
-	testkit.Must(t, os.Remove(backup+"/campaigns.sqlite"))
+	withoutLedger := testkit.ReadFiles(t, backup).Write(t, t.TempDir())
+	testkit.Must(t, os.Remove(withoutLedger+"/campaigns.sqlite"))
 	wantRecord(t, "the backup", open(t, backup), recordOf(t, later))
+	wantRecord(t, "the backup without its ledger", open(t, withoutLedger), recordOf(t, later))
 }
 
 func TestACommitOfAKilledRunCountsWhollyOrNotAtAll(t *testing.T) {
@@ -224,6 +244,25 @@ func TestARebuildWritesLostRecordsAgain(t *testing.T) {
 		wantRecord(t, fmt.Sprint("without file ", i), rebuild(t, a.Dir()), want)
 		wantRecord(t, fmt.Sprint("from the WARCs, without file ", i), rebuild(t, copyWARCs(t, a.Dir())), want)
 	}
+}
+
+func TestADamagedRecordIsNotLostInSilence(t *testing.T) {
+	a := open(t, t.TempDir())
+	fill(t, a, "first")
+	dir := copyWARCs(t, a.Dir())
+	files := journalFiles(t, dir)
+	last := files[len(files)-1]
+	sound := testkit.ReadFile(t, last)
+	testkit.Must(t, os.WriteFile(last, []byte(sound[:len(sound)-20]), 0o600))
+
+	if _, err := archivestore.Open(t.Context(), dir); err == nil || !strings.Contains(err.Error(), last+" is damaged") {
+		t.Errorf("the first opening: %v, want the file named", err)
+	}
+	if all, err := notes.All(t.Context(), open(t, dir).Journal); len(all) > 0 || err != nil {
+		t.Errorf("the second opening has %v, %v; want it to go on without the note", all, err)
+	}
+	testkit.Must(t, os.WriteFile(last, []byte(sound), 0o600))
+	wantRecord(t, "with the sound copy", rebuild(t, dir), recordOf(t, a))
 }
 
 func TestAReleasedArchiveGainsAJournal(t *testing.T) {

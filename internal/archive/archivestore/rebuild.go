@@ -3,6 +3,7 @@ package archivestore
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -108,6 +109,7 @@ func (a *Archive) indexFiles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var hadNoJournal bool
 	prepare := func() error {
 		if err := l.index.Migrate(ctx, l.checkNoOlderWriter); err != nil {
 			return err
@@ -117,13 +119,26 @@ func (a *Archive) indexFiles(ctx context.Context) error {
 			return err
 		}
 		isRebuilding = isRebuilding || len(indexed) == 0
+		if hadNoJournal, err = a.Journal.IsEmpty(ctx); err != nil {
+			return err
+		}
 		indexer.Replay, err = a.replayer(ctx)
 		return err
 	}
-	if err := indexer.Recover(ctx, prepare); err != nil || !isRebuilding {
+	if err := indexer.Recover(ctx, prepare); err != nil {
 		return err
 	}
-	return index.Apply(ctx, l.index, script(pulls.AfterRebuild))
+	if isRebuilding {
+		if err := index.Apply(ctx, l.index, script(pulls.AfterRebuild)); err != nil {
+			return err
+		}
+	}
+	// No index has what those records said, and a lost closure must not pass in silence.
+	if damage := indexer.JournalDamage; hadNoJournal && len(damage) > 0 {
+		return fmt.Errorf("%s is damaged at offset %d, so a closure, an order or a part of the log may be lost; "+
+			"put a sound copy in its place and run sheaf index --rebuild, or run the same command again to go on without it", damage[0].File, damage[0].Offset)
+	}
+	return nil
 }
 
 // script returns the Change that runs statements which semicolons separate.

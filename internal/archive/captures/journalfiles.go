@@ -187,7 +187,7 @@ type Replayer func(file string, record warc.Record) (index.Change, error)
 
 // indexJournal indexes and replays a file, finished or not, and moves file.size past
 // its last sound record. A commit is one record, so it counts wholly or not at all.
-func (x *Indexer) indexJournal(ctx context.Context, content *io.SectionReader, file *fileRow) error {
+func (x *Indexer) indexJournal(ctx context.Context, content *io.SectionReader, file *fileRow, unfinished bool) error {
 	var rows []recordRow
 	var changes []index.Change
 	var waiting int64
@@ -203,6 +203,9 @@ func (x *Indexer) indexJournal(ctx context.Context, content *io.SectionReader, f
 	for found, err := range warc.Scan(content, file.size, spool.NewPool(x.warcs.Folder.Locate(filestore.TempDir))) {
 		if ctx.Err() != nil || errors.Is(err, spool.ErrWrite) {
 			return cmp.Or(ctx.Err(), err)
+		}
+		if err != nil && !unfinished {
+			x.JournalDamage = append(x.JournalDamage, Damage{File: x.warcs.Locate(file.name), Offset: found.Offset, Reason: err.Error()})
 		}
 		if err != nil || !found.IsMember {
 			continue

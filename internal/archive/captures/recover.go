@@ -32,6 +32,8 @@ const joinWindow = 2000
 type Indexer struct {
 	// Replay must be set by the time that Recover has called prepare.
 	Replay Replayer
+	// JournalDamage has what Recover could not read in finished files of a journal.
+	JournalDamage []Damage
 
 	reader *Reader
 	warcs  filestore.LocalWARCs
@@ -121,7 +123,7 @@ func (x *Indexer) indexFile(ctx context.Context, name string) error {
 	switch {
 	case err != nil:
 	case journal.IsFile(name):
-		err = x.indexJournal(ctx, io.NewSectionReader(file, 0, size), &row)
+		err = x.indexJournal(ctx, io.NewSectionReader(file, 0, size), &row, unfinished)
 	case unfinished:
 		err = x.indexUnfinished(ctx, file, size, &row)
 	default:

@@ -78,16 +78,19 @@ func (l Ledger) recordOrders(ctx context.Context) error {
 }
 
 func (l Ledger) reconcileCampaigns(ctx context.Context) error {
-	_, isRecorded, err := l.Journal.LastSubject(ctx, string(kindCampaigns))
+	recorded, isRecorded, err := l.Journal.LastSubject(ctx, string(kindCampaigns))
 	if err != nil {
 		return err
 	}
 	saved, err := readLedger(ctx, l, scanCampaign, "SELECT status FROM campaigns ORDER BY name")
+	isCurrent := func(c Campaign) bool { return c.Updated.UnixMicro() >= recorded }
 	switch {
-	case err != nil || isRecorded == (len(saved) > 0):
+	case err != nil || !isRecorded && len(saved) == 0:
 		return err
 	case !isRecorded:
-		return kindCampaigns.Append(ctx, l.Journal, saved...)
+		return l.recordCampaigns(ctx, saved...)
+	case slices.ContainsFunc(saved, isCurrent):
+		return nil
 	}
 	entries, err := kindCampaigns.All(ctx, l.Journal)
 	if err != nil {
@@ -95,9 +98,23 @@ func (l Ledger) reconcileCampaigns(ctx context.Context) error {
 	}
 	return l.write(ctx, func(ctx context.Context, t *database.Transaction) {
 		for _, entry := range entries {
-			entry.Value.save(ctx, t)
+			isLater := func(c Campaign) bool { return c.Name == entry.Value.Name && c.Updated.After(entry.Value.Updated) }
+			if !slices.ContainsFunc(saved, isLater) {
+				entry.Value.save(ctx, t)
+			}
 		}
 	})
+}
+
+func (l Ledger) recordCampaigns(ctx context.Context, campaigns ...Campaign) error {
+	record, err := kindCampaigns.Record(campaigns...)
+	if err != nil {
+		return err
+	}
+	for _, c := range campaigns {
+		record.Subject = max(record.Subject, c.Updated.UnixMicro())
+	}
+	return l.Journal.Append(ctx, record)
 }
 
 // record copies a status to the journal when the campaign starts, pauses, resumes or
@@ -109,7 +126,7 @@ func (c *Campaigns) record(ctx context.Context, now Campaign) error {
 	if isRecorded && !now.isNewsAfter(last) || !c.ledger.HasJournal() {
 		return nil
 	}
-	if err := kindCampaigns.Append(ctx, c.ledger.Journal, now); err != nil {
+	if err := c.ledger.recordCampaigns(ctx, now); err != nil {
 		return err
 	}
 	c.recorded[now.Name] = now
@@ -125,5 +142,7 @@ func (c Campaign) isNewsAfter(last Campaign) bool {
 	if slices.EqualFunc(c.Rounds, last.Rounds, isSame) {
 		return false
 	}
-	return c.State != CampaignRunning && len(c.Rounds) == 1 || c.State == CampaignPaused || c.Updated.Sub(last.Updated) >= statusInterval
+	// With many sites the status is large, and some round is always ending.
+	onlyRoundHasEnded := len(c.Rounds) == 1 && c.State == CampaignWaiting
+	return onlyRoundHasEnded || c.Updated.Sub(last.Updated) >= statusInterval
 }

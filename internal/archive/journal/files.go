@@ -78,6 +78,12 @@ func (j *Journal) newName(ctx context.Context) (name string, isDerived bool, err
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(source))), isDerived, err
 }
 
+// IsEmpty reports whether no record has taken effect in the index.
+func (j *Journal) IsEmpty(ctx context.Context) (bool, error) {
+	some, err := query(ctx, j, index.Column[string], "SELECT id FROM journal LIMIT 1")
+	return len(some) == 0, err
+}
+
 // Adopt returns the name of the journal to obey, given all of a local archive's files.
 // An index that knows of none takes the only one there is. It is "" if there is none at all.
 func (j *Journal) Adopt(ctx context.Context, files []string) (string, error) {

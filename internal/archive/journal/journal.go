@@ -75,6 +75,16 @@ func (j *Journal) Write(ctx context.Context, records iter.Seq2[Record, error]) e
 	return j.options.Put(ctx, place.FileName(0, locks.Journal), placed)
 }
 
+// Append takes the Lock, and writes one record.
+func (j *Journal) Append(ctx context.Context, record Record) error {
+	lock, err := j.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	return j.Write(ctx, Only(record))
+}
+
 // Only returns a sequence of one record, for Write.
 func Only(r Record) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) { yield(r, nil) }
@@ -117,12 +127,7 @@ func (k Kind[T]) Append(ctx context.Context, j *Journal, values ...T) error {
 	if err != nil {
 		return err
 	}
-	lock, err := j.Lock(ctx)
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	return j.Write(ctx, Only(record))
+	return j.Append(ctx, record)
 }
 
 // Record returns a new record of some values, and stores nothing. An export can write its WARC.

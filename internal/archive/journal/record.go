@@ -37,7 +37,7 @@ type Record struct {
 	Time time.Time
 	// Place is zero in a record that is only made for an export.
 	Place
-	// Subject is the ID of a log's harvest, or of the last of some orders.
+	// Subject is the ID of a log's harvest or of the last of some orders, or the time of a campaign's status.
 	Subject int64
 	// Payload has a line of JSON for each value.
 	Payload *io.SectionReader

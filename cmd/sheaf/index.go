@@ -34,9 +34,6 @@ also do this by themselves.`,
 				openArchive = archive.Rebuild
 			}
 			return at.use(openArchive, func(ctx context.Context, h holding) error {
-				if !listSkipped {
-					h.migrate(ctx)
-				}
 				x, err := h.openText(ctx, rebuild)
 				if err != nil {
 					return err
@@ -45,6 +42,7 @@ also do this by themselves.`,
 				if listSkipped {
 					return printSkipped(ctx, h.Archive, x, asJSON)
 				}
+				h.migrate(ctx)
 				options.Wait = true
 				progress, err := update(ctx, x, options)
 				return errors.Join(err, printResult(asJSON, progress, console.Indexed(progress)))

@@ -238,6 +238,8 @@ func (v *visit) page(first, rest string) error {
 		return v.collection()
 	case "campaigns":
 		return v.campaigns()
+	case "reviews":
+		return v.reviews(rest)
 	case "reports":
 		return v.report(rest)
 	}

@@ -66,8 +66,8 @@ func render[Page any](v *visit, status int, name string, page Page) error {
 		return err
 	}
 	// 'self' would take in archived scripts too.
-	policy := fmt.Sprintf("default-src 'none'; style-src %[1]s; script-src %[1]s; img-src %[1]s; connect-src %s; form-action 'self'; base-uri 'none'",
-		sources(v.origin, "/assets/"), sources(v.origin, "/campaigns"))
+	policy := fmt.Sprintf("default-src 'none'; style-src %[1]s; script-src %[1]s; img-src %[2]s; connect-src %[3]s; form-action 'self'; base-uri 'none'",
+		sources(v.origin, "/assets/"), sources(v.origin, "/assets/", "/reviews/"), sources(v.origin, "/campaigns"))
 	v.sendPage(status, policy, []byte(text))
 	return nil
 }

@@ -39,7 +39,7 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:      true,
 	}
 	root.AddCommand(serveCommand(), checkCommand(), forgetCommand(), harvestCommand(), reportCommand(), whyCommand(), verifyCommand(), describeCommand(), pluginsCommand(), loadtestCommand(), demoCommand())
-	root.AddCommand(campaignCommand(), importCommand(), exportCommand(), indexCommand(), searchCommand(), browseCommand(), workerCommand(), clusterCommand())
+	root.AddCommand(campaignCommand(), importCommand(), exportCommand(), indexCommand(), searchCommand(), browseCommand(), reviewCommand(), workerCommand(), clusterCommand())
 	root.AddCommand(closeCommand(), reopenCommand(), collectionCommand())
 	root.AddCommand(caddyCommands()...)
 	root.AddCommand(versionCommand(), manpageCommand())

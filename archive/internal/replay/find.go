@@ -83,9 +83,22 @@ func IsGone(e archive.Entry) bool {
 	return e.Kind == archive.KindDeletion || e.Status == http.StatusNotFound || e.Status == http.StatusGone
 }
 
+// An Observer is told what Nearest returns. It must not read or close the capture.
+type Observer func(w Wish, found *Found, err error)
+
+type observerKey struct{}
+
+// WithObserver returns a context whose lookups are observed, as a request's may be.
+func WithObserver(ctx context.Context, o Observer) context.Context {
+	return context.WithValue(ctx, observerKey{}, o)
+}
+
 // Nearest fails with an *Absence if there is nothing to show.
-func (f Finder) Nearest(ctx context.Context, w Wish) (*Found, error) {
-	found, err := f.newSearch(w).run(ctx)
+func (f Finder) Nearest(ctx context.Context, w Wish) (found *Found, err error) {
+	if observe, isObserved := ctx.Value(observerKey{}).(Observer); isObserved {
+		defer func() { observe(w, found, err) }()
+	}
+	found, err = f.newSearch(w).run(ctx)
 	if err != nil {
 		return nil, err
 	}

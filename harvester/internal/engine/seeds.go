@@ -15,7 +15,10 @@ import (
 // sendSeeds sends the messages with which a harvest begins.
 func (h *harvest) sendSeeds(ctx context.Context, send func(route.Message) error) error {
 	if patched := h.plan.Options.Patch; patched != 0 {
-		return patch.SendSeeds(ctx, h.archive.Log, patched, send)
+		if err := patch.SendSeeds(ctx, h.archive.Log, patched, send); err != nil {
+			return err
+		}
+		return patch.SendReviewed(ctx, h.archive, patched, send)
 	}
 	for _, seed := range h.plan.Typed {
 		if err := send(seedMessage(seed, frontier.Usual)); err != nil {

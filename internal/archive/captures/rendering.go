@@ -20,6 +20,7 @@ import (
 const (
 	screenshotPrefix = "urn:view:"
 	textPrefix       = "urn:text:"
+	pageInfoPrefix   = "urn:pageinfo:"
 )
 
 // A Rendering is what a browser made of a captured page.
@@ -31,15 +32,19 @@ type Rendering struct {
 	// Screenshot is a PNG. Either it or Text may be empty.
 	Screenshot []byte
 	Text       string
+	// Sources are the responses that the page was given. Whoever closes one closes what shows it.
+	Sources []Source
 }
 
-// RenderedPage takes the URL of a record. If that is a screenshot or a rendered text,
+// RenderedPage takes the URL of a record. If that is a part of a Rendering,
 // it returns the URL of the page, with any route's fragment.
 func RenderedPage(recordURL string) (page string, isRendering bool) {
-	if page, isScreenshot := strings.CutPrefix(recordURL, screenshotPrefix); isScreenshot {
-		return page, true
+	for _, prefix := range []string{screenshotPrefix, textPrefix, pageInfoPrefix} {
+		if page, isRendering := strings.CutPrefix(recordURL, prefix); isRendering {
+			return page, true
+		}
 	}
-	return strings.CutPrefix(recordURL, textPrefix)
+	return recordURL, false
 }
 
 // AddRendering stores a Rendering. It is no capture, and has no entry in the log.
@@ -67,6 +72,8 @@ func (r Rendering) records() []warc.Record {
 		record.Set(gowarc.WarcPayloadDigest, digest)
 		records = append(records, record)
 	}
+	// It comes first, so that no reader finds the others without it.
+	add(pageInfoPrefix, "application/json", r.pageInfo())
 	add(screenshotPrefix, "image/png", r.Screenshot)
 	add(textPrefix, "text/plain; charset=utf-8", []byte(r.Text))
 	return records
@@ -90,9 +97,11 @@ type StoredRendering struct {
 	Screenshot, Text *Entry
 	// Routes has the screenshots and texts of the page's hash routes. See RenderedPage.
 	Routes []Entry
+	// PageInfo has the records that [Reader.Sources] reads. They name other URLs, which may be closed.
+	PageInfo []Entry
 }
 
-// Entries returns all the records.
+// Entries returns the screenshots and the texts.
 func (s StoredRendering) Entries() []Entry {
 	var entries []Entry
 	for _, e := range []*Entry{s.Screenshot, s.Text} {
@@ -131,6 +140,8 @@ func (r *Reader) Rendering(ctx context.Context, e Entry) (rendering StoredRender
 			rendering.Screenshot = &record
 		case record.URL == textPrefix+e.URL:
 			rendering.Text = &record
+		case record.URL == pageInfoPrefix+e.URL || strings.HasPrefix(record.URL, pageInfoPrefix+e.URL+"#"):
+			rendering.PageInfo = append(rendering.PageInfo, record)
 		case strings.HasPrefix(page, e.URL+"#"):
 			rendering.Routes = append(rendering.Routes, record)
 		}

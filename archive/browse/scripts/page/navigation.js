@@ -132,7 +132,8 @@ addEventListener("submit", ({ target: form }) => {
 }, true);
 
 self.open = (url, target) => {
-  if (url) go(absolute(url), target || "_blank");
+  // Unframed, this leaves the page, which a window that a browser would block must not do.
+  if (url && (isFramed || navigator.userActivation?.isActive !== false)) go(absolute(url), target || "_blank");
   return null;
 };
 

@@ -71,7 +71,7 @@ func (v *visit) openSearch() error {
 		TotalResults: results.Total, StartIndex: request.Start, ItemsPerPage: cmp.Or(request.Count, search.DefaultCount), Query: rssQuery{"request", request.Query},
 	}
 	for _, h := range results.Hits {
-		link := v.origin.String() + "/web/" + replayPath(h)
+		link := v.origin.String() + "/web/" + replayPath(h) + h.Route
 		item := rssItem{
 			Title: cmp.Or(h.Title, h.URL), Link: link, GUID: link, Description: markedHTML(h.Fragments), Date: h.Time.Format(time.RFC1123Z),
 			URL: h.URL, Timestamp: h.Timestamp, Site: h.Site, Type: h.Type, Collection: h.Collection, WARC: h.WARC, Offset: h.Offset,

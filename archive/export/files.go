@@ -245,8 +245,11 @@ func (w *fileWriter) rendering(e archive.Entry, line *manifestLine) error {
 	defer content.Close()
 	page, _ := captures.RenderedPage(e.URL)
 	extension := ".txt"
-	if e.MIME == "image/png" {
+	switch e.MIME {
+	case "image/png":
 		extension = ".png"
+	case "application/json":
+		extension = ".json"
 	}
 	var name string
 	file, err := w.create(renderingsDir, fileName(page)+extension, e, &name)

@@ -48,8 +48,8 @@ func (x *exporter) titleOf(ctx context.Context, e archive.Entry) (title string, 
 	return title, true, nil
 }
 
-// renderingsOf returns a page's screenshots and rendered texts, unless they may show a
-// closed image or frame.
+// renderingsOf returns a page's screenshots and rendered texts, and the lists of what it
+// loaded, unless they may show something that is closed.
 func (x *exporter) renderingsOf(ctx context.Context, e archive.Entry) ([]archive.Entry, error) {
 	if !mayBePage(e) {
 		return nil, nil
@@ -58,9 +58,14 @@ func (x *exporter) renderingsOf(ctx context.Context, e archive.Entry) ([]archive
 	if err != nil {
 		return nil, err
 	}
-	entries := rendering.Entries()
+	entries := slices.Concat(rendering.PageInfo, rendering.Entries())
 	if len(entries) == 0 || len(x.rules.Closures()) == 0 {
 		return entries, nil
+	}
+	sources, err := x.reader().Sources(rendering.PageInfo)
+	isClosed := func(source captures.Source) bool { return x.rules.ClosesURL(source.URL, e.Time) }
+	if err != nil || slices.ContainsFunc(sources, isClosed) {
+		return nil, err
 	}
 	showsClosed, err := x.embedsClosed(ctx, e)
 	if showsClosed || err != nil {

@@ -27,6 +27,9 @@ type details struct {
 	warc, collection, mime, format label
 }
 
+// renderedBit marks the stored target of a row with rendered text. No target has it.
+const renderedBit = 1 << 63
+
 // captureSize includes the details.
 const captureSize = 56
 
@@ -82,6 +85,7 @@ type catalog struct {
 	all        []capture
 	details    []details
 	labels     []string
+	rendered   renderedRows
 }
 
 func (c *catalog) name(l label) string { return c.labels[l][1:] }
@@ -122,6 +126,10 @@ func (x *Index) current(ctx context.Context) (*catalog, error) {
 		}
 		for ; len(added) >= captureSize; added = added[captureSize:] {
 			c, d := captureIn(added)
+			if c.target&renderedBit != 0 {
+				c.target &^= renderedBit
+				next.rendered.all = append(next.rendered.all, uint32(len(next.all)))
+			}
 			next.all, next.details = append(next.all, c), append(next.details, d)
 		}
 	}
@@ -133,6 +141,7 @@ func (x *Index) current(ctx context.Context) (*catalog, error) {
 	if err := next.check(len(x.latest.all)); err != nil {
 		return nil, err
 	}
+	next.rendered.pair(next.details)
 	x.latest = &next
 	return x.latest, nil
 }

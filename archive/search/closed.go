@@ -22,6 +22,8 @@ type closedPart struct {
 	links []int64
 	// allLinks says that the index cannot tell which those are.
 	allLinks bool
+	// passedOver replaces that of the catalog's renderedRows.
+	passedOver []uint32
 }
 
 type closure struct {
@@ -63,6 +65,9 @@ func (s *search) closedPart(ctx context.Context) (*closedPart, error) {
 		return nil, err
 	}
 	if err := part.findLinks(ctx, s.db); err != nil {
+		return nil, err
+	}
+	if err := part.findRenderings(ctx, s.db); err != nil {
 		return nil, err
 	}
 	s.closed = part

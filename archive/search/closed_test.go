@@ -13,7 +13,7 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 
-const toSecondFormat = "DROP TABLE link_origins; ALTER TABLE state DROP COLUMN link_origins_from; PRAGMA user_version = 2;"
+const toSecondFormat = "DROP TABLE rendered_from; DROP TABLE link_origins; ALTER TABLE state DROP COLUMN link_origins_from; PRAGMA user_version = 2;"
 
 func linkedPages(t *testing.T) *archive.Archive {
 	t.Helper()

@@ -46,6 +46,8 @@ func conform(t *testing.T, o opener) {
 		"any query is answered or not":       anyQueryIsAnsweredOrPointedAt,
 		"closed captures are in no count":    closedCapturesAreInNoCount,
 		"a closed page's links find nothing": aClosedPagesLinksFindNothing,
+		"rendered text":                      renderedTextIsFound,
+		"rendered text from closed sources":  renderedTextIsClosedWithItsSources,
 		"hits equal reading every page":      hitsEqualThoseOfReadingEveryPage,
 		"ordinary documents":                 ordinaryDocumentsAreFoundByTextMetadataAndFormat,
 		"awkward documents":                  documentsThatHangOrBloatAreSkippedAndListed,

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/timestamp"
+	"github.com/sheaf-archive/sheaf/archive/search/internal/intake"
 	"github.com/sheaf-archive/sheaf/archive/search/internal/snippet"
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/store/database"
@@ -27,12 +28,12 @@ func (s *search) hits(ctx context.Context, r ranking) ([]Hit, error) {
 			OtherVersions: int(r.versions[c.page]) - 1, MoreFromSite: max(0, int(r.urls[c.site])-1), Explanation: []Reason{},
 		}
 		hits[i].Score = s.scorer().score(c, s.scored, func(reason Reason) { hits[i].Explanation = append(hits[i].Explanation, reason) })
-		group.Go(func() error { return s.describe(ctx, &hits[i], c) })
+		group.Go(func() error { return s.describe(ctx, &hits[i], at) })
 	}
 	return hits, group.Wait()
 }
 
-func (s *search) describe(ctx context.Context, h *Hit, c *capture) error {
+func (s *search) describe(ctx context.Context, h *Hit, at uint32) error {
 	e, err := archivestore.Of(s.archive).Captures.EntryAt(ctx, h.WARC, h.Offset)
 	if err != nil {
 		return err
@@ -40,7 +41,10 @@ func (s *search) describe(ctx context.Context, h *Hit, c *capture) error {
 		return fmt.Errorf("the search index has a record at offset %d of %s, which the archive has not; run sheaf index --rebuild", h.Offset, h.WARC)
 	}
 	h.URL, h.Time, h.Timestamp = e.URL, e.Time, timestamp.Format(e.Time)
-	title, text, err := s.textOf(ctx, *e, c.content)
+	if s.rendered.has(at) {
+		h.Route = intake.RouteWith(ctx, s.archive, *e, s.parsed.Phrases())
+	}
+	title, text, err := s.textOf(ctx, *e, s.all[at].content)
 	h.Title, h.Fragments = title, []Fragment{}
 	for _, part := range snippet.Of(text, s.parsed.Phrases()) {
 		h.Fragments, h.Snippet = append(h.Fragments, Fragment(part)), h.Snippet+part.Text

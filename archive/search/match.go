@@ -115,9 +115,17 @@ func inParts[T any](n int, work func(from, to int) T) []T {
 }
 
 func (s *search) begin() {
-	s.matches = make([]uint32, len(s.all))
-	for i := range s.matches {
-		s.matches[i] = uint32(i)
+	passedOver := s.rendered.passedOver
+	if s.hidden != nil {
+		passedOver = s.hidden.passedOver
+	}
+	s.matches = make([]uint32, 0, len(s.all))
+	for at := range uint32(len(s.all)) {
+		if len(passedOver) > 0 && passedOver[0] == at {
+			passedOver = passedOver[1:]
+			continue
+		}
+		s.matches = append(s.matches, at)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/search/internal/intake"
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
@@ -90,7 +91,7 @@ func (p *planner) planWaiting(ctx context.Context, send func(*task) error) error
 	for s, err := range database.Each(ctx, p.db, scanSource, "SELECT warc, offset FROM waiting") {
 		var e *archive.Entry
 		if err == nil {
-			e, err = archivestore.Of(p.archive).Captures.EntryAt(ctx, s.name, s.offset)
+			e, err = archivestore.Of(p.archive).Captures.EntryOrTextAt(ctx, s.name, s.offset)
 		}
 		if e != nil {
 			t := &task{entry: *e, waited: true}
@@ -107,7 +108,7 @@ func (p *planner) planWaiting(ctx context.Context, send func(*task) error) error
 
 func (p *planner) planFile(ctx context.Context, s source, send func(*task) error) error {
 	for offset := s.offset; ; {
-		entries, err := archivestore.Of(p.archive).Captures.EntriesIn(ctx, s.name, offset)
+		entries, err := archivestore.Of(p.archive).Captures.EntriesAndTextsIn(ctx, s.name, offset)
 		if err != nil {
 			return err
 		} else if len(entries) == 0 || offset >= s.size {
@@ -133,6 +134,9 @@ func (p *planner) planFile(ctx context.Context, s source, send func(*task) error
 
 func (p *planner) decide(ctx context.Context, t *task) error {
 	e := t.entry
+	if captures.IsRenderedText(e) {
+		return p.decideOnText(ctx, t)
+	}
 	if !intake.Wants(e) {
 		return nil
 	}

@@ -81,6 +81,8 @@ type Hit struct {
 	Timestamp string    `json:"timestamp"`
 	Time      time.Time `json:"time"`
 	Title     string    `json:"title"`
+	// Route is the fragment, such as #/tides, under which an application shows what was found.
+	Route string `json:"route,omitempty"`
 	// Snippet is the Fragments put together.
 	Snippet    string     `json:"snippet"`
 	Fragments  []Fragment `json:"fragments"`

@@ -13,6 +13,7 @@ type action int
 const (
 	actionNone action = iota
 	actionIndex
+	actionIndexRendering
 	actionWait
 )
 
@@ -25,15 +26,41 @@ type task struct {
 	waited      bool
 	fingerprint intake.Fingerprint
 	problem     string
+	// rendering is nil unless the entry is a rendered text.
+	rendering *intake.Rendering
 
 	// read is nil unless its content is new. Once it is closed, the rest is set.
 	read chan struct{}
 	err  error
 	intake.Content
+	sources []string
 }
 
-func (t *task) extract(ctx context.Context, extractor *extract.Extractor, targets intake.Targets) {
+func (t *task) extract(ctx context.Context, a *archive.Archive, extractor *extract.Extractor, targets intake.Targets) {
 	defer close(t.read)
+	if t.rendering != nil {
+		t.extractRendering(ctx, a, extractor)
+		return
+	}
 	t.Content, t.err = intake.Read(ctx, extractor, targets, t.entry)
 	t.problem = t.Document.Problem
+}
+
+func (t *task) extractRendering(ctx context.Context, a *archive.Archive, extractor *extract.Extractor) {
+	var read intake.Rendered
+	read, t.err = t.rendering.Read(ctx, a, extractor)
+	t.Content = read.Whole
+	t.sources = read.Sources
+	t.problem = read.Problem
+	if !read.AddsText {
+		t.action = actionNone
+	}
+}
+
+// capture returns the entry that a search would find.
+func (t *task) capture() archive.Entry {
+	if t.rendering != nil {
+		return t.rendering.Capture
+	}
+	return t.entry
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/query"
 	"github.com/sheaf-archive/sheaf/archive/search/internal/intake"
 	"github.com/sheaf-archive/sheaf/internal/store/database"
@@ -92,24 +93,34 @@ func (w *writer) add(ctx context.Context, t *task) {
 		b.offsets[e.WARC], b.progress.Bytes = t.to, b.progress.Bytes+t.to-t.from
 	}
 	if t.problem != "" {
-		b.Exec(ctx, "INSERT INTO skipped VALUES (?, ?, ?, ?, ?)", e.URL, e.Time.UnixMicro(), e.WARC, e.Offset, t.problem)
+		c := t.capture()
+		b.Exec(ctx, "INSERT INTO skipped VALUES (?, ?, ?, ?, ?)", c.URL, c.Time.UnixMicro(), c.WARC, c.Offset, t.problem)
 		b.progress.Skipped++
 	}
 	switch t.action {
 	case actionWait:
 		b.Exec(ctx, "INSERT OR IGNORE INTO waiting VALUES (?, ?)", e.WARC, e.Offset)
 	case actionIndex:
-		page, payload := w.page(ctx, e.Key, e.URL), w.content(ctx, t)
-		c := capture{
-			micros: e.Time.UnixMicro(), target: intake.TargetOf(e.Key), page: page, site: w.label(ctx, labelSite, intake.SiteOf(e.URL)),
-			content: payload.id, titleWords: payload.titleWords, bodyWords: payload.bodyWords,
-		}
-		b.added = appendCapture(b.added, c, details{
-			offset: e.Offset, warc: w.label(ctx, labelWARC, e.WARC), collection: w.label(ctx, labelCollection, e.Collection), mime: payload.mime, format: payload.format,
-		})
-		b.captures++
+		w.addRow(ctx, e, w.content(ctx, t), false)
 		b.progress.Captures++
+	case actionIndexRendering:
+		w.addRendering(ctx, t)
 	}
+}
+
+func (w *writer) addRow(ctx context.Context, e archive.Entry, payload content, isRendered bool) {
+	c := capture{
+		micros: e.Time.UnixMicro(), target: intake.TargetOf(e.Key), page: w.page(ctx, e.Key, e.URL), site: w.label(ctx, labelSite, intake.SiteOf(e.URL)),
+		content: payload.id, titleWords: payload.titleWords, bodyWords: payload.bodyWords,
+	}
+	if isRendered {
+		c.target |= renderedBit
+	}
+	d := details{
+		offset: e.Offset, warc: w.label(ctx, labelWARC, e.WARC), collection: w.label(ctx, labelCollection, e.Collection), mime: payload.mime, format: payload.format,
+	}
+	w.batch.added = appendCapture(w.batch.added, c, d)
+	w.batch.captures++
 }
 
 func (w *writer) label(ctx context.Context, kind labelKind, name string) label {

@@ -30,21 +30,23 @@ type addition struct {
 	bulk      bulk
 	progress  search.Progress
 	waits     bool
+	// renderings has those that were added.
+	renderings map[intake.Fingerprint]bool
 }
 
 // Add makes the captures of a WARC file searchable, and may be repeated. If it
-// waits, the file has revisits whose originals the archive lacks so far.
+// waits, the file has revisits or rendered texts whose captures the archive lacks so far.
 func (x *Index) Add(ctx context.Context, warc string, options search.UpdateOptions) (_ search.Progress, waits bool, _ error) {
 	extractor, err := intake.NewExtractor(x.archive, options.Signatures, options.Timeout)
 	if err != nil {
 		return search.Progress{}, false, err
 	}
 	defer extractor.Close()
-	a := &addition{Index: x, extractor: extractor, bulk: bulk{client: x.client}}
+	a := &addition{Index: x, extractor: extractor, bulk: bulk{client: x.client}, renderings: map[intake.Fingerprint]bool{}}
 	if err = a.addFile(ctx, warc); err == nil {
 		err = a.bulk.flush(ctx)
 	}
-	if err == nil && a.progress.Captures > 0 {
+	if err == nil && a.progress.Captures+len(a.renderings) > 0 {
 		err = x.order(ctx, http.MethodPost, "/"+x.name+"/_refresh", nil)
 	}
 	return a.progress, a.waits, err
@@ -52,7 +54,7 @@ func (x *Index) Add(ctx context.Context, warc string, options search.UpdateOptio
 
 func (a *addition) addFile(ctx context.Context, warc string) error {
 	for offset := int64(0); ; {
-		entries, err := archivestore.Of(a.archive).Captures.EntriesIn(ctx, warc, offset)
+		entries, err := archivestore.Of(a.archive).Captures.EntriesAndTextsIn(ctx, warc, offset)
 		if err != nil || len(entries) == 0 {
 			return err
 		}
@@ -61,6 +63,9 @@ func (a *addition) addFile(ctx context.Context, warc string) error {
 			return err
 		}
 		offset = entries[len(entries)-1].Offset + 1
+		if err := a.addTexts(ctx, entries); err != nil {
+			return err
+		}
 		for some := range slices.Chunk(slices.DeleteFunc(entries, func(e archive.Entry) bool { return !intake.Wants(e) }), 4*readsAtOnce) {
 			if err := a.addEntries(ctx, some); err != nil {
 				return err
@@ -101,23 +106,29 @@ func (a *addition) addEntries(ctx context.Context, entries []archive.Entry) erro
 	return err
 }
 
+func placeOf(e archive.Entry) intake.Fingerprint {
+	place := sha256.Sum256(fmt.Append(nil, e.Offset, " ", e.WARC))
+	return intake.Fingerprint(place[:])
+}
+
+func captureID(e archive.Entry) string { return fmt.Sprintf("%x", placeOf(e)) }
+
 func (a *addition) write(ctx context.Context, r reading) error {
 	e := r.entry
-	place := sha256.Sum256(fmt.Append(nil, e.Offset, " ", e.WARC))
 	if errors.Is(r.unresolved, archive.ErrNoOriginal) {
 		a.waits = true
 		return nil
 	} else if r.unresolved != nil {
-		return a.skip(ctx, intake.Fingerprint(place[:]), e, r.unresolved.Error())
+		return a.skip(ctx, placeOf(e), e, r.unresolved.Error())
 	}
 	a.progress.Captures++
-	if err := a.bulk.add(ctx, fmt.Sprintf("%x", place[:12]), captureOf(e, r.Content)); err != nil || e.Kind == archive.KindRevisit && e.Key == r.original.Key {
+	if err := a.bulk.add(ctx, captureID(e), captureOf(e, r.Content)); err != nil || e.Kind == archive.KindRevisit && e.Key == r.original.Key {
 		return err
 	}
 	a.progress.Extracted++
 	for _, l := range r.Links {
 		// The key and time are those of the link's page, for closures.
-		link := document{Kind: kindLink, Target: uint64(l.ID) >> intake.LinkBits, Links: withOpenings(l.Tokens), Key: sortable(e.Key), Micros: e.Time.UnixMicro()}
+		link := document{Kind: kindLink, Target: uint64(l.ID) >> intake.LinkBits, Links: withOpenings(l.Tokens), Keys: []string{sortable(e.Key)}, Micros: e.Time.UnixMicro()}
 		if err := a.bulk.add(ctx, fmt.Sprintf("link-%x", l.ID), link); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package opensearch
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -27,11 +28,20 @@ type bulk struct {
 
 // add leaves a document that has the same ID as it is.
 func (b *bulk) add(ctx context.Context, id string, d document) error {
+	return b.queue(ctx, fmt.Sprintf(`{"create":{"_id":%q}}`, id), d)
+}
+
+// replace leaves a document only if it has the same version or a higher one.
+func (b *bulk) replace(ctx context.Context, id string, version int64, d document) error {
+	return b.queue(ctx, fmt.Sprintf(`{"index":{"_id":%q,"version":%d,"version_type":"external"}}`, id, version), d)
+}
+
+func (b *bulk) queue(ctx context.Context, action string, d document) error {
 	source, err := json.Marshal(d)
 	if err != nil {
 		return err
 	}
-	b.items = append(b.items, fmt.Appendf(nil, "{\"create\":{\"_id\":%q}}\n%s\n", id, source))
+	b.items = append(b.items, fmt.Appendf(nil, "%s\n%s\n", action, source))
 	if b.size += len(source); b.size < bulkBytes {
 		return nil
 	}
@@ -53,12 +63,13 @@ func (b *bulk) flush(ctx context.Context) error {
 }
 
 type bulkAnswer struct {
-	Items []struct {
-		Create struct {
-			Status int
-			Error  *fault
-		}
-	}
+	// Each item has one of the two.
+	Items []struct{ Create, Index outcome }
+}
+
+type outcome struct {
+	Status int
+	Error  *fault
 }
 
 func (b *bulk) keepRefused(answer bulkAnswer) (failure error) {
@@ -67,9 +78,10 @@ func (b *bulk) keepRefused(answer bulkAnswer) (failure error) {
 	}
 	refused := b.items[:0]
 	for i, item := range answer.Items {
-		if status := item.Create.Status; status != http.StatusCreated && status != http.StatusConflict {
+		result := cmp.Or(item.Create, item.Index)
+		if status := result.Status; status != http.StatusCreated && status != http.StatusOK && status != http.StatusConflict {
 			if refused = append(refused, b.items[i]); failure == nil || outage.Is(failure) {
-				failure = b.explain(status, item.Create.Error)
+				failure = b.explain(status, result.Error)
 			}
 		}
 	}

@@ -20,7 +20,7 @@ const (
 	fieldSite, fieldSiteNames, fieldType, fieldTypeNames  field = "site", "site_names", "type", "type_names"
 )
 
-const kindCapture, kindLink, kindSkipped = "capture", "link", "skipped"
+const kindCapture, kindLink, kindSkipped, kindPlain = "capture", "link", "skipped", "plain"
 
 // A blocklist's rule is compared with this many bytes of a key.
 const longestKey = 2048
@@ -35,7 +35,7 @@ type document struct {
 	URL   string `json:"url,omitempty"`
 	Links string `json:"links,omitempty"`
 
-	Key        string   `json:"key,omitempty"`
+	Keys       []string `json:"key,omitempty"`
 	Page       int64    `json:"page,omitempty"`
 	Target     uint64   `json:"target,omitempty"`
 	Micros     int64    `json:"micros"`
@@ -50,18 +50,19 @@ type document struct {
 	Format     string   `json:"format,omitempty"`
 
 	// The rest is only stored. If IsCheap, Text is read again from the WARC file.
-	Address string `json:"address,omitempty"`
-	Heading string `json:"heading,omitempty"`
-	Text    string `json:"text,omitempty"`
-	IsCheap bool   `json:"is_cheap,omitempty"`
-	Problem string `json:"problem,omitempty"`
+	Address    string `json:"address,omitempty"`
+	Heading    string `json:"heading,omitempty"`
+	Text       string `json:"text,omitempty"`
+	IsCheap    bool   `json:"is_cheap,omitempty"`
+	IsRendered bool   `json:"is_rendered,omitempty"`
+	Problem    string `json:"problem,omitempty"`
 }
 
 func captureOf(e archive.Entry, c intake.Content) document {
 	site, d := intake.SiteOf(e.URL), c.Document
 	return document{
 		Kind: kindCapture, Title: withOpenings(c.Title.Joined), Body: withOpenings(c.Body.Joined), URL: withOpenings(intake.TokensOf(query.URLText(e.URL)).Joined),
-		Key: sortable(e.Key), Page: pageOf(e.Key), Target: intake.TargetOf(e.Key), Micros: e.Time.UnixMicro(), Month: e.Time.Format("200601"), WARC: e.WARC, Offset: e.Offset,
+		Keys: []string{sortable(e.Key)}, Page: pageOf(e.Key), Target: intake.TargetOf(e.Key), Micros: e.Time.UnixMicro(), Month: e.Time.Format("200601"), WARC: e.WARC, Offset: e.Offset,
 		Site: site, SiteNames: query.SiteNames(site), Type: d.MIME, TypeNames: query.TypeNames(d.MIME), Collection: e.Collection, Format: d.PUID,
 		Address: e.URL, Heading: d.Title, Text: d.Text, IsCheap: d.IsCheap,
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive/internal/timestamp"
 	"github.com/sheaf-archive/sheaf/archive/search"
 	"github.com/sheaf-archive/sheaf/archive/search/internal/bm25"
+	"github.com/sheaf-archive/sheaf/archive/search/internal/intake"
 	"github.com/sheaf-archive/sheaf/archive/search/internal/snippet"
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 )
@@ -57,6 +58,9 @@ func (s *inquiry) describe(ctx context.Context, hit *search.Hit, h found) error 
 		return err
 	} else if e == nil {
 		return fmt.Errorf("%s has a record at offset %d of %s, which the archive has not; run sheaf index --rebuild", s.service, d.Offset, d.WARC)
+	}
+	if d.IsRendered {
+		hit.Route = intake.RouteWith(ctx, s.archive, *e, s.parsed.Phrases())
 	}
 	if d.IsCheap {
 		again, _ := s.snippets.Of(ctx, *e) // a hit that cannot be read is still a hit, and replaying it says why

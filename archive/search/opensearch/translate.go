@@ -44,6 +44,10 @@ func (s *inquiry) translate(ctx context.Context) error {
 		return err
 	}
 	s.captures = all.Hits.Total.Value
+	if len(s.Closed.Closures()) > 0 {
+		// openOf takes one of a rendered capture's two documents.
+		s.matches.Filter[0] = isOneOf(fieldKind, []string{kindCapture, kindPlain})
+	}
 	for _, terms := range s.parsed.Clauses {
 		options := make([]clause, len(terms))
 		for i, t := range terms {
@@ -90,6 +94,7 @@ func phraseIn(f field, t query.Term, boost float64) clause {
 // textOf asks first how rare a term is and where the links that have it lead, since the server cannot join.
 func (s *inquiry) textOf(ctx context.Context, t query.Term) (clause, error) {
 	inText, inLinks := anyOf(phraseIn(fieldTitle, t, 0), phraseIn(fieldBody, t, 0)), phraseIn(fieldLinks, t, 0)
+	inText = clause{Bool: &boolean{Filter: []clause{inText, is(fieldKind, kindCapture)}}}
 	if closures := s.Closed.Closures(); len(closures) > 0 {
 		inLinks = clause{Bool: &boolean{Filter: []clause{inLinks, openOf(closures, time.Now())}}}
 	}
@@ -125,10 +130,18 @@ func (s *inquiry) textOf(ctx context.Context, t query.Term) (clause, error) {
 	return anyOf(fields...), nil
 }
 
-const isOpenScript = `if (doc['key'].size() == 0) return false;
-int at = Collections.binarySearch(params.bounds, doc['key'].value);
-if (at < 0) at = -at - 2;
-return at < 0 || doc['micros'].value <= params.open_until[at];`
+const isOpenScript = `boolean isOpen(Map params, String key, long micros) {
+	int at = Collections.binarySearch(params.bounds, key);
+	if (at < 0) at = -at - 2;
+	return at < 0 || micros <= params.open_until[at];
+}
+def keys = doc['key'];
+long micros = doc['micros'].value;
+if (keys.size() == 0 || !isOpen(params, keys.get(0), micros)) return false;
+int last = keys.size() - 1;
+boolean areSourcesOpen = true;
+for (int i = 1; i < last && areSourcesOpen; i++) areSourcesOpen = isOpen(params, keys.get(i).substring(1), micros);
+return areSourcesOpen != (keys.get(last) == '` + markPlain + `');`
 
 // openOf cuts the keys into stretches, each with the time of its last open
 // capture. A clause for each rule would pass the server's limit at a thousand.

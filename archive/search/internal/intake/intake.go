@@ -81,20 +81,36 @@ func NewExtractor(a *archive.Archive, signatures []string, timeout time.Duration
 
 // Read fails only where the machine is at fault. A fault of the capture is its Document's Problem.
 func Read(ctx context.Context, extractor *extract.Extractor, targets Targets, e archive.Entry) (Content, error) {
-	if err := ctx.Err(); err != nil {
+	d, err := readDocument(ctx, extractor, e)
+	if err != nil {
 		return Content{}, err
+	}
+	c := contentOf(d)
+	c.Links = targets.linksOf(e, d)
+	return c, nil
+}
+
+func readDocument(ctx context.Context, extractor *extract.Extractor, e archive.Entry) (extract.Document, error) {
+	if err := ctx.Err(); err != nil {
+		return extract.Document{}, err
 	}
 	d, err := extractor.Of(ctx, e)
 	if ctx.Err() != nil || errors.Is(err, extract.ErrMachine) {
-		return Content{}, errors.Join(ctx.Err(), err)
-	} else if err != nil {
+		return extract.Document{}, errors.Join(ctx.Err(), err)
+	}
+	if err != nil {
 		d = extract.Document{MIME: e.MIME, Problem: err.Error()}
 	}
-	c := Content{d, TokensOf(d.Title), TokensOf(d.Text), targets.linksOf(e, d)}
-	if c.Document.Anchors = nil; d.IsCheap {
+	return d, nil
+}
+
+func contentOf(d extract.Document) Content {
+	c := Content{Document: d, Title: TokensOf(d.Title), Body: TokensOf(d.Text)}
+	c.Document.Anchors = nil
+	if d.IsCheap {
 		c.Document.Text = ""
 	}
-	return c, nil
+	return c
 }
 
 // SiteOf returns a URL's host, with any port that is not the usual one.

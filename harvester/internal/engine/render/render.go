@@ -22,6 +22,7 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 	"github.com/sheaf-archive/sheaf/internal/chromium"
+	"github.com/sheaf-archive/sheaf/internal/content/format"
 )
 
 // A page is opened again if the browser was killed, or if its scripts gave up on a
@@ -164,7 +165,11 @@ func (r *Renderer) store(ctx context.Context, v *visit, formerRule string) error
 			}
 		}
 	}
-	return archive.AddRendering(ctx, captures.Rendering{URL: v.job.URL, Time: time.Now(), Screenshot: v.result.Screenshot, Text: v.result.Text})
+	rendering := captures.Rendering{URL: v.job.URL, Time: time.Now(), Screenshot: v.result.Screenshot, Text: v.result.Text}
+	for _, loaded := range v.result.Loaded {
+		rendering.Sources = append(rendering.Sources, captures.Source{URL: loaded.URL, Status: loaded.Status, MIME: format.Essence(loaded.ContentType)})
+	}
+	return archive.AddRendering(ctx, rendering)
 }
 
 // conclude follows the page's links, and ends its job.

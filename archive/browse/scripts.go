@@ -8,6 +8,8 @@ import (
 	"html"
 	"strings"
 	"sync"
+
+	"github.com/sheaf-archive/sheaf/archive/internal/replayhost"
 )
 
 // An asset is a script or a style sheet of the archive's.
@@ -59,7 +61,7 @@ var pageScript = sync.OnceValue(func() asset {
 })
 
 // pageScriptPath is the same on every host.
-const pageScriptPath = "/_sheaf/page.js"
+const pageScriptPath = replayhost.PageScriptPath
 
 // pageSettings are what the installer needs to know.
 type pageSettings struct {

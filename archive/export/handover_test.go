@@ -154,6 +154,24 @@ func TestRenderingsGoWithTheirPagesAndComeBack(t *testing.T) {
 	}
 }
 
+func TestARenderingStaysBehindIfAnythingThatItLoadedIsClosed(t *testing.T) {
+	a := archivetest.New(t, page{URL: "http://a.test/one", Body: "a"}, page{URL: "http://a.test/two", Body: "b"})
+	w, err := archivestore.Of(a).Begin(t.Context(), archivestore.RunOptions{})
+	testkit.Must(t, err)
+	for address, text := range map[string]string{"http://a.test/one": "gossip", "http://a.test/two": "weather"} {
+		sources := []captures.Source{{URL: "http://data.test/" + text}}
+		testkit.Must(t, w.Captures.AddRendering(t.Context(), captures.Rendering{URL: address, Time: time.Now(), Text: text, Sources: sources}))
+	}
+	testkit.Must(t, w.Close(t.Context(), "done"))
+	target, err := access.ParseTarget("data.test/gossip")
+	testkit.Must(t, err)
+	testkit.Must(t, access.Close(t.Context(), a, access.Decision{Target: target, Reason: "libel"}))
+	records, _ := exportAndImport(t, a, archive.Selection{})
+	if strings.Contains(records, "gossip") || strings.Contains(records, "urn:text:http://a.test/one") || !strings.Contains(records, "data.test/weather") {
+		t.Errorf("want only the second page's rendering, with what it loaded:\n%s", records)
+	}
+}
+
 func TestABagIsValidAndItsIndexPointsAtItsRecords(t *testing.T) {
 	a, discard := archivetest.Sample()
 	defer discard()

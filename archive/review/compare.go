@@ -5,6 +5,7 @@ import (
 	"image"
 	"image/png"
 	"math"
+	"regexp"
 	"strings"
 
 	"github.com/sheaf-archive/sheaf/archive/internal/words"
@@ -42,10 +43,13 @@ func (r *reviewer) compare(s subject, replayed chromium.Result, findings *review
 	return nil
 }
 
+// These say how long a page has been open, as a media player does.
+var clocksAndProgress = regexp.MustCompile(`\b\d\d?(:\d\d){1,2}\b|\b\d+\.\d\d%`)
+
 // textDifference is the share of the words of both texts that the other lacks, in whatever order.
 func textDifference(a, b string) float64 {
-	joinedA, countA := words.Join(a)
-	joinedB, countB := words.Join(b)
+	joinedA, countA := words.Join(clocksAndProgress.ReplaceAllString(a, " 0 "))
+	joinedB, countB := words.Join(clocksAndProgress.ReplaceAllString(b, " 0 "))
 	if countA+countB == 0 {
 		return 0
 	}

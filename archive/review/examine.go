@@ -18,8 +18,8 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
 
-// replayDomain is that of a browse.Handler with default options.
-const replayDomain = ".localhost"
+// replayDomain is below localhost, which makes a page a secure context, as it is for a reader.
+const replayDomain = "review.localhost"
 
 // A lookup is one request of a page, and what the archive had for it.
 type lookup struct {
@@ -114,12 +114,15 @@ func withoutFragment(u *url.URL) string {
 func (r *reviewer) examine(ctx context.Context, s subject) (findings reviews.Findings, evidence reviews.Evidence, err error) {
 	address, err := replayAddress(s)
 	if err != nil {
-		findings.Problem = "replay cannot show this URL"
+		findings.Problem = problemNotShown
 		return findings, evidence, nil //nolint:nilerr // it is this page's fault alone
 	}
 	visited, result, err := r.open(ctx, address)
 	if err != nil {
 		return findings, evidence, err
+	}
+	if len(visited.lookups) == 0 {
+		findings.Problem = problemNotShown
 	}
 	if result.IsCutShort {
 		findings.Problem = result.Problem
@@ -132,7 +135,7 @@ func (r *reviewer) examine(ctx context.Context, s subject) (findings reviews.Fin
 	evidence.Screenshot = result.Screenshot
 	evidence.Shown, err = r.shownIn(s, visited)
 	if err != nil {
-		findings.Problem = unreadableRendering
+		findings.Problem = problemRendering
 		return findings, reviews.Evidence{}, ctx.Err()
 	}
 	if s.view.Screenshot != nil {
@@ -144,12 +147,15 @@ func (r *reviewer) examine(ctx context.Context, s subject) (findings reviews.Fin
 	}
 	// A page must differ if a part of it is closed.
 	if !evidence.ShowsClosed(rules) && r.compare(s, result, &findings) != nil {
-		findings.Problem = unreadableRendering
+		findings.Problem = problemRendering
 	}
 	return findings, evidence, nil
 }
 
-const unreadableRendering = "the capture's screenshot or text cannot be read; sheaf verify finds any damage"
+const (
+	problemNotShown  = "replay cannot show this URL"
+	problemRendering = "the capture's screenshot or text cannot be read; sheaf verify finds any damage"
+)
 
 // replayAddress returns the URL of the frame in which a reader would see the subject.
 func replayAddress(s subject) (string, error) {
@@ -159,7 +165,7 @@ func replayAddress(s subject) (string, error) {
 	}
 	view := replayhost.View{Asked: timestamp.Precise(s.capture.Time), Captured: s.capture.Time}
 	route := strings.TrimPrefix(s.view.URL, s.capture.URL)
-	return "http://" + replayhost.Label(view, u) + replayDomain + strings.TrimPrefix(u.String(), weburl.Origin(u)) + route, nil
+	return "http://" + replayhost.Label(view, u) + "." + replayDomain + strings.TrimPrefix(u.String(), weburl.Origin(u)) + route, nil
 }
 
 func (r *reviewer) open(ctx context.Context, address string) (visited *session, result chromium.Result, err error) {
@@ -167,7 +173,7 @@ func (r *reviewer) open(ctx context.Context, address string) (visited *session, 
 	const attempts = 2
 	for range attempts {
 		visited = &session{replay: r.replay}
-		result, err = r.pool.Open(ctx, chromium.Visit{URL: address, Handler: visited, MayFollow: visited.mayFollow})
+		result, err = r.pool.Open(ctx, chromium.Visit{URL: address, Handler: visited, MayFollow: visited.mayFollow, AddedScript: replayhost.PageScriptPath})
 		if err != nil {
 			return nil, result, err
 		}
@@ -176,7 +182,7 @@ func (r *reviewer) open(ctx context.Context, address string) (visited *session, 
 		}
 	}
 	// A page that only sends the reader on needs its destination.
-	if onward, err := http.NewRequestWithContext(ctx, http.MethodHead, result.MovedTo, nil); result.MovedTo != "" && err == nil {
+	if onward, err := http.NewRequestWithContext(ctx, http.MethodHead, result.MovedTo, http.NoBody); result.MovedTo != "" && err == nil {
 		visited.ServeHTTP(httptest.NewRecorder(), onward)
 	}
 	return visited, result, visited.failure

@@ -148,7 +148,7 @@ func (r *reviewer) nameUnnamed(ctx context.Context, s subject, visited *session)
 		return false, err
 	}
 	for _, request := range visited.unnamed {
-		name, _ := replayhost.Parse(strings.TrimSuffix(request.Host, replayDomain)) // replay has read it
+		name, _ := replayhost.Parse(strings.TrimSuffix(request.Host, "."+replayDomain)) // replay has read it
 		at := slices.IndexFunc(named, func(embed *url.URL) bool { return name.Match(embed) != nil })
 		if at < 0 {
 			hasUnknown = true

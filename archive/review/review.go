@@ -123,7 +123,7 @@ func Run(ctx context.Context, a *archive.Archive, options Options) (_ []Result, 
 		return nil, err
 	}
 	defer r.store.Close()
-	r.replay, err = browse.New(a, browse.Options{Blocklist: options.Blocklist, LoopbackOnly: true})
+	r.replay, err = browse.New(a, browse.Options{Blocklist: options.Blocklist, ReplayDomain: replayDomain, LoopbackOnly: true})
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ func attachment(w http.ResponseWriter, _ *http.Request) {
 
 func TestABadPageCostsOnlyItself(t *testing.T) {
 	t.Parallel()
-	const short = 4 * time.Second
+	const short = 5 * time.Second
 	const grow = `<p style="height: 900px"><script>onscroll = () => document.body.insertAdjacentHTML("beforeend", "<p style='height: 900px'>")</script>`
 	tests := []struct {
 		name, path, page string

@@ -55,6 +55,9 @@ type Visit struct {
 	// MayFollow reports whether the top frame may go to another document, by a
 	// redirect or by itself. If not, or if it is nil, the URL becomes MovedTo.
 	MayFollow func(*url.URL) bool
+	// AddedScript is the path of a script that Handler adds to pages, if it does.
+	// What that script listens to says nothing about the page.
+	AddedScript string
 }
 
 // A Result is what a page showed. A page with a Problem may have all of it, or any part.

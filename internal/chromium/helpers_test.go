@@ -1,6 +1,7 @@
 package chromium
 
 import (
+	"flag"
 	"fmt"
 	"io"
 	"mime"
@@ -15,10 +16,16 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 
+// These tests mostly wait, so more run at once than there may be cores.
+const parallelTests = 5
+
 // shared serves the tests that leave the browser alive.
-var shared = NewPool(Options{Pages: 4, UserAgent: "Sheaf test"})
+var shared = NewPool(Options{Pages: parallelTests, UserAgent: "Sheaf test"})
 
 func TestMain(m *testing.M) {
+	if err := flag.Set("test.parallel", fmt.Sprint(parallelTests)); err != nil {
+		panic(err)
+	}
 	status := m.Run()
 	if err := shared.Close(); err != nil {
 		fmt.Println(err)

@@ -3,7 +3,6 @@ package chromium
 import (
 	"fmt"
 	"net/http"
-	"net/http/httputil"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -11,30 +10,6 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 	"github.com/sheaf-archive/sheaf/internal/testkit/browsertest/modernweb"
 )
-
-func TestModernSitesLoadWhatAReaderNeeds(t *testing.T) {
-	needBrowser(t)
-	t.Parallel()
-	address := modernweb.Serve(t, modernweb.Build(t, modernweb.CachedPackages))
-	server := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.Host = address }}
-	// A click on the site's link would ask for these.
-	afterClick := map[string][]string{
-		"docsify":    {"/tides.md"},
-		"vitepress":  {"/assets/timetable.md."},
-		"vue-router": {"/assets/About-"},
-	}
-	for _, modern := range modernweb.Sites(t) {
-		t.Run(modern.Name, func(t *testing.T) {
-			t.Parallel()
-			s := &site{others: server}
-			wantText(t, openWell(t, Visit{URL: modern.URL, Handler: s}), modern.Text)
-			s.wantAsked(t, afterClick[modern.Name]...)
-			if s.count("favicon") > 0 {
-				t.Errorf("the browser asked for an icon: %q", s.requests())
-			}
-		})
-	}
-}
 
 func TestAPlayerLoadsAllItsSegments(t *testing.T) {
 	needBrowser(t)

@@ -94,6 +94,14 @@ func TestLateRequestsAreCaught(t *testing.T) {
 	}
 }
 
+func TestRoutesAreTriedOnlyWhereThePageHasARouter(t *testing.T) {
+	t.Parallel()
+	s := sitePage(`<script src="/added.js"></script><a href="/next" onmouseover="fetch('/hovered')">next</a>`)
+	s.files["/added.js"] = `addEventListener("popstate", () => fetch("/routed"))`
+	openWell(t, Visit{Handler: s, AddedScript: "/added.js"})
+	wantSet(t, "requests", s.requests(), "GET http://site.test/", "GET http://site.test/added.js")
+}
+
 func TestNothingIsClickedOrSubmitted(t *testing.T) {
 	t.Parallel()
 	const forms = `<form id=a action="/sent" method=post></form><form id=b action="/sent" target=sink><button id=c></button></form><iframe name=sink></iframe>

@@ -3,6 +3,7 @@ package chromium
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
@@ -30,7 +31,7 @@ type tab struct {
 }
 
 // openTab returns a blank tab. A browser that cannot make one is killed.
-func openTab(b *browser, proxyAddress string) (*tab, error) {
+func openTab(b *browser, proxyAddress, addedScript string) (*tab, error) {
 	watchdog := time.AfterFunc(browserPatience, b.kill)
 	defer watchdog.Stop()
 	created, err := chromedp.CallBrowser(b.ctx, target.CreateBrowserContext, target.CreateBrowserContextParams{
@@ -44,7 +45,7 @@ func openTab(b *browser, proxyAddress string) (*tab, error) {
 	t := &tab{browser: b, contextID: created.BrowserContextID}
 	t.ctx, t.detach = chromedp.NewContext(b.ctx,
 		chromedp.WithExistingBrowserContext(t.contextID), chromedp.WithDetachOnCancel(), chromedp.WithRuntimeDisabled())
-	if err := t.prepare(); err != nil {
+	if err := t.prepare(addedScript); err != nil {
 		b.kill()
 		t.detach()
 		return nil, err
@@ -52,12 +53,13 @@ func openTab(b *browser, proxyAddress string) (*tab, error) {
 	return t, nil
 }
 
-func (t *tab) prepare() error {
+func (t *tab) prepare(addedScript string) error {
 	if err := chromedp.Do(t.ctx); err != nil {
 		return err
 	}
 	t.session = chromedp.FromContext(t.ctx).Target
 	t.top = &frame{session: t.session, id: cdp.FrameID(t.session.TargetID)}
+	watch := fmt.Sprintf("(%s)(%q)", watchScript, addedScript)
 	return errors.Join(
 		quieten(t.ctx, t.session),
 		send(t.ctx, chromedp.FromContext(t.ctx).Browser, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{
@@ -67,7 +69,7 @@ func (t *tab) prepare() error {
 			Width: ViewportWidth, Height: ViewportHeight, ScreenWidth: ViewportWidth, ScreenHeight: ViewportHeight, DeviceScaleFactor: 1,
 		}),
 		send(t.ctx, t.session, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}),
-		send(t.ctx, t.session, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: watchScript}),
+		send(t.ctx, t.session, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: watch}),
 		// The first document's request logs in to the proxy, for the whole context.
 		send(t.ctx, t.session, fetch.Enable, fetch.EnableParams{
 			HandleAuthRequests: new(true),

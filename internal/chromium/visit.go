@@ -50,7 +50,7 @@ func visit(ctx context.Context, b *browser, v Visit) (Result, error) {
 		return Result{}, err
 	}
 	defer proxy.close()
-	s.tab, err = openTab(b, proxy.address)
+	s.tab, err = openTab(b, proxy.address, v.AddedScript)
 	if err != nil {
 		return Result{}, err
 	}

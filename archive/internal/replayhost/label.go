@@ -28,6 +28,9 @@ import (
 
 const maxLabel = 63
 
+// PageScriptPath is that of the script which replay adds to each page.
+const PageScriptPath = "/_sheaf/page.js"
+
 // ErrNoSite means that a label is not one that Label makes.
 var ErrNoSite = errors.New("the host name encodes no archived site")
 

@@ -67,6 +67,7 @@ func plugInPatch(w *wiring) {
 	}
 	c := w.crawl
 	c.patch = &patch.Patch{Harvest: w.options.Patch, History: c.archive.Log, Scope: w.scope, Quotas: w.quotas, Seen: c.frontier.Seen, Router: w.router}
+	c.patch.MayRender = w.options.Browser != config.BrowserNever
 	w.filter.Ignores = c.patch.Ignores
 	w.intake.Extensions = append(w.intake.Extensions, c.patch)
 }

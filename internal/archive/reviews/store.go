@@ -114,7 +114,7 @@ func (s *Store) Put(ctx context.Context, pass Pass, p Page, evidence Evidence) e
 	t.Fail(errors.Join(findingsErr, shownErr))
 	t.Exec(ctx, "DELETE FROM evidence WHERE page IN (SELECT id FROM pages WHERE "+isCapture+")", p.URL, p.Time.UnixMicro(), p.Collection)
 	t.Exec(ctx, "INSERT OR REPLACE INTO pages VALUES (NULL, ?, ?, ?, ?, ?)", p.URL, p.Time.UnixMicro(), p.Collection, pass, string(findings))
-	t.Exec(ctx, "INSERT INTO evidence VALUES (last_insert_rowid(), ?, ?)", string(shown), evidence.Screenshot)
+	t.Exec(ctx, "INSERT INTO evidence SELECT id, ?, ? FROM pages WHERE "+isCapture, string(shown), evidence.Screenshot, p.URL, p.Time.UnixMicro(), p.Collection)
 	return s.explain(t.Commit())
 }
 

@@ -18,6 +18,13 @@ async function pose() {
   // A page that tried to leave before its body began is never drawn.
   if (!document.body && document.contentType == "text/html") return false;
   scrollTo({ top: 0, left: 0, behavior: "instant" });
+  const playing = mediaElements().filter((media) => (media.currentTime > 0 || !media.paused) && isFinite(media.duration));
+  await Promise.all(playing.map((media) => new Promise((resolve) => {
+    media.addEventListener("seeked", resolve, { once: true });
+    setTimeout(resolve, 1000);
+    media.pause();
+    media.currentTime = 0;
+  })));
   for (const animation of document.getAnimations()) {
     try {
       animation.finish();
@@ -27,13 +34,6 @@ async function pose() {
       animation.pause();
     }
   }
-  const playing = mediaElements().filter((media) => media.currentTime > 0 && isFinite(media.duration));
-  await Promise.all(playing.map((media) => new Promise((resolve) => {
-    media.addEventListener("seeked", resolve, { once: true });
-    setTimeout(resolve, 1000);
-    media.pause();
-    media.currentTime = 0;
-  })));
   return true;
 }
 

@@ -1,6 +1,6 @@
 // Runs before a page's own scripts, and notes whether they have more to do.
 // It keeps its own references to what a page might replace.
-(() => {
+(addedScript) => {
   "use strict";
   const { apply, construct, defineProperty } = Reflect;
   const { Proxy, String } = window;
@@ -76,7 +76,14 @@
 
   let hasRouter = false;
   let watchesScroll = false;
+  const getAttribute = Element.prototype.getAttribute;
+  const getCurrentScript = Object.getOwnPropertyDescriptor(Document.prototype, "currentScript").get;
+  function isAddedScriptRunning() {
+    const script = addedScript && apply(getCurrentScript, document, []);
+    return script && apply(getAttribute, script, ["src"])?.includes(addedScript);
+  }
   observe(EventTarget.prototype, "addEventListener", (args) => {
+    if (isAddedScriptRunning()) return;
     const type = String(args[0]);
     hasRouter ||= type == "popstate" || type == "hashchange" || type == "navigate";
     watchesScroll ||= type == "scroll" || type == "scrollend";
@@ -113,4 +120,4 @@
       };
     },
   });
-})();
+}

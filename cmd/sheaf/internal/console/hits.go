@@ -27,7 +27,7 @@ func Hits(r *search.Results, style HitStyle) string {
 		before, after = "\x1b[1m", "\x1b[0m"
 	}
 	for i, h := range r.Hits {
-		fmt.Fprintf(&out, "%d. %s\n   %s\n", style.Start+i+1, printable.Line(cmp.Or(h.Title, h.Type)), printable.Line(h.URL))
+		fmt.Fprintf(&out, "%d. %s\n   %s\n", style.Start+i+1, printable.Line(cmp.Or(h.Title, h.Type)), printable.Line(h.URL+h.Route))
 		var snippet string
 		for _, f := range h.Fragments {
 			if f.Match {

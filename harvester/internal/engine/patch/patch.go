@@ -30,12 +30,14 @@ type Patch struct {
 	Quotas  *admission.Quotas
 	Seen    *frontier.Seen
 	Router  Router
+	// MayRender says that the crawl takes jobs for a browser.
+	MayRender bool
 }
 
 // IsOutdated reports whether a message names a missed URL that has been captured since.
 func (p *Patch) IsOutdated(ctx context.Context, m route.Message) (bool, error) {
 	missed, isMissed := m.(route.Missed)
-	if !isMissed {
+	if !isMissed || missed.Entry.Kind == job.Render {
 		return false, nil
 	}
 	_, captured, err := p.History.History(ctx, p.Harvest, missed.URL.String())
@@ -66,6 +68,10 @@ func (p *Patch) Handle(m route.Message) {
 
 func (p *Patch) queue(m route.Missed) {
 	entry := m.Entry
+	if entry.Kind == job.Render {
+		p.reopen(m)
+		return
+	}
 	entry.Outside = 1
 	if entry.Seed || p.Scope.Contains(m.URL) {
 		entry.Outside = 0

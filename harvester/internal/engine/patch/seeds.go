@@ -3,22 +3,16 @@ package patch
 import (
 	"context"
 	"iter"
-	"net/http"
 	"strings"
 
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/endpoint"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/route"
 	"github.com/sheaf-archive/sheaf/harvester/internal/scope"
-	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
-	"github.com/sheaf-archive/sheaf/internal/archive/reviews"
 	"github.com/sheaf-archive/sheaf/internal/web/links"
 	"github.com/sheaf-archive/sheaf/internal/web/weburl"
 )
-
-// ruleReview is why a URL was taken, in the crawl log.
-const ruleReview = "missing in a review"
 
 // Log is the crawl log of earlier harvests.
 type Log interface {
@@ -40,26 +34,6 @@ func SendSeeds(ctx context.Context, log Log, harvest int64, send func(route.Mess
 		return err
 	}
 	return sendEach(log.Entries(ctx, harvest, crawllog.ViewMissed), missed, send)
-}
-
-// SendReviewed sends what reviews have found missing from the pages of the earlier harvest.
-func SendReviewed(ctx context.Context, archive *archivestore.Archive, harvest int64, send func(route.Message) error) error {
-	reviewed, err := reviews.FindHarvest(ctx, archive, harvest)
-	if err != nil {
-		return err
-	}
-	return sendEach(reviewed.Incomplete(ctx), missingFrom, send)
-}
-
-func missingFrom(page reviews.Page) (messages []route.Message) {
-	for _, missing := range page.Missing {
-		// Only the page itself can make a POST.
-		if missing.Method == http.MethodGet && missing.URL != reviews.UnknownURL {
-			line := crawllog.Entry{URL: missing.URL, Via: page.Document(), Hops: string(rune(links.Embed)), Rule: ruleReview}
-			messages = append(messages, missed(line)...)
-		}
-	}
-	return messages
 }
 
 func sendEach[Row any](rows iter.Seq2[Row, error], messagesOf func(Row) []route.Message, send func(route.Message) error) error {

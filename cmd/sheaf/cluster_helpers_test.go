@@ -141,7 +141,7 @@ func outcome(tb testing.TB, run func(args ...string) string) (lines []string) {
 	for _, l := range log {
 		line := byChance.ReplaceAllString(fmt.Sprint(l), "")
 		// It depends on the order of a crawl which dead names are tried, and how much of an alias is seen.
-		isChance := l.Fate == "failed" && l.Status == 0 || l.Cause == "alias" || l.Fate == "left-out" && slices.Contains(lines, line)
+		isChance := (l.Fate == "failed" || l.Cause == "guess") && l.Status == 0 || l.Cause == "alias" || l.Fate == "left-out" && slices.Contains(lines, line)
 		if !isChance && l.Fate != "consulted" && l.Fate != "retried" && l.Fate != "outstanding" {
 			lines = append(lines, line)
 		}

@@ -243,7 +243,7 @@ func (n *nation) everything() string {
 		testkit.Must(n.t, report.Why(n.t.Context(), &out, a, string(line["url"]), 0))
 	}
 	status := n.shown()
-	fmt.Fprintln(&out, status.Name, status.State, status.Rounds[0].Activity.Captured, status.Rounds[0].LastWhole)
+	fmt.Fprintln(&out, status.Name, status.State, status.Rounds[0].Captured, status.Rounds[0].LastWhole)
 	return out.String()
 }
 

@@ -51,9 +51,9 @@ func (f *journalFile) add(r journal.Record) error {
 
 // flush returns the changes that index what was added since its last call.
 func (f *journalFile) flush() ([]index.Change, error) {
-	changes := append(f.changes, indexJournalRecords(f.file.row, f.file.takeRows()))
+	changes := f.changes
 	f.changes = nil
-	return changes, f.file.out.flush()
+	return append(changes, indexJournalRecords(f.file.row, f.file.takeRows())), f.file.out.flush()
 }
 
 // indexJournalRecords is indexRecords in SQL that a cluster takes too.

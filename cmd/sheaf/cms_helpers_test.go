@@ -35,6 +35,8 @@ func newCMSSite(t *testing.T) *cmsSite {
 type cmsClient struct {
 	t    *testing.T
 	site *cmsSite
+	// usesBrowser leaves the harvests at their default, which takes longer.
+	usesBrowser bool
 }
 
 // Parts of a recipe that a subtest replaces.
@@ -72,6 +74,9 @@ func (c cmsClient) harvest(archive string, flags ...string) (summary harvester.S
 	c.t.Helper()
 	// With the port, links to other hosts lead to this server too.
 	args := []string{"harvest", c.site.url, "--archive", archive, "--delay", "0", "--json", "--connect-to", "*=" + c.site.address}
+	if !c.usesBrowser {
+		args = append(args, "--browser", "never")
+	}
 	c.site.php.Requests(c.t)
 	output := succeed(c.t, command(c.t, append(args, flags...)...))
 	testkit.Must(c.t, json.Unmarshal([]byte(output), &summary))

@@ -49,6 +49,7 @@ func (w wordPressTest) bareDirective(t *testing.T) {
 	markerBefore := w.marker(t)
 	client := w.site.serveWith(t, "wordpress", oaiPMHBlock, "\toai_pmh")
 	crawled, harvested := t.TempDir(), t.TempDir()
+	client.usesBrowser = true
 	client.harvest(harvested)
 	_, requests := client.harvest(crawled, "--mode", "crawl")
 
@@ -59,7 +60,9 @@ func (w wordPressTest) bareDirective(t *testing.T) {
 		w.wantOnlyWhatIsPublished(t, harvested)
 	})
 	t.Run("a repeat harvest costs no more than a crawl", func(t *testing.T) {
-		w.site.client(t).wantNoMoreRequestsThanACrawl(harvested, crawled)
+		client := w.site.client(t)
+		client.usesBrowser = true
+		client.wantNoMoreRequestsThanACrawl(harvested, crawled)
 	})
 	t.Run("five changes are in the next harvest", func(t *testing.T) {
 		w.wantFiveChangesAtOnce(t, harvested)

@@ -73,10 +73,10 @@ func TestAPulledApplicationIsOpenedFromTheArchiveAndShowsItsNewData(t *testing.T
 	root := application("Dredging begins on Monday").Write(t, t.TempDir())
 	origin := serveFolder(t, root, "--plugins", "none")
 	archive := t.TempDir()
-	harvestInto(t, origin.url, archive, "--mode", "auto")
+	harvestInto(t, origin.url, archive, "--mode", "auto", "--browser", "auto")
 	testkit.Files{"notices.json": application("The channel is open again")["notices.json"]}.Write(t, root)
 	testkit.Eventually(t, func() string {
-		if harvestInto(t, origin.url, archive, "--mode", "auto").Changed == 0 {
+		if harvestInto(t, origin.url, archive, "--mode", "auto", "--browser", "auto").Changed == 0 {
 			return "the change was not pulled"
 		}
 		return ""

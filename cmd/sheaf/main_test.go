@@ -93,7 +93,8 @@ func serveFolder(tb testing.TB, dir string, flags ...string) served {
 }
 
 func harvestArgs(url, archive string, flags ...string) []string {
-	return append([]string{"harvest", url, "--archive", archive, "--delay", "0", "--json", "--mode", "oai", "--connect-to", "*=" + strings.TrimPrefix(url, "http://")}, flags...)
+	args := []string{"harvest", url, "--archive", archive, "--delay", "0", "--json", "--mode", "oai", "--browser", "never"}
+	return append(append(args, "--connect-to", "*="+strings.TrimPrefix(url, "http://")), flags...)
 }
 
 func harvestInto(tb testing.TB, url, archive string, flags ...string) (summary harvester.Summary) {

@@ -66,11 +66,11 @@ func Wget(address, scratch string, toWARC bool) Harvest {
 	}
 }
 
-// Sheaf runs "sheaf harvest" into a new archive, without pauses.
+// Sheaf runs "sheaf harvest" into a new archive, without pauses or a browser.
 func Sheaf(program, address, scratch string) Harvest {
 	return func(ctx context.Context) (Outcome, error) {
 		_, stdout, took, err := run(ctx, scratch, program, "harvest", "http://"+address+"/", "--archive", "archive",
-			"--delay", "0", "--connections", "4", "--robots", "ignore", "--max-file-size", "0", "--connect-to", "*="+address, "--json")
+			"--delay", "0", "--connections", "4", "--robots", "ignore", "--max-file-size", "0", "--browser", "never", "--connect-to", "*="+address, "--json")
 		var summary harvester.Summary
 		if err == nil {
 			err = json.Unmarshal(stdout, &summary)

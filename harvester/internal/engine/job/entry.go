@@ -109,6 +109,8 @@ type Page struct {
 	// IsUnchanged says that it is as it was in an earlier harvest.
 	IsUnchanged bool `json:"same,omitempty"`
 	IsSeed      bool `json:"seed,omitempty"`
+	// WasGuessed says that no real link had named it when it was fetched.
+	WasGuessed bool `json:"guessed,omitempty"`
 	// NoFollow and ObeysNoFollow are as in a route.Link.
 	NoFollow      bool `json:"nofollow,omitempty"`
 	ObeysNoFollow bool `json:"obeys,omitempty"`

@@ -62,6 +62,7 @@ func (r *Renderer) Consider(j *job.Job, page *discovery.Page) {
 		IsShell:       page.Template.IsShell,
 		IsUnchanged:   isUnchanged,
 		IsSeed:        j.Seed,
+		WasGuessed:    j.IsOnlyGuessed(),
 		NoFollow:      page.Tags.General.And(page.Tags.Named).NoFollow,
 		ObeysNoFollow: r.Robots.ObeysNoFollow(j.Target, page.Tags, j.IsEmbedded()),
 	}

@@ -60,7 +60,8 @@ func (r *Renderer) followLink(v *visit, address string, kind links.Kind) {
 
 func (v *visit) linkTo(u *url.URL, kind links.Kind) *route.Link {
 	trail := v.job.Follow(links.Link{URL: u, Kind: kind})
-	return &route.Link{URL: u, Entry: job.Entry{Via: v.address, Trail: trail}, From: scope.Source{URL: v.url}}
+	entry := job.Entry{Via: v.address, Trail: trail, ViaUnchanged: v.job.IsListed() && v.job.Page.IsUnchanged}
+	return &route.Link{URL: u, Entry: entry, From: scope.Source{URL: v.url}}
 }
 
 // followRoute queues the same capture to be opened with another fragment.

@@ -109,6 +109,7 @@ func (r *Renderer) decide(ctx context.Context, j *job.Job, formerRule string) (d
 	}
 	for {
 		r.update(func() {
+			j.Mark = r.Seen.Mark(j.Key) // a sample may have linked to it meanwhile
 			decision = r.Sampler.Decide(j, formerRule)
 			if !decision.Opens && decision.Pending == nil {
 				r.endSkipped(j, decision.Reason)

@@ -28,6 +28,8 @@ const (
 	// For each page in which it found more, the browser stays in use for so many that show nothing new.
 	proofsPerFind = 3
 	maxProofs     = 30
+	// A shell that is skipped has no content at all, so it takes more.
+	shellFactor = 3
 	// So many of a template's skipped pages are remembered.
 	maxSkipped = 1000
 	// After so many templates in a row that needed no browser, an origin's further ones
@@ -54,6 +56,7 @@ type Sampler struct {
 
 // A template is what is known of the pages that share one.
 type template struct {
+	IsShell bool `json:"shell,omitempty"`
 	Opened int `json:"opened"`
 	// Finds counts the pages in which the browser found more, and Proofs those since the last of them.
 	Finds  int `json:"finds,omitempty"`
@@ -65,7 +68,13 @@ type template struct {
 	Skipped int `json:"skipped,omitempty"`
 }
 
-func (t template) needsBrowser() bool { return t.Proofs < min(proofsPerFind*t.Finds, maxProofs) }
+func (t template) needsBrowser() bool {
+	wanted := min(proofsPerFind*t.Finds, maxProofs)
+	if t.IsShell {
+		wanted *= shellFactor
+	}
+	return t.Proofs < wanted
+}
 
 // A Decision is to open a page, to skip it, or to wait.
 type Decision struct {
@@ -82,6 +91,14 @@ type Decision struct {
 // log, or "". Follow a decision that opens the page with Learn or Abandon.
 func (s *Sampler) Decide(j *job.Job, formerRule string) Decision {
 	name, t := s.templateOf(j)
+	// An application answers any path with its shell. Wrong guesses must not make its real routes seem needless.
+	if j.Page.WasGuessed && !j.Mark.Has(frontier.Confirmed) {
+		if pending := s.sampling[name]; pending != nil {
+			return Decision{Pending: pending}
+		}
+		name += " guessed"
+		t = s.load(name)
+	}
 	switch {
 	case formerRule == crawllog.RuleBrowserNeeded:
 		return Decision{Opens: true, Reason: "it needed one in an earlier harvest", template: name}
@@ -160,7 +177,7 @@ func (s *Sampler) Learn(j *job.Job, d Decision, foundMore bool) {
 	if foundMore {
 		plainTemplates.Set(0)
 		s.requeueSkipped(d.template, t.Skipped)
-		s.save(d.template, template{Opened: t.Opened, Finds: t.Finds + 1})
+		s.save(d.template, template{IsShell: j.Page.IsShell, Opened: t.Opened, Finds: t.Finds + 1})
 		return
 	}
 	if t.Opened == 1 {

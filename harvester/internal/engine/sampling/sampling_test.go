@@ -86,6 +86,14 @@ func TestEndlessTemplatesCountAsOneButAShellIsStillOpened(t *testing.T) {
 	}
 }
 
+func TestWrongGuessesDoNotHideAnApplicationsRoutes(t *testing.T) {
+	isRoute := func(number int) bool { return number%40 == 0 }
+	got := opened(t, 200, func(number int) job.Page { return job.Page{IsShell: true, WasGuessed: !isRoute(number)} }, isRoute)
+	if want := []int{0, 1, 3, 8, 25, 40, 80, 92, 120, 160}; !slices.Equal(got, want) {
+		t.Errorf("opened %v, want %v", got, want)
+	}
+}
+
 func TestPagesWaitForTheirTemplatesSample(t *testing.T) {
 	s, _, _ := newSampler(t)
 	first, second := pageJob(1, job.Page{}), pageJob(2, job.Page{})

@@ -273,3 +273,21 @@ func TestARepeatHarvestOpensOnlyThePagesThatNeededABrowser(t *testing.T) {
 		t.Errorf("%d pages were opened again, want only the application", w.summary.Rendered)
 	}
 }
+
+func TestAnApplicationIsTakenToEveryRouteOfALongMenuButAnExcludedOne(t *testing.T) {
+	routes := []string{"/page/logout"}
+	for n := range 28 {
+		routes = append(routes, fmt.Sprint("/page/", n))
+	}
+	// As with many frameworks, a route's data is asked for only when it is reached from within.
+	page := html(running(`onpopstate = () => fetch(at("data", location.pathname.slice(6).replace("logout", "end")))`) + prose + linksTo(routes...))
+	w := newWeb(t, pages{"/": page, "/page/*": page, "/data/*": data("1")})
+	w.crawl(withBrowser(t, harvester.Options{ExcludeRegex: []string{"logout"}}))
+
+	for _, route := range routes[1:] {
+		w.wantFate(strings.Replace(route, "page", "data", 1), crawllog.FateNew)
+	}
+	if slices.Contains(w.asked(), "/data/end") || w.summary.Rendered > 15 {
+		t.Errorf("%d pages were opened, and asked for %q", w.summary.Rendered, w.asked())
+	}
+}

@@ -58,6 +58,9 @@ type Visit struct {
 	// AddedScript is the path of a script that Handler adds to pages, if it does.
 	// What that script listens to says nothing about the page.
 	AddedScript string
+	// WantsRoute reports whether a single-page application should be taken to a route
+	// that it links to. One visit tries only the first few that are wanted. Nil wants all.
+	WantsRoute func(address string) bool
 }
 
 // A Result is what a page showed. A page with a Problem may have all of it, or any part.
@@ -73,6 +76,8 @@ type Result struct {
 	Embeds []string
 	// Routes are this document's URL with a fragment such as #/x or #!/x.
 	Routes []string
+	// RoutesTried are the links to which the application was taken.
+	RoutesTried []string
 	// Loaded has the responses from which the screenshot and the text were made.
 	Loaded []Resource
 	// MovedTo is where the top frame was not allowed to go.

@@ -135,34 +135,45 @@ func playInFrames(ctx context.Context, frames []*frame, sum *playback) []*frame 
 func (s *visitor) provokeRoutes(ctx context.Context) error {
 	s.guard.pin()
 	deadline := s.share(0.7)
-	links, err := call[int](ctx, s.tab.top, "listRoutes()")
-	if err != nil || links == 0 {
+	addresses, err := call[[]string](ctx, s.tab.top, "listRoutes()")
+	if err != nil {
 		return err
 	}
-	if err := s.provoke(ctx, "hoverOver", min(links, maxHovers), afterStep, s.share(0.2)); err != nil {
+	var wanted []int
+	for i, address := range addresses {
+		if len(wanted) < maxHovers && (s.visit.WantsRoute == nil || s.visit.WantsRoute(address)) {
+			wanted = append(wanted, i)
+		}
+	}
+	if _, err := s.provoke(ctx, "hoverOver", wanted, afterStep, s.share(0.2)); err != nil {
 		return err
 	}
-	return s.provoke(ctx, "goToRoute", min(links, maxRoutes), afterProd, deadline)
+	tried, err := s.provoke(ctx, "goToRoute", wanted[:min(len(wanted), maxRoutes)], afterProd, deadline)
+	for _, i := range wanted[:tried] {
+		s.routesTried = append(s.routesTried, addresses[i])
+	}
+	return err
 }
 
-// provoke calls a function of scripts/prod.js for each of the first routes. Many
+// provoke calls a function of scripts/prod.js for some routes, by their numbers. Many
 // pages listen to the history only to count visitors, so it stops if nothing comes of it.
-func (s *visitor) provoke(ctx context.Context, function string, routes int, wait lull, deadline time.Duration) error {
+func (s *visitor) provoke(ctx context.Context, function string, routes []int, wait lull, deadline time.Duration) (tried int, _ error) {
 	const trials = 4
 	_, changesBefore := s.traffic.state()
 	mutationsBefore := s.activity.Mutations
-	for i := 0; i < routes && s.clock.now() < deadline; i++ {
+	for tried < len(routes) && s.clock.now() < deadline {
 		s.traffic.prodded()
-		if _, err := call[bool](ctx, s.tab.top, fmt.Sprintf("%s(%d)", function, i)); err != nil {
-			return err
+		if _, err := call[bool](ctx, s.tab.top, fmt.Sprintf("%s(%d)", function, routes[tried])); err != nil {
+			return tried, err
 		}
 		if err := s.settle(ctx, wait); err != nil {
-			return err
+			return tried, err
 		}
+		tried++
 		_, changes := s.traffic.state()
-		if i+1 >= trials && changes == changesBefore && s.activity.Mutations == mutationsBefore {
+		if tried >= trials && changes == changesBefore && s.activity.Mutations == mutationsBefore {
 			break
 		}
 	}
-	return nil
+	return tried, nil
 }

@@ -30,9 +30,10 @@ type visitor struct {
 	traffic  *traffic
 	findings *findings
 	// activity is the top frame's, at the last look.
-	activity   activity
-	screenshot []byte
-	loaded     []Resource
+	activity    activity
+	screenshot  []byte
+	loaded      []Resource
+	routesTried []string
 }
 
 // visit fails only if the page was never asked for.
@@ -87,6 +88,7 @@ func visit(ctx context.Context, b *browser, v Visit) (Result, error) {
 		s.cutShort(ctx, err)
 	}
 	result := s.findings.result()
+	result.RoutesTried = s.routesTried
 	result.Screenshot = s.screenshot
 	result.Loaded = s.loaded
 	result.IsCutShort = err != nil && result.Problem != "" && !s.guard.isPinnedNow()

@@ -109,7 +109,7 @@ function playOn() {
 
 const routes = { links: [], start: null, state: null };
 
-// listRoutes counts the links that may be routes of this application.
+// listRoutes returns the links that may be routes of this application.
 function listRoutes() {
   routes.start = new URL(location.href);
   routes.state = history.state;
@@ -123,7 +123,7 @@ function listRoutes() {
     seen.add(url);
     routes.links.push({ element, url });
   }
-  return routes.links.length;
+  return routes.links.map((link) => link.url);
 }
 
 async function hoverOver(index) {

@@ -54,6 +54,7 @@ const (
 	keyFacetsCombined = "facet.combined "
 	keyForwarded      = "sent "
 	keyRender         = "browser.page "
+	keyRouteTried     = "browser.route "
 	keyBrowserSaw     = "browser.saw "
 	keyScriptChanged  = "browser.script"
 )
@@ -136,3 +137,6 @@ func BrowserSaw(origin, thing string) Fact { return Fact(KeyOf(origin, keyBrowse
 
 // ScriptChanged says that a script of an origin differs from the last harvest's.
 func ScriptChanged(origin string) Fact { return Fact(KeyOf(origin, keyScriptChanged)) }
+
+// RouteTried says that an application in the browser has been taken to a route from within.
+func RouteTried(origin, url string) Fact { return Fact(KeyOf(origin, keyRouteTried+url)) }

@@ -30,6 +30,25 @@ func (r *Renderer) follow(v *visit) {
 	for _, address := range v.result.Routes {
 		r.followRoute(v, address)
 	}
+	for _, address := range v.result.RoutesTried {
+		r.Seen.Record(frontier.RouteTried(weburl.Origin(v.url), address))
+	}
+}
+
+// wantsRoute takes only a link that the crawl would follow. It leaves out what another
+// page has tried, so that the pages with one long menu get through all of it together.
+func (r *Renderer) wantsRoute(v *visit, address string) (isWanted bool) {
+	u, err := weburl.Parse(address)
+	if err != nil || v.job.Page.ObeysNoFollow {
+		return false
+	}
+	link := v.linkTo(u, links.Navigation)
+	r.update(func() {
+		decision := r.Proxy.Scope.Decide(scope.Candidate{URL: u, Trail: link.Entry.Trail, Kind: links.Navigation, From: link.From})
+		isDisallowed := r.Seen.Mark(job.KeyOf(u)).Has(frontier.Disallowed)
+		isWanted = decision.Cause == "" && !isDisallowed && !r.Seen.Knows(frontier.RouteTried(weburl.Origin(v.url), address))
+	})
+	return isWanted
 }
 
 func (r *Renderer) followLink(v *visit, address string, kind links.Kind) {

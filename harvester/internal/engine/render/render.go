@@ -135,7 +135,13 @@ func (r *Renderer) open(ctx context.Context, j *job.Job) (*visit, error) {
 	}
 	for range maxOpenings {
 		o := v.newOpening(ctx)
-		v.result, err = r.Browser.Open(ctx, chromium.Visit{URL: j.URL, Handler: o, TimeLimit: r.Proxy.PageTime, IsWaiting: o.clock.isWaiting})
+		v.result, err = r.Browser.Open(ctx, chromium.Visit{
+			URL:        j.URL,
+			Handler:    o,
+			TimeLimit:  r.Proxy.PageTime,
+			IsWaiting:  o.clock.isWaiting,
+			WantsRoute: func(address string) bool { return r.wantsRoute(v, address) },
+		})
 		gaveUp, storageErr := o.end()
 		if err := errors.Join(err, storageErr, ctx.Err()); err != nil {
 			return nil, err

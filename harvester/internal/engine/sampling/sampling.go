@@ -57,7 +57,7 @@ type Sampler struct {
 // A template is what is known of the pages that share one.
 type template struct {
 	IsShell bool `json:"shell,omitempty"`
-	Opened int `json:"opened"`
+	Opened  int  `json:"opened"`
 	// Finds counts the pages in which the browser found more, and Proofs those since the last of them.
 	Finds  int `json:"finds,omitempty"`
 	Proofs int `json:"proofs,omitempty"`

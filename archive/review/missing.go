@@ -50,17 +50,8 @@ func (r *reviewer) missingIn(ctx context.Context, s subject, visited *session) (
 
 // whyMissing returns "" for a request that is not missing.
 func (r *reviewer) whyMissing(ctx context.Context, l lookup) (string, error) {
-	switch {
-	case l.found != nil && l.found.Kind == archive.KindTruncated:
-		return "only its beginning is held", nil
-	case l.found != nil || l.absence.Closed || l.absence.Gone != nil:
-		return "", nil
-	case l.absence.Damaged != nil:
-		return "its record is damaged", nil
-	case l.absence.Unreadable != nil:
-		return "it repeats a capture that is not held", nil
-	case l.method == http.MethodPost:
-		return "no POST with this body is held", nil
+	if reason, isSettled := whyMissingByReplay(l); isSettled {
+		return reason, nil
 	}
 	isBeacon, err := r.isBeacon(ctx, l.url)
 	if isBeacon || err != nil {
@@ -76,6 +67,23 @@ func (r *reviewer) whyMissing(ctx context.Context, l lookup) (string, error) {
 		return "its fate in the log is " + string(line.Fate), nil
 	}
 	return fmt.Sprintf("%s: %s", strings.ReplaceAll(string(line.Fate), "-", " "), line.Reason), nil
+}
+
+// whyMissingByReplay settles all but a GET of which the archive has no capture.
+func whyMissingByReplay(l lookup) (reason string, isSettled bool) {
+	switch {
+	case l.found != nil && l.found.Kind == archive.KindTruncated:
+		return "only its beginning is held", true
+	case l.found != nil || l.absence.Closed || l.absence.Gone != nil:
+		return "", true
+	case l.absence.Damaged != nil:
+		return "its record is damaged", true
+	case l.absence.Unreadable != nil:
+		return "it repeats a capture that is not held", true
+	case l.method == http.MethodPost:
+		return "no POST with this body is held", true
+	}
+	return "", false
 }
 
 // latestFate returns a zero entry for a URL that has none.

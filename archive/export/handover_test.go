@@ -155,10 +155,11 @@ func TestRenderingsGoWithTheirPagesAndComeBack(t *testing.T) {
 }
 
 func TestARenderingStaysBehindIfAnythingThatItLoadedIsClosed(t *testing.T) {
-	a := archivetest.New(t, page{URL: "http://a.test/one", Body: "a"}, page{URL: "http://a.test/two", Body: "b"})
+	a := archivetest.New(t, page{URL: "http://a.test/one", Body: "a"}, page{URL: "http://a.test/two", Body: "b"},
+		page{URL: "http://a.test/three", Body: `<img src="//data.test/g%6Fssip">`})
 	w, err := archivestore.Of(a).Begin(t.Context(), archivestore.RunOptions{})
 	testkit.Must(t, err)
-	for address, text := range map[string]string{"http://a.test/one": "gossip", "http://a.test/two": "weather"} {
+	for address, text := range map[string]string{"http://a.test/one": "gossip", "http://a.test/two": "weather", "http://a.test/three": "photo"} {
 		sources := []captures.Source{{URL: "http://data.test/" + text}}
 		testkit.Must(t, w.Captures.AddRendering(t.Context(), captures.Rendering{URL: address, Time: time.Now(), Text: text, Sources: sources}))
 	}
@@ -167,7 +168,8 @@ func TestARenderingStaysBehindIfAnythingThatItLoadedIsClosed(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Must(t, access.Close(t.Context(), a, access.Decision{Target: target, Reason: "libel"}))
 	records, _ := exportAndImport(t, a, archive.Selection{})
-	if strings.Contains(records, "gossip") || strings.Contains(records, "urn:text:http://a.test/one") || !strings.Contains(records, "data.test/weather") {
+	if strings.Contains(records, "gossip") || strings.Contains(records, "photo") ||
+		strings.Contains(records, "urn:text:http://a.test/one") || !strings.Contains(records, "data.test/weather") {
 		t.Errorf("want only the second page's rendering, with what it loaded:\n%s", records)
 	}
 }

@@ -65,7 +65,7 @@ func (x *exporter) renderingsOf(ctx context.Context, e archive.Entry) ([]archive
 	sources, err := x.reader().Sources(rendering.PageInfo)
 	isClosed := func(source captures.Source) bool { return x.rules.ClosesURL(source.URL, e.Time) }
 	if err != nil || slices.ContainsFunc(sources, isClosed) {
-		return nil, err
+		return nil, x.unlessDamaged(e, err)
 	}
 	showsClosed, err := x.embedsClosed(ctx, e)
 	if showsClosed || err != nil {

@@ -44,7 +44,7 @@ func complainedOfArchive(t *testing.T) (dir string) {
 		"staff/quillfeather.html": `<title>Zanzibar</title>The ferry to Zanzibar. <img src="quillfeather.png">` +
 			`<a href="/garden.html">marmalade</a> <a href="/lost.html">lost</a> <a href="/private/a">private</a>`,
 		"staff/quillfeather.png": picture, "garden.html": `<title>Garden</title>By the ferry. <a href="shed.html">Shed</a>`,
-		"shed.html": `<img src="copy.png">`, "copy.png": picture, "robots.txt": "User-agent: *\nDisallow: /private/",
+		"shed.html": `<img src="copy.png">`, "robots.txt": "User-agent: *\nDisallow: /private/",
 	}.Write(t, t.TempDir())
 	site := http.NewServeMux()
 	site.Handle("/", http.FileServer(http.Dir(root)))
@@ -58,31 +58,35 @@ func complainedOfArchive(t *testing.T) (dir string) {
 	for range 2 {
 		onDisk(t, dir)("harvest", "http://example.org/", complainedOf, "--collection", "town", "--browser", "never", "--delay", "0", "--connect-to", "*="+origin.Listener.Addr().String())
 	}
-	const campaign = "name: survey\nstrategy: snapshot\nseeds: [http://example.org/, " + complainedOf + "]\n" +
-		"contact: https://library.example/harvest\norganisation: A library\nemail: web@library.example\n"
-	file := testkit.Files{"survey.yaml": campaign}.Write(t, t.TempDir()) + "/survey.yaml"
-	onDisk(t, dir)("campaign", "run", file, "--delay", "0", "--connect-to", "*="+origin.Listener.Addr().String())
-	addRenderings(t, dir, "town", map[string]string{
-		complainedOf: "Zanzibar", "http://example.org/team.html": "the picture of Zanzibar", "http://example.org/garden.html": "roses",
-	})
+	addRenderings(t, dir, "town",
+		captures.Rendering{URL: complainedOf, Text: "Zanzibar"},
+		captures.Rendering{URL: "http://example.org/team.html", Text: "the picture of Zanzibar", Sources: []captures.Source{{URL: "http://example.org/staff/quillfeather.png"}}},
+		captures.Rendering{URL: "http://example.org/garden.html", Text: "roses"})
 	endpoint := testkit.FreeAddress(t)
 	background(t, command(t, "serve", root, "--base-url", "http://example.org", "--listen", endpoint), "tcp", endpoint)
 	testkit.AwaitEndpoint(t, "http://"+endpoint)
 	onDisk(t, dir)("harvest", "http://example.org/", "--mode", "oai", "--collection", "pulled", "--browser", "never", "--delay", "0", "--connect-to", "*="+endpoint)
+	testkit.Files{"copy.png": picture}.Write(t, root) // the campaign stores it as a revisit
+	const campaign = "name: survey\nstrategy: snapshot\nseeds: [http://example.org/, " + complainedOf + "]\n" +
+		"contact: https://library.example/harvest\norganisation: A library\nemail: web@library.example\n"
+	file := testkit.Files{"survey.yaml": campaign}.Write(t, t.TempDir()) + "/survey.yaml"
+	onDisk(t, dir)("campaign", "run", file, "--delay", "0", "--connect-to", "*="+origin.Listener.Addr().String())
 	onDisk(t, dir)("campaign", "trap", complainedOf, "--reason", "asked")
 	return dir
 }
 
 // addRenderings stores what a browser would have made of some pages.
-func addRenderings(t *testing.T, dir, collection string, shown map[string]string) {
+func addRenderings(t *testing.T, dir, collection string, renderings ...captures.Rendering) {
 	t.Helper()
 	store, err := archivestore.Open(t.Context(), dir)
 	testkit.Must(t, err)
 	defer store.Close()
 	w, err := store.Begin(t.Context(), archivestore.RunOptions{Collection: collection})
 	testkit.Must(t, err)
-	for address, text := range shown {
-		testkit.Must(t, w.Captures.AddRendering(t.Context(), captures.Rendering{URL: address, Time: time.Now(), Screenshot: []byte("PNG of " + text), Text: text}))
+	for _, r := range renderings {
+		r.Time = time.Now()
+		r.Screenshot = []byte("PNG of " + r.Text)
+		testkit.Must(t, w.Captures.AddRendering(t.Context(), r))
 	}
 	testkit.Must(t, w.Close(t.Context(), "done"))
 }
@@ -131,9 +135,9 @@ func commandOutputs(t *testing.T, sheaf func(...string) string) map[string]strin
 	t.Helper()
 	commands := []string{
 		"search ferry --json --explain", "search url:example sort:date --count 100", "index --skipped", "collection", "collection town",
-		"why http://example.org/garden.html --harvest 1", "why http://example.org/moved", "why http://example.org/lost.html", "why http://example.org/copy.png --harvest 1",
+		"why http://example.org/garden.html --harvest 1", "why http://example.org/moved", "why http://example.org/lost.html", "why http://example.org/copy.png",
 		"why http://example.org/private/a", "report all --harvest 1 --format html", "report all --harvest 2", "report all --format json",
-		"report log --harvest 1 --format csv", "report log", "report compare --harvest 2", "campaign status", "campaign status --json",
+		"report log --harvest 1 --format csv", "report log", "report compare --harvest 2", "campaign status", "campaign status --json", "review --collection town --json",
 	}
 	outputs := exportOutputs(t, sheaf)
 	for _, line := range commands {
@@ -142,13 +146,13 @@ func commandOutputs(t *testing.T, sheaf func(...string) string) map[string]strin
 	return outputs
 }
 
-var linkInPage = regexp.MustCompile(`href="(/[^"#]*)`)
+var linkInPage = regexp.MustCompile(`(?:href|img src)="(/[^"#]*)`)
 
 // webOutputs follows the links of the archive's own pages, as a browser and as a program.
 func webOutputs(t *testing.T, server string) map[string]string {
 	t.Helper()
 	queue := []string{
-		"/", "/search?q=ferry", "/search?q=url:example&output=json", "/opensearch?query=ferry", "/web/*/example.org/*",
+		"/", "/reviews", "/search?q=ferry", "/search?q=url:example&output=json", "/opensearch?query=ferry", "/web/*/example.org/*",
 		"/cdx?url=example.org&matchType=domain&output=json", "/cdx?url=example.org/staff/*",
 	}
 	for _, path := range []string{"team.html", "moved", "garden.html", "lost.html", "copy.png", "private/a"} {
@@ -216,6 +220,7 @@ func wantTakenDown(t *testing.T, when string, sheaf func(...string) string, serv
 
 func TestAClosedPageIsInNoOutputBeforeOrAfterARebuild(t *testing.T) {
 	testkit.Slow(t)
+	testkit.Program(t, "chromium", "Debian's chromium")
 	dir := complainedOfArchive(t)
 	sheaf := onDisk(t, dir)
 	sheaf("collection", "town", "--title", "The town's site")
@@ -227,7 +232,7 @@ func TestAClosedPageIsInNoOutputBeforeOrAfterARebuild(t *testing.T) {
 	maps.Copy(open, webOutputs(t, server))
 	for _, name := range []string{
 		"export warc", "export wacz", "export cdxj", "export bagit", "export files", "search ferry --json --explain", "why http://example.org/garden.html --harvest 1",
-		"report all --harvest 2", "/", "/collection?name=town", "/web/2999/http://example.org/moved", "/capture/2999/http://example.org/copy.png",
+		"review --collection town --json", "/reviews", "report all --harvest 2", "/", "/collection?name=town", "/web/2999/http://example.org/moved", "/capture/2999/http://example.org/copy.png",
 	} {
 		if !traces.MatchString(open[name]) {
 			t.Errorf("%s does not show the open page: %.300s", name, open[name])

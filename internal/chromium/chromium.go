@@ -74,7 +74,8 @@ type Result struct {
 	Links []string
 	// Embeds are named by the rendered document, but may not have been requested.
 	Embeds []string
-	// Routes are this document's URL with a fragment such as #/x or #!/x.
+	// Routes are this document's URL with a fragment such as #/x or #!/x or, if the
+	// page has a router, with one that names no element.
 	Routes []string
 	// RoutesTried are the links to which the application was taken.
 	RoutesTried []string

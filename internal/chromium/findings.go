@@ -21,6 +21,8 @@ type reading struct {
 	Text   string   `json:"text"`
 	Links  []string `json:"links"`
 	Embeds []string `json:"embeds"`
+	// WithoutTarget are the links to a fragment that names no element. To a router they may be routes.
+	WithoutTarget []string `json:"withoutTarget"`
 }
 
 // findings gathers a Result. A page is read several times, since a long list may drop what has scrolled out of view.
@@ -61,6 +63,14 @@ func (f *findings) addPage(r reading) {
 	f.documents = append(f.documents, document)
 	f.title = r.Title
 	f.text = mergeText(f.text, r.Text)
+}
+
+func (f *findings) addRoutes(addresses []string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, address := range addresses {
+		f.links.add(address)
+	}
 }
 
 // addFrame takes only the URLs, since another origin's text is not this page's.

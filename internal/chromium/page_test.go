@@ -102,6 +102,13 @@ func TestRoutesAreTriedOnlyWhereThePageHasARouter(t *testing.T) {
 	wantSet(t, "requests", s.requests(), "GET http://site.test/", "GET http://site.test/added.js")
 }
 
+func TestToARouterAFragmentThatNamesNoElementIsARoute(t *testing.T) {
+	t.Parallel()
+	result := openWell(t, Visit{Handler: sitePage(`<meta charset=utf-8><script>onhashchange = () => {}</script><p id="kaj-ø"><a name=old></a>
+		<a href="#ships/1"></a><a href="#kaj-ø"></a><a href="#old"></a><a href="#top"></a><a href="#0"></a><a href="#"></a>`)})
+	wantSet(t, "routes", result.Routes, "http://site.test/#ships/1")
+}
+
 func TestNothingIsClickedOrSubmitted(t *testing.T) {
 	t.Parallel()
 	const forms = `<form id=a action="/sent" method=post></form><form id=b action="/sent" target=sink><button id=c></button></form><iframe name=sink></iframe>

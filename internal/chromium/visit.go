@@ -168,6 +168,9 @@ func (s *visitor) read(ctx context.Context) error {
 		return err
 	}
 	s.findings.addPage(r)
+	if s.activity.HasRouter {
+		s.findings.addRoutes(r.WithoutTarget)
+	}
 	s.loaded = s.traffic.loadedSoFar()
 	return nil
 }

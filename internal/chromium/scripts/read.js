@@ -107,11 +107,23 @@ function separatorAround(element, display) {
   return display == "table-cell" || display.startsWith("inline") ? " " : "\n";
 }
 
+// withoutTarget returns the links within the document whose fragment names no element.
+function withoutTarget(links, elements) {
+  const names = new Set(["", "top", ...elements.flatMap((element) => [element.id, element.getAttribute("name")])]);
+  const here = location.href.split("#")[0] + "#";
+  return [...links].filter((url) => {
+    const fragment = url.slice(here.length);
+    const decoded = new URLSearchParams("id=" + fragment).get("id");
+    return url.startsWith(here) && /\p{L}/u.test(decoded) && !names.has(fragment) && !names.has(decoded);
+  });
+}
+
 function readPage() {
   const mostURLs = 20000;
   const links = new Set();
   const embeds = new Set();
-  for (const element of allElements()) {
+  const elements = allElements();
+  for (const element of elements) {
     links.add(linkOf(element));
     for (const reference of embedsOf(element)) {
       if (reference.trim()) embeds.add(absolute(reference, element));
@@ -124,5 +136,6 @@ function readPage() {
     text: renderedText(1 << 20),
     links: bounded(links),
     embeds: bounded(embeds),
+    withoutTarget: bounded(withoutTarget(links, elements)),
   };
 }

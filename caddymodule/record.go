@@ -142,7 +142,7 @@ var errNotSpooled = errors.New("the resource is over 4 GiB, too large to hold fo
 
 func resourceOf(reading tracker.Reading) plugins.Resource {
 	resource := plugins.Resource{
-		Content: unreadable{}, Size: reading.Size, SHA256: reading.SHA256,
+		Content: unreadable{}, Size: reading.Size, SHA256: reading.SHA256, SHA256Time: reading.SHA256Time,
 		ContentType: reading.ContentType, Extension: path.Ext(sitepath.Target(reading.Path).Path),
 	}
 	if reading.Content != nil {

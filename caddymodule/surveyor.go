@@ -135,7 +135,12 @@ func (s *surveyor) weighRecord(ctx context.Context, reading tracker.Reading) err
 }
 
 func (s *surveyor) noteTelltales(ctx context.Context, reading tracker.Reading) error {
-	results, err := s.telltales.Describe(ctx, resourceOf(reading))
+	resource := resourceOf(reading)
+	// A file gives as much away whatever it is served as, and many servers know no type for HEIC.
+	if found, err := format.Identify(resource.Open()); err == nil {
+		resource.ContentType = found.MIME
+	}
+	results, err := s.telltales.Describe(ctx, resource)
 	path := sitepath.Shown(reading.Path)
 	for _, result := range results {
 		e := result.Element()
@@ -147,6 +152,13 @@ func (s *surveyor) noteTelltales(ctx context.Context, reading tracker.Reading) e
 				return strings.TrimSpace(textAt(e, "tag[@name='"+name+"']") + " " + textAt(e, "tag[@name='"+name+"Ref']"))
 			}
 			s.found.Positions = append(s.found.Positions, Finding{Path: path, Detail: coordinate("GPSLatitude") + ", " + coordinate("GPSLongitude")})
+		}
+		if latitude := textAt(e, "latitude"); latitude != "" {
+			s.found.Positions = append(s.found.Positions, Finding{Path: path, Detail: latitude + ", " + textAt(e, "longitude")})
+		}
+		// A font's designer is no secret of the site.
+		if format.Family(resource.ContentType) == format.WOFF {
+			continue
 		}
 		var authors []string
 		for _, author := range e.SelectElements("author") {

@@ -109,6 +109,8 @@ type holder struct {
 	common    *common
 	stopwatch *stopwatch
 	held      []*reservation
+	// paid has the keys of the shared values that the run has been charged for.
+	paid sync.Map
 }
 
 func (h *holder) reserve(ctx context.Context, bytes int64) error {

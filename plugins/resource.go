@@ -15,6 +15,8 @@ type Resource struct {
 	Content io.ReaderAt
 	Size    int64
 	SHA256  [sha256.Size]byte
+	// SHA256Time is how long it took to work out SHA256, if that was measured.
+	SHA256Time time.Duration
 	// ContentType is the header that the site sent, with any parameters.
 	ContentType string
 	// Extension is that of the file's name, with its dot, or empty.
@@ -34,6 +36,7 @@ type common struct {
 
 type sharedValue struct {
 	value any
+	took  time.Duration
 	// reservation is nil for a small value.
 	reservation *reservation
 }
@@ -49,8 +52,22 @@ func (r *Resource) Peers() []Plugin {
 	return r.common.peers
 }
 
+// Charge corrects the time that is reported for a run. It is positive for work that
+// was done for the plugin elsewhere, and negative for work that it did for others,
+// which then does not count against its timeout either.
+func (r *Resource) Charge(work time.Duration) {
+	switch {
+	case r.holder == nil:
+	case work < 0:
+		r.holder.stopwatch.deduct(-work)
+	default:
+		r.holder.stopwatch.borrow(work)
+	}
+}
+
 // Once lets the plugins that run on r share a value, one for each type T. An
 // error is not remembered, since it may be the first caller's time-out.
+// Every plugin that uses the value is charged the time that it took.
 //
 // If compute calls [Resource.Reserve], the reservation lasts as long as the value.
 // Between runs, such a value is dropped if anyone needs the memory, and the next
@@ -62,15 +79,19 @@ func Once[T any](r *Resource, compute func() (T, error)) (T, error) {
 	key := (*T)(nil)
 	stored, _ := r.common.values.Load(key)
 	if known, found := stored.(sharedValue); found && (known.reservation == nil || r.holder.join(known.reservation)) {
+		if _, hasPaid := r.holder.paid.LoadOrStore(key, true); !hasPaid {
+			r.Charge(known.took)
+		}
 		value, _ := known.value.(T)
 		return value, nil
 	}
-	earlier := r.holder.latest()
+	earlier, began := r.holder.latest(), r.holder.stopwatch.elapsed()
 	value, err := compute()
 	if err != nil {
 		return value, err
 	}
-	shared := sharedValue{value: value}
+	r.holder.paid.Store(key, true)
+	shared := sharedValue{value: value, took: max(0, r.holder.stopwatch.elapsed()-began)}
 	if latest := r.holder.latest(); latest != earlier {
 		shared.reservation = latest
 	}

@@ -30,7 +30,8 @@ type Runner struct {
 // An Observer is told of a Runner's work, from many goroutines at once.
 type Observer interface {
 	// Ran follows each run that its caller stayed for. waited is for the budget
-	// and in GiveWay.
+	// and in GiveWay. took is what the plugin would have taken alone, so work that
+	// several share counts for each.
 	Ran(plugin string, waited, took time.Duration, err error)
 	// Cached follows each result that came from the cache.
 	Cached(plugin string)
@@ -96,19 +97,21 @@ func (r *Runner) Describe(ctx context.Context, resource Resource) ([]Result, err
 var errCallerLeft = errors.New("nobody waits for this result")
 
 func (r *Runner) run(ctx context.Context, rule Rule, resource Resource) (result Result) {
-	var took time.Duration
+	var waited, took time.Duration
 	asked := time.Now()
 	if release, err := r.Budget.acquireThrough(ctx, r.queues, max(1, rule.Weight)); err == nil {
 		if r.GiveWay != nil {
 			r.GiveWay(ctx)
 		}
-		result, took = r.call(ctx, rule, resource)
+		worked := new(stopwatch)
+		result = r.call(ctx, rule, resource, worked)
+		waited, took = time.Since(asked)-worked.elapsed(), worked.charged()
 		release()
 	}
 	if result.Name, result.Version, result.Generated = rule.Name, rule.Plugin.Version(), time.Now(); ctx.Err() != nil {
 		result.Err = errCallerLeft
 	} else if r.Observer != nil {
-		r.Observer.Ran(rule.Name, result.Generated.Sub(asked)-took, took, result.Err)
+		r.Observer.Ran(rule.Name, waited, took, result.Err)
 	}
 	return result
 }
@@ -123,10 +126,9 @@ const memoryGracePeriod = time.Minute
 
 // call gives up on a plugin that overstays. Its goroutine cannot be killed, but
 // ends at its next read.
-func (r *Runner) call(ctx context.Context, rule Rule, resource Resource) (Result, time.Duration) {
+func (r *Runner) call(ctx context.Context, rule Rule, resource Resource, worked *stopwatch) Result {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	worked := new(stopwatch)
 	worked.resume()
 	resource.Content = &pacedReader{ctx: ctx, content: resource.Content, giveWay: r.GiveWay, stopwatch: worked}
 	memory := &holder{allowance: r.Budget.memory, common: resource.common, stopwatch: worked}
@@ -142,7 +144,7 @@ func (r *Runner) call(ctx context.Context, rule Rule, resource Resource) (Result
 	for left := timeout; left > 0 && ctx.Err() == nil; left = timeout - worked.elapsed() {
 		select {
 		case result := <-finished:
-			return result, worked.elapsed()
+			return result
 		case <-time.After(max(left, time.Millisecond)): // left stands still during a wait for memory
 		case <-ctx.Done():
 		}
@@ -153,7 +155,7 @@ func (r *Runner) call(ctx context.Context, rule Rule, resource Resource) (Result
 	case <-time.After(gracePeriod):
 		time.AfterFunc(memoryGracePeriod, memory.release)
 	}
-	return Result{Err: fmt.Errorf("gave up after %s", timeout)}, worked.elapsed()
+	return Result{Err: fmt.Errorf("gave up after %s", timeout)}
 }
 
 func describe(ctx context.Context, plugin Plugin, resource *Resource) (result Result) {

@@ -10,6 +10,8 @@ type stopwatch struct {
 	mu      sync.Mutex
 	counted time.Duration
 	since   time.Time // zero while it is paused
+	// borrowed is work that was done for the run elsewhere. It is charged, and cannot time out.
+	borrowed time.Duration
 }
 
 func (s *stopwatch) resume() {
@@ -29,6 +31,19 @@ func (s *stopwatch) deduct(rest time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.counted -= rest
+}
+
+func (s *stopwatch) borrow(work time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.borrowed += work
+}
+
+// charged returns what the run would have taken alone.
+func (s *stopwatch) charged() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return max(0, s.counted+s.running()+s.borrowed)
 }
 
 func (s *stopwatch) elapsed() time.Duration {

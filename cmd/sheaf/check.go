@@ -24,8 +24,8 @@ func checkCommand() *cobra.Command {
 		Use:   "check DIR | --config Caddyfile",
 		Short: "Show what an endpoint would give away, without starting it",
 		Long: `Show, riskiest first: likely secrets, mistakes in the configuration, listed files
-that nothing links to, photos with positions and documents with authors. Then what
-is left out and why, dead links, what would be listed, and the size of a full
+that nothing links to, photos and videos with positions, and documents with authors.
+Then what is left out and why, dead links, what would be listed, and the size of a full
 harvest. With DIR it takes the flags of "sheaf serve".
 
 It opens no port and changes nothing. It exits with 1 if a likely secret would be

@@ -42,6 +42,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(campaignCommand(), importCommand(), exportCommand(), indexCommand(), searchCommand(), browseCommand(), reviewCommand(), workerCommand(), clusterCommand())
 	root.AddCommand(closeCommand(), reopenCommand(), collectionCommand())
 	root.AddCommand(caddyCommands()...)
+	root.AddCommand(signaturesCommand())
 	root.AddCommand(versionCommand(), manpageCommand())
 	addOwnHelp(root)
 	explainMistakes(root)

@@ -223,7 +223,7 @@ func TestMistakesGetAStatusAndAdvice(t *testing.T) {
 		{"serve . --plugins sha256,fiel", 2, `did you mean "file"?`},
 		{"describe Caddyfile --plugins exfi", 2, `did you mean "exif"?`},
 		{"describe nothing.pdf", 1, "no such file"},
-		{"describe .", 1, "is not an ordinary file"},
+		{"describe /dev/null", 1, "is not an ordinary file"},
 		{"adapt --config wide", 1, "wide is in UTF-16"},
 		{"check --config mac", 1, "mac ends its lines with CR alone"},
 		{"loadtest run --out o --config wide", 1, "wide is in UTF-16"},

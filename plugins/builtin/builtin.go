@@ -43,7 +43,8 @@ func Names(name string, others ...string) ([]string, error) {
 // Options set up built-in plugins.
 type Options struct {
 	// Signatures are DROID's signature files for pronom, or folders that hold
-	// them. Without any, it uses a smaller set of our own.
+	// them. Without any, it uses those that "sheaf signatures update"
+	// installed, or else a smaller set of our own.
 	Signatures []string
 }
 
@@ -74,11 +75,17 @@ func newRule(name string, options Options) (plugins.Rule, error) {
 	const hashing, parsing = "hashing", "parsing"
 	pages := plugins.Types{format.HTML, format.XHTML}
 	texts := plugins.Types{"text/*", "application/xml", "*/*+xml", format.JSON, "application/javascript"}
-	images := plugins.Types{format.JPEG, format.PNG, format.GIF, format.TIFF}
+	images := plugins.Types{format.JPEG, format.PNG, format.GIF, format.TIFF, format.WebP, format.AVIF, "image/hei[cf]*", format.JXL}
+	containers := plugins.Types{
+		format.MP4, "audio/mp4", "application/mp4", format.M4A, "audio/m4a", format.M4V, format.ThreeGP, format.QuickTime,
+		format.WebM, "audio/webm", "video/*matroska", "audio/*matroska", format.OggAudio, format.OggVideo, "application/ogg", "audio/opus",
+		"audio/*flac", "audio/*wav", "audio/*wave", "font/woff*", "application/*font-woff", format.EPUB, format.Wasm,
+	}
 	documents := plugins.Types{
 		format.PDF, format.DOC, format.PPT, format.XLS, "application/vnd.openxmlformats-officedocument.*", format.OpenDocumentPrefix + "*",
 		"*/rtf", format.MP3, "*/x-ms-wm[av]", "*/*ms-asf", format.SVG,
 	}
+	documents = append(documents, containers...)
 	switch name {
 	case "md5":
 		return plugins.Rule{Plugin: digest.Plugin{Hash: crypto.MD5}, Lane: hashing}, nil
@@ -93,7 +100,7 @@ func newRule(name string, options Options) (plugins.Rule, error) {
 	case "wc":
 		return plugins.Rule{Plugin: wordcount.Plugin{}, Types: texts}, nil
 	case "exif":
-		return plugins.Rule{Plugin: exif.Plugin{}, Lane: parsing, Types: append(images, format.WebP)}, nil
+		return plugins.Rule{Plugin: exif.Plugin{}, Lane: parsing, Types: images}, nil
 	case "dc":
 		return plugins.Rule{Plugin: dublincore.Plugin{}, Lane: parsing, Types: append(pages, documents...)}, nil
 	case "summary":
@@ -101,11 +108,8 @@ func newRule(name string, options Options) (plugins.Rule, error) {
 	case "properties":
 		return plugins.Rule{Plugin: properties.Plugin{}, Lane: parsing, Types: documents}, nil
 	case "validate":
-		return plugins.Rule{Plugin: validate.Plugin{}, Lane: parsing, Types: slices.Concat(images, texts, plugins.Types{format.PDF})}, nil
+		return plugins.Rule{Plugin: validate.Plugin{}, Lane: parsing, Types: slices.Concat(images, texts, containers, plugins.Types{format.PDF, "application/*+json"})}, nil
 	}
-	registry, err := pronom.Builtin()
-	if len(options.Signatures) > 0 {
-		registry, err = pronom.Load(options.Signatures...)
-	}
+	registry, err := pronom.Open(options.Signatures...)
 	return plugins.Rule{Plugin: pronomid.Plugin{Registry: registry}}, err
 }

@@ -16,6 +16,9 @@ func FuzzValidatorsAndReaders(f *testing.F) {
 	}
 	f.Add(format.TIFF, "II*\x00\x08\x00\x00\x00\x01\x00\x00\x01\x03\x00\x01\x00\x00\x00\x01\x00\x00\x00\x00\x00\x00\x00")
 	f.Add("application/rtf", `{\rtf1\ansi{\info{\title a\'e9\u233?}}b}`)
+	for name, content := range todaysFiles(f) {
+		f.Add(servedAs(name), content)
+	}
 	all := runnerOf(f, "file", "wc", "exif", "dc", "summary", "properties", "validate")
 	f.Fuzz(func(t *testing.T, mime, content string) {
 		results, err := all.Describe(t.Context(), resource(content, mime))

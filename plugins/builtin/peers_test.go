@@ -117,6 +117,10 @@ func TestExtentsOfOrdinaryFiles(t *testing.T) {
 func TestEveryOutputIsValidUnderOurSchema(t *testing.T) {
 	all, documents := runnerOf(t, "all"), testkit.Files{}
 	samples := append(testkit.Samples(t), testkit.Sample{Name: "page", MIME: "text/html", Content: "<title>a</title><p>The cat and the dog sat on the mat.</b>"})
+	samples = append(samples, testkit.Sample{Name: "style", MIME: "text/css", Content: "a {}"})
+	for name, content := range todaysFiles(t) {
+		samples = append(samples, testkit.Sample{Name: name, MIME: servedAs(name), Content: content})
+	}
 	for _, sample := range samples {
 		results, err := all.Describe(t.Context(), resource(sample.Content, sample.MIME))
 		testkit.Must(t, err)

@@ -32,7 +32,7 @@ func TestSoundFilesPassAndCutOrDamagedCopiesDoNot(t *testing.T) {
 	validate := runnerOf(t, "validate")
 	soundFiles(t, func(t *testing.T, sample testkit.Sample) {
 		t.Helper()
-		if !validate.Rules[0].Types.Match(sample.MIME) {
+		if !validate.Rules[0].Types.Match(sample.MIME) || sample.MIME == format.RTF { // whose syntax is not checked
 			return
 		}
 		if got := describe(t, "validate", sample.Content, sample.MIME); got.at("valid") != "true" || got.at("wellFormed") != "true" || got.at("checked") == "" {
@@ -41,7 +41,7 @@ func TestSoundFilesPassAndCutOrDamagedCopiesDoNot(t *testing.T) {
 		content, middle := sample.Content, len(sample.Content)/2
 		// Plain text has no end to miss.
 		broken := testkit.Files{"overwritten": content[:middle] + strings.Repeat("\xff\x00\xff\x01", 16)[:min(64, middle/2)] + content[middle+min(64, middle/2):]}
-		if sample.MIME != format.Plain && sample.MIME != format.RTF {
+		if sample.MIME != format.Plain {
 			broken["halved"], broken["cut near the end"], broken["cut near the start"] = content[:middle], content[:len(content)-4], content[:20]
 		}
 		for how, content := range broken {

@@ -138,6 +138,7 @@ func (j *job) read(ctx context.Context, e archive.Entry, response *archive.Respo
 		j.MIME = found.MIME
 	}
 	err = j.text(ctx)
+	j.MIME = format.Canonical(j.MIME)
 	if j.Formats != nil || !j.IsProse {
 		j.describe(ctx, e, response)
 	}
@@ -152,7 +153,7 @@ func (j *job) text(ctx context.Context) error {
 	case j.IsCheap:
 		return j.page()
 	case !j.IsProse:
-		j.media()
+		j.media(ctx)
 		return nil
 	case !j.isWhole:
 		return errors.New("it is larger than 100 MiB")
@@ -164,7 +165,7 @@ func (j *job) text(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, j.Timeout)
 	defer cancel()
 	text, err := document.Text(ctx, j.content, j.MIME, MaxText)
-	j.Text = text + "\n" + j.properties()
+	j.Text = text + "\n" + j.properties(ctx)
 	return err
 }
 

@@ -24,14 +24,14 @@ var (
 )
 
 // properties sets the title, and returns what else a file says about itself.
-func (j *job) properties() string {
-	p, _ := document.Read(j.content, j.MIME) // what was read before any damage will do
+func (j *job) properties(ctx context.Context) string {
+	p, _ := document.Read(ctx, j.content, format.Family(j.MIME)) // what was read before any damage will do
 	j.Title = p.Title
 	return strings.Join(slices.Concat([]string{p.Subject, p.Description, p.Rights}, p.Authors, p.Keywords), "\n")
 }
 
-func (j *job) media() {
-	j.Text = j.properties()
+func (j *job) media(ctx context.Context) {
+	j.Text = j.properties(ctx)
 	kind, isImage := map[string]imagemeta.ImageFormat{format.JPEG: imagemeta.JPEG, format.TIFF: imagemeta.TIFF, format.PNG: imagemeta.PNG, format.WebP: imagemeta.WebP}[j.MIME]
 	if !isImage {
 		return

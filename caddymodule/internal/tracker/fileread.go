@@ -99,6 +99,7 @@ func (r *fileRead) takeBody() error {
 		r.look.close()
 	}
 	r.look.Size, r.look.SHA256 = r.body.size, r.body.sum()
+	r.look.hashing = r.body.hashing
 	return nil
 }
 

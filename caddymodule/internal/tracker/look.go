@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
@@ -21,6 +22,8 @@ import (
 // A look is what the public gets for a path now. A function that cannot tell
 // that returns an error instead.
 type look struct {
+	// hashing is how long its digest took, if the bytes were read for it.
+	hashing time.Duration
 	inventory.Sighting
 	head probe.Head
 	// why is what is against a path that is not to be listed.
@@ -103,6 +106,8 @@ type digester struct {
 	also        io.Writer
 	size, limit int64
 	err         error
+	// hashing is the time that the hash alone has taken.
+	hashing time.Duration
 }
 
 func newDigester(also io.Writer, limit int64) *digester {
@@ -120,7 +125,10 @@ func (d *digester) Write(p []byte) (int, error) {
 	if d.err != nil {
 		return 0, d.err
 	}
-	return d.hash.Write(p)
+	began := time.Now()
+	d.hash.Write(p)
+	d.hashing += time.Since(began)
+	return len(p), nil
 }
 
 // errOr prefers the digester's own error, which is the cause of any other.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/docroot"
 	"github.com/sheaf-archive/sheaf/caddymodule/internal/inventory"
@@ -58,6 +59,8 @@ type Reading struct {
 	Content io.ReaderAt
 	// Spool is the same, unless Content is the file itself.
 	Spool *spool.Spool
+	// SHA256Time is zero if the digest was known, and not taken for this reading.
+	SHA256Time time.Duration
 
 	file *steadyFile
 }
@@ -141,7 +144,7 @@ func (f *follower) readFile(ctx context.Context, known inventory.Entry, need Nee
 	if err != nil {
 		return Reading{}, err
 	}
-	r := Reading{Head: l.head, Spool: l.content}
+	r := Reading{Head: l.head, Spool: l.content, SHA256Time: l.hashing}
 	if r.Entry, err = f.commitLook(known, l); err != nil || r.Deleted {
 		return r, err
 	}
@@ -232,6 +235,7 @@ func (f *follower) readKept(e inventory.Entry, need Need) (Reading, error) {
 		r.Close()
 		return Reading{}, errors.Join(errOvertaken, f.tracker.answers.Remove(e.Path))
 	}
+	r.SHA256Time = body.hashing
 	return r, nil
 }
 

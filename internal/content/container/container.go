@@ -26,7 +26,8 @@ const (
 	zipMemberMemory                    = 400
 )
 
-var errLargeDirectory = errors.New("the file's directory would take more than 28 MiB of memory")
+// ErrLargeDirectory says nothing against a file.
+var ErrLargeDirectory = errors.New("the file's directory would take more than 28 MiB of memory")
 
 // Memory returns the most that opening a file of a size takes, in bytes.
 func Memory(size int64) int64 { return min(256<<10+16*size, maxDirectory) }
@@ -66,7 +67,7 @@ func OpenOLE(content *io.SectionReader) (*Container, error) {
 	for _, stream := range storage.File {
 		name := strings.Join(append(slices.Clip(stream.Path), stream.Name), "/")
 		if meter.Charge(int64(len(name))) != nil {
-			return nil, errLargeDirectory
+			return nil, ErrLargeDirectory
 		}
 		c.add(name, func() (io.ReadCloser, error) {
 			if stream.Size <= 0 {
@@ -92,12 +93,17 @@ func (c *Container) Names() []string { return c.names }
 // Has reports whether there is a member of a name.
 func (c *Container) Has(name string) bool { return c.members[name] != nil }
 
-// Read returns a member's first bytes, up to limit.
-func (c *Container) Read(name string, limit int64) ([]byte, error) {
+// Open returns a member as a stream, which may be far longer than the file.
+func (c *Container) Open(name string) (io.ReadCloser, error) {
 	if !c.Has(name) {
 		return nil, fs.ErrNotExist
 	}
-	member, err := c.members[name]()
+	return c.members[name]()
+}
+
+// Read returns a member's first bytes, up to limit.
+func (c *Container) Read(name string, limit int64) ([]byte, error) {
+	member, err := c.Open(name)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +121,7 @@ type meteredReader struct {
 func (m *meteredReader) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := m.content.ReadAt(p, offset)
 	if m.meter != nil && m.meter.Charge(m.cost(p[:n])) != nil {
-		return 0, errLargeDirectory
+		return 0, ErrLargeDirectory
 	}
 	return n, err
 }

@@ -15,7 +15,9 @@ import (
 	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/content/container"
+	"github.com/sheaf-archive/sheaf/internal/content/font"
 	"github.com/sheaf-archive/sheaf/internal/content/format"
+	"github.com/sheaf-archive/sheaf/internal/content/media"
 	"github.com/sheaf-archive/sheaf/internal/content/memory"
 	"github.com/sheaf-archive/sheaf/internal/content/pdf"
 	"github.com/sheaf-archive/sheaf/internal/content/xmp"
@@ -41,6 +43,10 @@ type Properties struct {
 	Pages         int // or slides
 	Duration      time.Duration
 	Width, Height string // with any unit
+
+	Codecs               []string
+	SampleRate, Channels int64
+	Position             *media.Position
 }
 
 // Date is in ISO 8601, as precise as its source, and with a zone only if that
@@ -56,9 +62,9 @@ func dateOf(t time.Time) Date {
 
 // parseDate drops fractions, and the dates that programs write to mean none.
 func parseDate(text string) Date {
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly, "2006-01", "2006"} {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly, "2006-01", "2006"} {
 		if t, err := time.Parse(layout, strings.TrimSpace(text)); err == nil && t.Year() > 1601 {
-			return Date(t.Format(layout))
+			return Date(t.Format(strings.Replace(layout, "Z0700", "Z07:00", 1)))
 		}
 	}
 	return ""
@@ -85,6 +91,13 @@ func Memory(size int64, mime string) int64 {
 		return min(4*parsing, 2*maxMember)
 	case format.MP3:
 		return parsing + maxForgedFrame
+	case format.WOFF, format.WOFF2:
+		return font.Memory
+	case format.Wasm:
+		return 1 << 20
+	}
+	if media.Reads(mime) {
+		return media.Memory(size)
 	}
 	// A member, which is held twice as it is read, may inflate to a thousand times its size.
 	return container.Memory(size) + min(1024*perByte*size, 20<<20)
@@ -92,7 +105,7 @@ func Memory(size int64, mime string) int64 {
 
 // Read returns the properties of a file of a type that [format.Identify] gave.
 // For a PDF, use [ReadPDF].
-func Read(content *io.SectionReader, mime string) (p Properties, err error) {
+func Read(ctx context.Context, content *io.SectionReader, mime string) (p Properties, err error) {
 	switch {
 	case mime == format.DOC || mime == format.PPT || mime == format.XLS:
 		err = p.readOLE(content)
@@ -108,6 +121,14 @@ func Read(content *io.SectionReader, mime string) (p Properties, err error) {
 		err = p.readASF(content)
 	case mime == format.SVG:
 		err = p.readSVG(content)
+	case mime == format.EPUB:
+		err = p.readEPUB(content)
+	case mime == format.WOFF || mime == format.WOFF2:
+		err = p.readFont(ctx, content)
+	case mime == format.Wasm:
+		err = p.readWasm(content)
+	case media.Reads(mime):
+		err = p.readMedia(content, mime)
 	default:
 		err = ErrUnsupported
 	}

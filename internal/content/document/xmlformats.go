@@ -66,9 +66,12 @@ func eachElement(r io.Reader, visit func(element)) error {
 	}
 }
 
+// How much of a member with metadata is read.
+const maxPart = 1 << 20
+
 // eachInMember does nothing if there is no such member.
 func eachInMember(c *container.Container, name string, visit func(element)) error {
-	content, err := c.Read(name, 1<<20)
+	content, err := c.Read(name, maxPart)
 	if err == nil {
 		err = eachElement(bytes.NewReader(content), visit)
 	}

@@ -36,6 +36,22 @@ func (f Format) Description() string {
 		return "MPEG layer III audio"
 	case ASF:
 		return "Windows Media (ASF)"
+	case M4A:
+		return "MPEG-4 audio"
+	case QuickTime:
+		return "QuickTime movie"
+	case WebM:
+		return "WebM video"
+	case Matroska:
+		return "Matroska video"
+	case JXL:
+		return "JPEG XL image"
+	case EOT:
+		return "Embedded OpenType font"
+	case EPUB:
+		return "EPUB book"
+	case Wasm:
+		return "WebAssembly module"
 	case "text/x-script":
 		return "script"
 	}
@@ -103,13 +119,16 @@ func IsHTML(mime string) bool { return mime == HTML || mime == XHTML }
 // any text, and many formats are a ZIP or XML inside.
 func (f Format) Contradicts(contentType string) bool {
 	served := Canonical(Essence(contentType))
-	if served == Canonical(f.MIME) || served == Unknown || f.MIME == Empty {
+	if Family(served) == Family(f.MIME) || served == Unknown || f.MIME == Empty {
 		return false
 	}
+	isPlain := f.MIME == Plain || f.MIME == CSV
 	switch {
+	case f.MIME == CSV && served == XLS: // as Windows labels it
+		return false
 	case IsXML(served) && IsXML(f.MIME):
 		return served != XML && f.MIME != XML && hasSignature(served)
-	case IsHTML(served) && (IsHTML(f.MIME) || f.MIME == Plain), served == XML && f.MIME == Plain:
+	case IsHTML(served) && (IsHTML(f.MIME) || isPlain), served == XML && isPlain:
 		return false
 	case f.MIME == Unknown:
 		return hasSignature(served) || strings.HasPrefix(served, "text/")
@@ -125,6 +144,10 @@ func (f Format) Contradicts(contentType string) bool {
 func hasSignature(mime string) bool {
 	switch mime {
 	case HTML, XHTML, SVG, RTF, PDF, ZIP, DOC, PPT, XLS, DOCX, PPTX, XLSX, JPEG, PNG, GIF, TIFF, WebP, MP3, ASF:
+		return true
+	}
+	switch Family(mime) {
+	case MP4, Matroska, OggAudio, FLAC, WAV, AVIF, HEIF, JXL, WOFF, EOT, Wasm:
 		return true
 	}
 	return strings.HasPrefix(mime, OpenDocumentPrefix)

@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"io"
@@ -79,6 +80,8 @@ func textType(text []byte, whole bool) string {
 		return markupType(text[:min(len(text), 4096)])
 	case isJSON(text, whole):
 		return JSON
+	case isCSV(text, whole):
+		return CSV
 	}
 	return Plain
 }
@@ -106,6 +109,28 @@ func markupType(text []byte) string {
 		return XML
 	}
 	return Plain
+}
+
+// isCSV wants three rows or more, all with the same number of fields. Prose and
+// code have a space after a comma, or nothing.
+func isCSV(text []byte, whole bool) bool {
+	const minRows, enoughRows = 3, 20
+	first, _, hasLines := bytes.Cut(text, []byte("\n"))
+	first = bytes.TrimSpace(first)
+	if !hasLines || !bytes.Contains(first, []byte(",")) || bytes.Contains(first, []byte(", ")) || bytes.HasSuffix(first, []byte(",")) {
+		return false
+	}
+	if !whole {
+		text = text[:bytes.LastIndexByte(text, '\n')]
+	}
+	rows := csv.NewReader(bytes.NewReader(text))
+	rows.ReuseRecord = true
+	for count := range enoughRows {
+		if _, err := rows.Read(); err != nil {
+			return errors.Is(err, io.EOF) && count >= minRows
+		}
+	}
+	return true
 }
 
 func isJSON(text []byte, whole bool) bool {

@@ -13,6 +13,7 @@ import (
 
 type droidFile struct {
 	XMLName xml.Name
+	source  Source
 
 	Version    string           `xml:"Version,attr"`
 	Signatures []droidSignature `xml:"InternalSignatureCollection>InternalSignature"`

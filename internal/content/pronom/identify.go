@@ -52,6 +52,9 @@ func (r *Registry) Identify(content *io.SectionReader, extension string) ([]Matc
 
 // IdentifyWithin is Identify for a caller that rations memory.
 func (r *Registry) IdentifyWithin(content *io.SectionReader, extension string, reserve Reserver) ([]Match, error) {
+	if content.Size() == 0 {
+		return nil, nil // whatever its extension claims
+	}
 	if err := reserve(min(2*content.Size(), headSize+tailSize)); err != nil {
 		return nil, err
 	}

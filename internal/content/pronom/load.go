@@ -1,13 +1,13 @@
 package pronom
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -20,39 +20,107 @@ const (
 	maxFileSize   = 64 << 20
 )
 
+// A Source is one of DROID's two kinds of signature file.
+type Source struct {
+	// Name is for messages.
+	Name    string
+	Content []byte
+}
+
 // Load compiles DROID's signature file and, if there is one, its container
 // signature file. A path may be such a file, or a folder in which the newest of
 // each kind is taken.
 func Load(paths ...string) (*Registry, error) {
-	var binary, containers *droidFile
-	names, contents := filesIn(paths), sha256.New()
-	for _, name := range names {
-		file, err := readDROID(name, contents)
+	sources, err := ReadSources(paths...)
+	if err != nil {
+		return nil, err
+	}
+	r, _, err := compile(sources)
+	return r, err
+}
+
+// ReadSources reads the files that [Load] would compile.
+func ReadSources(paths ...string) (sources []Source, _ error) {
+	for _, name := range filesIn(paths) {
+		file, err := os.Open(name)
 		if err != nil {
 			return nil, fmt.Errorf("reading the signatures in %s: %w", name, err)
 		}
-		if file.XMLName.Local == binaryRoot {
-			binary = file
-		} else {
-			containers = file
+		source, err := ReadSource(name, file)
+		file.Close()
+		if err != nil {
+			return nil, err
 		}
+		sources = append(sources, source)
 	}
-	if binary == nil {
-		return nil, fmt.Errorf("there is no DROID_SignatureFile_V*.xml in %s; download it from PRONOM, with its container-signature-*.xml", strings.Join(paths, ", "))
+	if len(sources) == 0 {
+		return nil, noBinaryFile(paths)
 	}
-	r := newRegistry()
-	r.Name = "DROID V" + binary.Version
-	err := r.addBinary(binary)
-	if containers != nil {
-		r.Name += ", containers " + containers.ContainerVersion
-		err = errors.Join(err, r.addContainers(containers))
+	return sources, nil
+}
+
+// ReadSource refuses a file that is far too long.
+func ReadSource(name string, r io.Reader) (Source, error) {
+	content, err := io.ReadAll(io.LimitReader(r, maxFileSize+1))
+	if len(content) > maxFileSize {
+		err = fmt.Errorf("it has over %d MiB, where DROID's own has about 4; check that this is the right file", maxFileSize>>20)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("compiling the signatures in %s: %w", strings.Join(names, " and "), err)
+		return Source{}, fmt.Errorf("reading the signatures in %s: %w", name, err)
+	}
+	return Source{name, content}, nil
+}
+
+func noBinaryFile(places []string) error {
+	return fmt.Errorf("there is no DROID_SignatureFile_V*.xml in %s; download it from PRONOM, with its container-signature-*.xml", strings.Join(places, ", "))
+}
+
+// A fileSet has the last file of each kind.
+type fileSet struct{ binary, containers *droidFile }
+
+func (f fileSet) sources() []Source {
+	if f.containers == nil {
+		return []Source{f.binary.source}
+	}
+	return []Source{f.binary.source, f.containers.source}
+}
+
+func compile(sources []Source) (_ *Registry, files fileSet, _ error) {
+	var names []string
+	for _, source := range sources {
+		names = append(names, source.Name)
+		file := &droidFile{source: source}
+		err := charsets.NewXMLDecoder(bytes.NewReader(source.Content)).Decode(file)
+		switch root := file.XMLName.Local; {
+		case err == nil && root == binaryRoot:
+			files.binary = file
+		case err == nil && root == containerRoot:
+			files.containers = file
+		default:
+			return nil, files, errors.Join(fmt.Errorf("reading the signatures in %s: it is not a whole DROID signature file; download it again", source.Name), err)
+		}
+	}
+	if files.binary == nil {
+		return nil, files, noBinaryFile(names)
+	}
+	r := newRegistry()
+	r.Name = "DROID V" + files.binary.Version
+	if err := r.addBinary(files.binary); err != nil {
+		return nil, files, fmt.Errorf("compiling the signatures in %s: %w", files.binary.source.Name, err)
+	}
+	if files.containers != nil {
+		r.Name += ", containers " + files.containers.ContainerVersion
+		if err := r.addContainers(files.containers); err != nil {
+			return nil, files, fmt.Errorf("compiling the signatures in %s: %w", files.containers.source.Name, err)
+		}
 	}
 	// People add signatures of their own without changing the version.
+	contents := sha256.New()
+	for _, source := range files.sources() {
+		contents.Write(source.Content)
+	}
 	r.Name += fmt.Sprintf(" (%x)", contents.Sum(nil)[:4])
-	return r, nil
+	return r, files, nil
 }
 
 func filesIn(paths []string) (files []string) {
@@ -61,37 +129,32 @@ func filesIn(paths []string) (files []string) {
 		if err != nil {
 			files = append(files, path)
 		}
-		for _, prefix := range []string{"droid_signaturefile_v", "container-signature-"} {
-			newest, highest := "", -1
-			for _, entry := range entries {
-				number, found := strings.CutPrefix(strings.TrimSuffix(strings.ToLower(entry.Name()), ".xml"), prefix)
-				if n, err := strconv.Atoi(number); found && err == nil && n > highest {
-					newest, highest = entry.Name(), n
-				}
-			}
-			if newest != "" {
-				files = append(files, filepath.Join(path, newest))
-			}
+		var names []string
+		for _, entry := range entries {
+			names = append(names, entry.Name())
+		}
+		for _, name := range Newest(names) {
+			files = append(files, filepath.Join(path, name))
 		}
 	}
 	return files
 }
 
-func readDROID(name string, contents io.Writer) (*droidFile, error) {
-	source, err := os.Open(name)
-	if err != nil {
-		return nil, err
+// Newest picks, from the names of any files, that of the latest signature file of each kind.
+func Newest(names []string) (picked []string) {
+	for _, prefix := range []string{"droid_signaturefile_v", "container-signature-"} {
+		newest, highest := "", -1
+		for _, name := range names {
+			number, found := strings.CutPrefix(strings.TrimSuffix(strings.ToLower(name), ".xml"), prefix)
+			if n, err := strconv.Atoi(number); found && err == nil && n > highest {
+				newest, highest = name, n
+			}
+		}
+		if newest != "" {
+			picked = append(picked, newest)
+		}
 	}
-	defer source.Close()
-	var file droidFile
-	if info, err := source.Stat(); err == nil && info.Size() > maxFileSize {
-		return nil, fmt.Errorf("it has over %d MiB, where DROID's own has about 4; check that this is the right file", maxFileSize>>20)
-	}
-	decoder := charsets.NewXMLDecoder(io.TeeReader(source, contents))
-	if err := decoder.Decode(&file); err != nil || !slices.Contains([]string{binaryRoot, containerRoot}, file.XMLName.Local) {
-		return nil, errors.Join(errors.New("it is not a whole DROID signature file; download it again"), err)
-	}
-	return &file, nil
+	return picked
 }
 
 func (r *Registry) addBinary(file *droidFile) error {

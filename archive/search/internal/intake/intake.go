@@ -64,13 +64,9 @@ type Content struct {
 	Links       []Link
 }
 
-// NewExtractor takes the built-in signatures and the default timeout for zero values.
+// NewExtractor takes the default signatures and timeout for zero values.
 func NewExtractor(a *archive.Archive, signatures []string, timeout time.Duration) (*extract.Extractor, error) {
-	load := pronom.Load
-	if len(signatures) == 0 {
-		load = func(...string) (*pronom.Registry, error) { return pronom.Builtin() }
-	}
-	formats, err := load(signatures...)
+	formats, err := pronom.Open(signatures...)
 	if err != nil {
 		return nil, err
 	}

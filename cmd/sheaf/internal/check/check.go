@@ -50,7 +50,7 @@ func (p printer) survey(s *caddymodule.Survey) {
 	p.list("Likely secrets that would be listed", s.Secrets, "Remove each from the site, or leave it out with: exclude GLOB (--exclude).")
 	p.sentences("Mistakes", s.Mistakes)
 	p.list("Listed, although nothing links to them", s.Unlinked, "A list tells everyone their names. Leave them out with: list linked (--list linked), or exclude GLOB.")
-	p.list("Photos that say where they were taken", s.Positions, "")
+	p.list("Photos and videos that say where they were taken", s.Positions, "")
 	p.list("Documents that name their authors", s.Authors, "")
 	p.sentences("Warnings", s.Warnings)
 	p.list("Left out, since no sitemap names them and nothing listed links to them", s.Unpublished,

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/caddyconfig"
@@ -40,6 +42,16 @@ func ReadConfig(path string) (*caddy.Config, error) {
 
 // StatesIn returns the state folders that a configuration names.
 func StatesIn(config *caddy.Config) (states []string) {
+	for _, site := range SitesIn(config) {
+		if site.State != "" {
+			states = append(states, caddy.NewReplacer().ReplaceKnown(site.State, ""))
+		}
+	}
+	return states
+}
+
+// SitesIn returns the settings of each oai_pmh in a configuration.
+func SitesIn(config *caddy.Config) (sites []caddymodule.Config) {
 	var visit func(routes caddyhttp.RouteList)
 	visit = func(routes caddyhttp.RouteList) {
 		for _, route := range routes {
@@ -50,8 +62,8 @@ func StatesIn(config *caddy.Config) (states []string) {
 				}
 				var ours caddymodule.Config
 				// Another module may use these keys otherwise, and is then passed over.
-				if json.Unmarshal(raw, &handler) == nil && handler.Handler == "oai_pmh" && json.Unmarshal(raw, &ours) == nil && ours.State != "" {
-					states = append(states, caddy.NewReplacer().ReplaceKnown(ours.State, ""))
+				if json.Unmarshal(raw, &handler) == nil && handler.Handler == "oai_pmh" && json.Unmarshal(raw, &ours) == nil {
+					sites = append(sites, ours)
 				}
 				visit(handler.Routes)
 			}
@@ -59,12 +71,13 @@ func StatesIn(config *caddy.Config) (states []string) {
 	}
 	var web caddyhttp.App
 	if json.Unmarshal(config.AppsRaw["http"], &web) == nil {
-		for _, server := range web.Servers {
+		for _, name := range slices.Sorted(maps.Keys(web.Servers)) {
+			server := web.Servers[name]
 			visit(server.Routes)
 			for _, named := range server.NamedRoutes {
 				visit(caddyhttp.RouteList{*named})
 			}
 		}
 	}
-	return states
+	return sites
 }

@@ -82,7 +82,7 @@ func (r record) addKeywords(list string) {
 // Plugin gives Dublin Core elements.
 type Plugin struct{}
 
-func (Plugin) Version() string { return "1" }
+func (Plugin) Version() string { return "2" }
 
 func (Plugin) Describe(ctx context.Context, r *plugins.Resource) (plugins.Output, error) {
 	sources, err := sourcesOf(ctx, r)
@@ -139,6 +139,8 @@ func dcmiType(mime string) string {
 		return "Sound"
 	case top == "video":
 		return "MovingImage"
+	case strings.Contains(mime, "font") || mime == format.Wasm:
+		return "Software"
 	case mime == format.XLS || strings.Contains(mime, "spreadsheet"):
 		return "Dataset"
 	}

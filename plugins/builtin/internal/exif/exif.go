@@ -27,7 +27,7 @@ const (
 // Plugin gives width, height, and Exif, IPTC and XMP tags.
 type Plugin struct{}
 
-func (Plugin) Version() string { return "1" }
+func (Plugin) Version() string { return "2" }
 
 func (Plugin) Describe(ctx context.Context, r *plugins.Resource) (plugins.Output, error) {
 	found, err := facts.Format(ctx, r)
@@ -36,6 +36,7 @@ func (Plugin) Describe(ctx context.Context, r *plugins.Resource) (plugins.Output
 	}
 	kind, known := map[string]imagemeta.ImageFormat{
 		format.JPEG: imagemeta.JPEG, format.TIFF: imagemeta.TIFF, format.PNG: imagemeta.PNG, format.GIF: imagemeta.GIF, format.WebP: imagemeta.WebP,
+		format.AVIF: imagemeta.AVIF, format.HEIC: imagemeta.HEIF, format.HEIF: imagemeta.HEIF, format.JXL: imagemeta.JXL,
 	}[found.MIME]
 	if !known {
 		return plugins.Output{}, facts.Mislabelled(r, found)
@@ -43,7 +44,7 @@ func (Plugin) Describe(ctx context.Context, r *plugins.Resource) (plugins.Output
 	if err := r.Reserve(ctx, min(memoryFor(r.Open(), kind), plugins.MaxMemory)); err != nil {
 		return plugins.Output{}, err
 	}
-	size, err := imagemeta.Decode(imagemeta.Options{R: r.Open(), ImageFormat: kind, Sources: imagemeta.CONFIG})
+	size, err := imagemeta.Decode(imagemeta.Options{R: open(r, kind), ImageFormat: kind, Sources: imagemeta.CONFIG})
 	if size.ImageConfig.Width <= 0 || size.ImageConfig.Height <= 0 {
 		return plugins.Output{}, errors.Join(errors.New("the image is cut off or damaged before its dimensions"), err)
 	}
@@ -96,7 +97,7 @@ func (t *tags) read(ctx context.Context, r *plugins.Resource, kind imagemeta.Ima
 		t.addXMP(pngPacket(ctx, r.Open()))
 	}
 	_, err := imagemeta.Decode(imagemeta.Options{
-		R: r.Open(), ImageFormat: kind,
+		R: open(r, kind), ImageFormat: kind,
 		HandleTag: func(tag imagemeta.TagInfo) error {
 			for _, value := range valuesOf(tag) {
 				t.add(tag.Source.String(), tag.Tag, value)

@@ -2,11 +2,14 @@ package exif
 
 import (
 	"encoding/binary"
+	"errors"
 	"io"
 
 	"github.com/bep/imagemeta"
 
+	"github.com/sheaf-archive/sheaf/internal/content/structure"
 	"github.com/sheaf-archive/sheaf/internal/content/xmp"
+	"github.com/sheaf-archive/sheaf/plugins"
 )
 
 // memoryFor returns the most that reading an image's tags takes, in bytes.
@@ -20,8 +23,34 @@ func memoryFor(content *io.SectionReader, kind imagemeta.ImageFormat) int64 {
 		metadata = min(metadata, 3*64<<10) // a segment each of Exif, IPTC and XMP
 	case imagemeta.PNG:
 		metadata = pngMetadataSize(content)
+	case imagemeta.JXL:
+		if first := structure.Open(content).At(0, 1); first.Is(0, "\xFF") {
+			return buffers // a bare codestream has no tags
+		}
+		return plugins.MaxMemory // its tags may be compressed
 	}
 	return buffers + xmp.MaxMemoryPerByte*metadata
+}
+
+// open limits how much is read of HEIF, where imagemeta keeps as many entries as a forged table has.
+func open(r *plugins.Resource, kind imagemeta.ImageFormat) io.ReadSeeker {
+	if kind != imagemeta.HEIF && kind != imagemeta.AVIF {
+		return r.Open()
+	}
+	return &rationedReader{ReadSeeker: r.Open(), left: 2 << 20}
+}
+
+type rationedReader struct {
+	io.ReadSeeker
+	left int
+}
+
+func (r *rationedReader) Read(p []byte) (int, error) {
+	if len(p) > r.left {
+		return 0, errors.New("the image has over 2 MiB of headers and tags")
+	}
+	r.left -= len(p)
+	return r.ReadSeeker.Read(p)
 }
 
 // pngMetadataSize adds up the chunks that may hold tags, as they may be when inflated.

@@ -79,8 +79,12 @@ func Page(ctx context.Context, r *plugins.Resource) (*htmlpage.Page, error) {
 
 // Properties returns those of a document.
 func Properties(ctx context.Context, r *plugins.Resource) (document.Properties, error) {
+	found, err := Format(ctx, r)
+	if err != nil {
+		return document.Properties{}, err
+	}
 	return plugins.Once(r, func() (document.Properties, error) {
-		p, err := readProperties(ctx, r)
+		p, err := readProperties(ctx, r, found)
 		if err != nil {
 			return p, err
 		}
@@ -92,11 +96,7 @@ func Properties(ctx context.Context, r *plugins.Resource) (document.Properties, 
 	})
 }
 
-func readProperties(ctx context.Context, r *plugins.Resource) (p document.Properties, err error) {
-	found, err := Format(ctx, r)
-	if err != nil {
-		return p, err
-	}
+func readProperties(ctx context.Context, r *plugins.Resource, found format.Format) (p document.Properties, err error) {
 	if found.MIME == format.PDF {
 		return Metered(ctx, r, 2<<20, func(meter *memory.Meter) (document.Properties, error) {
 			return document.ReadPDF(ctx, r.Open(), meter)
@@ -105,7 +105,7 @@ func readProperties(ctx context.Context, r *plugins.Resource) (p document.Proper
 	if err := r.Reserve(ctx, document.Memory(r.Size, found.MIME)); err != nil {
 		return p, err
 	}
-	p, err = document.Read(r.Open(), found.MIME)
+	p, err = document.Read(ctx, r.Open(), found.MIME)
 	if errors.Is(err, document.ErrUnsupported) {
 		err = Mislabelled(r, found)
 	}

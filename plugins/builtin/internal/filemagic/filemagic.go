@@ -15,7 +15,7 @@ import (
 // Plugin gives a MIME type, a description and a text encoding.
 type Plugin struct{}
 
-func (Plugin) Version() string { return "1" }
+func (Plugin) Version() string { return "2" }
 
 func (Plugin) Describe(ctx context.Context, r *plugins.Resource) (plugins.Output, error) {
 	found, err := facts.Format(ctx, r)

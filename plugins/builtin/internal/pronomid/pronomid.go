@@ -14,7 +14,7 @@ import (
 // Plugin gives the PUID, name and version of a format, with the evidence.
 type Plugin struct{ Registry *pronom.Registry }
 
-func (p Plugin) Version() string { return "1; signatures: " + p.Registry.Name }
+func (p Plugin) Version() string { return "2; signatures: " + p.Registry.Name }
 
 func (p Plugin) Describe(ctx context.Context, r *plugins.Resource) (plugins.Output, error) {
 	matches, err := p.Registry.IdentifyWithin(r.Open(), r.Extension, func(bytes int64) error { return r.Reserve(ctx, bytes) })

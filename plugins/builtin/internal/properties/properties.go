@@ -5,6 +5,7 @@ package properties
 import (
 	"context"
 	"fmt"
+	"math"
 	"strconv"
 
 	"github.com/beevik/etree"
@@ -13,10 +14,15 @@ import (
 	"github.com/sheaf-archive/sheaf/plugins/builtin/internal/facts"
 )
 
-// Plugin gives title, author, dates, producer, and pages or duration.
+// Plugin gives title, author, dates, producer, pages or duration, codecs and position.
 type Plugin struct{}
 
-func (Plugin) Version() string { return "1" }
+func (Plugin) Version() string { return "2" }
+
+// degrees keeps six decimals, which is a tenth of a metre.
+func degrees(angle float64) string {
+	return strconv.FormatFloat(math.Round(angle*1e6)/1e6, 'f', -1, 64)
+}
 
 func (Plugin) Describe(ctx context.Context, r *plugins.Resource) (plugins.Output, error) {
 	p, err := facts.Properties(ctx, r)
@@ -43,5 +49,14 @@ func (Plugin) Describe(ctx context.Context, r *plugins.Resource) (plugins.Output
 	}
 	facts.Add(out, "width", p.Width)
 	facts.Add(out, "height", p.Height)
+	facts.Add(out, "codec", p.Codecs...)
+	if p.SampleRate > 0 {
+		facts.Add(out, "sampleRate", strconv.FormatInt(p.SampleRate, 10))
+		facts.Add(out, "channels", strconv.FormatInt(p.Channels, 10))
+	}
+	if p.Position != nil {
+		facts.Add(out, "latitude", degrees(p.Position.Latitude))
+		facts.Add(out, "longitude", degrees(p.Position.Longitude))
+	}
 	return facts.Output(out)
 }

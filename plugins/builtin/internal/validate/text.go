@@ -13,9 +13,11 @@ import (
 
 func (c *check) text(context.Context) error {
 	if name := charsets.Of(c.ContentType); name != "" && name != charsets.UTF8 {
-		return errors.New("only UTF-8 text is validated, and this is served as " + name)
+		c.skips("text in " + name)
+		return nil
 	}
 	if served := format.Essence(c.ContentType); served != format.Plain {
+		c.isUndecided = true
 		c.skips("the syntax of " + served)
 	}
 	return c.utf8()

@@ -2,7 +2,8 @@
 //
 // As in JHOVE, a file is well-formed if its syntax holds from the first byte to
 // the last, and valid if it also meets the format's further rules. Both verdicts
-// reach only as far as the checks that the output lists.
+// reach only as far as the checks that the output lists, and where the syntax was not
+// checked there are none.
 package validate
 
 import (
@@ -16,7 +17,9 @@ import (
 
 	"github.com/beevik/etree"
 
+	"github.com/sheaf-archive/sheaf/internal/content/font"
 	"github.com/sheaf-archive/sheaf/internal/content/format"
+	"github.com/sheaf-archive/sheaf/internal/content/media"
 	"github.com/sheaf-archive/sheaf/internal/content/memory"
 	"github.com/sheaf-archive/sheaf/plugins"
 	"github.com/sheaf-archive/sheaf/plugins/builtin/internal/facts"
@@ -31,7 +34,7 @@ const (
 // Plugin gives the verdicts, their reasons, and what was checked.
 type Plugin struct{}
 
-func (Plugin) Version() string { return "1" }
+func (Plugin) Version() string { return "2" }
 
 // A validator's error is a problem, or else a reason why it has no verdict.
 type validator func(*check, context.Context) error
@@ -50,14 +53,41 @@ func validatorFor(mime string) validator {
 		return (*check).pdf
 	case format.HTML:
 		return (*check).html
+	case format.CSV:
+		return (*check).csv
+	case format.EPUB:
+		return (*check).epub
+	case format.WOFF, format.WOFF2:
+		return (*check).font
+	case format.Wasm:
+		return (*check).wasm
 	}
 	switch {
 	case format.IsXML(mime):
 		return (*check).xml
-	case strings.HasPrefix(mime, "text/"), mime == format.JSON, mime == "application/javascript":
+	case mime == format.JSON, strings.HasSuffix(mime, "+json"):
+		return (*check).json
+	case strings.HasPrefix(mime, "text/"), mime == "application/javascript":
 		return (*check).text
+	case media.Checks(mime):
+		return (*check).media
 	}
 	return nil
+}
+
+// judgedAs returns the served type, or the type of the bytes where that is of the same family.
+func judgedAs(contentType string, found format.Format) string {
+	served := format.Essence(contentType)
+	family := format.Family(served)
+	if family == format.Family(found.MIME) {
+		return found.MIME
+	}
+	for _, mime := range []string{format.Canonical(served), family} {
+		if validatorFor(mime) != nil {
+			return mime
+		}
+	}
+	return found.MIME
 }
 
 // Describe judges a file as what it is served as, since that is how it is used.
@@ -66,16 +96,13 @@ func (Plugin) Describe(ctx context.Context, r *plugins.Resource) (plugins.Output
 	if err != nil {
 		return plugins.Output{}, err
 	}
-	as := format.Canonical(format.Essence(r.ContentType))
-	if validatorFor(as) == nil {
-		as = found.MIME
-	}
+	as := judgedAs(r.ContentType, found)
 	validate := validatorFor(as)
 	if validate == nil {
 		return plugins.Output{}, facts.Mislabelled(r, found)
 	}
 	c, err := facts.Metered(ctx, r, guessMemory(r.Size, as), func(meter *memory.Meter) (*check, error) {
-		c := &check{Resource: r, found: found, meter: meter}
+		c := &check{Resource: r, as: as, found: found, meter: meter}
 		return c, validate(c, ctx)
 	})
 	fault, isMalformed := errors.AsType[problem](err)
@@ -86,8 +113,13 @@ func (Plugin) Describe(ctx context.Context, r *plugins.Resource) (plugins.Output
 	}
 	out := etree.NewElement("validation")
 	facts.Add(out, "format", as)
-	facts.Add(out, "wellFormed", strconv.FormatBool(!isMalformed))
-	facts.Add(out, "valid", strconv.FormatBool(len(c.problems) == 0))
+	isDecided := isMalformed || len(c.checked) > 0 && !c.isUndecided
+	if isDecided {
+		facts.Add(out, "wellFormed", strconv.FormatBool(!isMalformed))
+	}
+	if isDecided || len(c.problems) > 0 {
+		facts.Add(out, "valid", strconv.FormatBool(len(c.problems) == 0))
+	}
 	for _, p := range c.problems {
 		if e := facts.Add(out, "problem", p.reason); p.offset != nowhere {
 			e.CreateAttr("offset", strconv.FormatInt(p.offset, 10))
@@ -98,10 +130,15 @@ func (Plugin) Describe(ctx context.Context, r *plugins.Resource) (plugins.Output
 	return facts.Output(out)
 }
 
-// guessMemory is enough for most files. Only a PDF's need grows with its size.
+// guessMemory is enough for most files.
 func guessMemory(size int64, mime string) int64 {
-	if mime == format.PDF {
+	switch {
+	case mime == format.PDF:
 		return 2<<20 + 32*size
+	case mime == format.WOFF || mime == format.WOFF2:
+		return font.Memory
+	case media.Checks(mime):
+		return media.Memory(size)
 	}
 	return min(1<<20+16*size, 8<<20)
 }
@@ -130,10 +167,13 @@ func newProblem(offset int64, reason string, args ...any) problem {
 // A check is the work on one file.
 type check struct {
 	*plugins.Resource
+	as                 string // the type that it is judged as
 	found              format.Format
 	meter              *memory.Meter
 	problems           []problem
 	checked, unchecked []string
+	// isUndecided is set where the checks leave out the format's syntax.
+	isUndecided bool
 }
 
 func (c *check) invalid(offset int64, reason string, args ...any) {

@@ -98,7 +98,7 @@ func TestSignaturesAreInstalledWholeOrNotAtAll(t *testing.T) {
 		"good.htm":    links("DROID_SignatureFile_V10.xml", "DROID_SignatureFile_V9.xml", "/container-signature-20260101.xml"),
 		"cut.htm":     links("DROID_SignatureFile_V11.xml", "container-signature-20260202.xml"),
 		"lacking.htm": links("DROID_SignatureFile_V11.xml", "container-signature-20260303.xml"),
-		"forged.xml":  droidFile(12, "5G"), "hollow.xml": `<FFSignatureFile Version="13"/>`, "login.htm": "<p>Log in", "book.epub": todaysFormats(t)["book.epub"],
+		"forged.xml":  droidFile(12, "5G"), "hollow.xml": `<FFSignatureFile Version="13"/>`, "login.htm": "<p>Log in", "cut.pdf": "%PDF-1.4\n", "book.epub": todaysFormats(t)["book.epub"],
 	}.Write(t, t.TempDir())
 	server := httptest.NewServer(http.FileServer(http.Dir(dir)))
 	defer server.Close()
@@ -118,6 +118,7 @@ func TestSignaturesAreInstalledWholeOrNotAtAll(t *testing.T) {
 	want(sheaf("describe", dir+"/book.epub", "--plugins", "pronom"), 0, "<puid>fmt/483")
 	want(sheaf("signatures", "update", "--from", server.URL+"/good.htm"), 0, "Installed DROID V10, containers 7")
 	want(sheaf("signatures", "update", "--from", server.URL+"/good.htm"), 0, "installed already")
+	want(sheaf("describe", dir+"/cut.pdf", "--plugins", "pronom"), 0, "by Sheaf's own signature")
 	before := testkit.ReadFiles(t, home)
 	for name, reason := range map[string]string{"cut.htm": "not a whole", "lacking.htm": "404", "forged.xml": "signature 1", "hollow.xml": "no signatures", "login.htm": "not a whole"} {
 		want(sheaf("signatures", "update", "--from", server.URL+"/"+name), 1, reason)

@@ -95,7 +95,7 @@ func binaryType(head []byte, content *io.SectionReader) string {
 	case len(head) > 2 && head[0] == 0xFF && head[1]&0xE6 == 0xE2 && head[2] < 0xF0:
 		return MP3 // a layer III frame of any MPEG version, with no ID3 tag before it
 	}
-	if mime := magicType(head); mime != "" {
+	if mime := magicType(head, content); mime != "" {
 		return mime
 	}
 	kind, err := filetype.Match(head)

@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"io"
 
 	"github.com/sheaf-archive/sheaf/internal/content/structure"
 )
@@ -33,15 +34,17 @@ const (
 
 // magicType knows the formats that filetype lacks, confuses or names otherwise.
 // It returns "" for any other.
-func magicType(head structure.Bytes) string {
+func magicType(head structure.Bytes, content *io.SectionReader) string {
 	switch {
 	case head.Is(0, "\xFF\x0A"), head.Is(0, "\x00\x00\x00\x0CJXL \r\n\x87\n"):
 		return JXL
 	case head.Is(4, "ftyp"), head.Is(4, "styp"):
 		return brandType(head.Slice(8, int(head.BE(0, 4))-8))
-	case head.Is(4, "moof"), head.Is(4, "sidx"):
-		return MP4
-	case head.Is(4, "moov"), head.Is(4, "mdat"), head.Is(0, "\x00\x00\x00\x08wide"), head.Is(0, "\x00\x00\x00\x14pnot"):
+	case head.Is(4, "moof"), head.Is(4, "sidx"), head.Is(4, "emsg"):
+		return MP4 // a segment of a stream
+	case head.Is(0, "\x1F\x43\xB6\x75"):
+		return WebM // likewise
+	case head.Is(4, "moov"), head.Is(4, "mdat"), head.Is(4, "free"), head.Is(4, "skip"), head.Is(4, "wide"), head.Is(4, "pnot"):
 		return QuickTime // from before there were brands
 	case head.Is(0, "\x1A\x45\xDF\xA3") && bytes.Contains(head.Slice(0, 64), []byte("webm")):
 		return WebM
@@ -49,7 +52,7 @@ func magicType(head structure.Bytes) string {
 		return Matroska
 	case head.Is(0, "OggS") && bytes.Contains(head.Slice(0, 512), []byte("\x80theora")):
 		return OggVideo
-	case head.Is(0, "fLaC"):
+	case head.Is(0, "fLaC"), head.Is(0, "ID3") && structure.Open(content).At(ID3Size(head), 4).Is(0, "fLaC"):
 		return FLAC
 	case head.Is(0, "RF64") && head.Is(8, "WAVE"):
 		return WAV
@@ -63,6 +66,18 @@ func magicType(head structure.Bytes) string {
 		return EOT
 	}
 	return ""
+}
+
+// ID3Size returns the length of any ID3v2 tag with which a file begins.
+func ID3Size(head structure.Bytes) (size int64) {
+	const headerSize = 10
+	if !head.Is(0, "ID3") {
+		return 0
+	}
+	for _, c := range head.Slice(6, 4) {
+		size = size<<7 | int64(c&0x7F)
+	}
+	return headerSize + size
 }
 
 var brandTypes = map[string]string{
@@ -92,11 +107,12 @@ func brandType(brands structure.Bytes) string {
 // The name is among those that [Identify] gives, if it knows the format.
 func Family(mime string) string {
 	switch mime = Canonical(mime); mime {
-	case "audio/m4a", M4V, ThreeGP, QuickTime, "application/mp4", "audio/3gpp", "audio/x-m4b", "video/iso.segment":
+	case "audio/m4a", M4V, ThreeGP, QuickTime, "application/mp4", "audio/3gpp", "audio/x-m4b",
+		"video/3gpp2", "audio/3gpp2", "video/x-f4v", "video/iso.segment":
 		return MP4
 	case WebM, "audio/webm", "audio/x-matroska", "video/matroska", "audio/matroska":
 		return Matroska
-	case "audio/opus", "audio/vorbis":
+	case "audio/opus", "audio/vorbis", "audio/speex":
 		return OggAudio
 	case "audio/x-flac":
 		return FLAC

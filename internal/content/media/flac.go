@@ -3,6 +3,7 @@ package media
 import (
 	"math/bits"
 
+	"github.com/sheaf-archive/sheaf/internal/content/format"
 	"github.com/sheaf-archive/sheaf/internal/content/structure"
 )
 
@@ -17,16 +18,17 @@ func (w *walk) flac() error {
 	w.Checks("the lengths of the metadata blocks", "the CRC of every frame", "that the frames reach the stated number of samples")
 	w.Skips("the MD5 of the decoded sound")
 	var stream streamInfo
-	offset := int64(len("fLaC"))
+	first := format.ID3Size(w.At(0, 10)) + int64(len("fLaC"))
+	offset := first
 	for isLast := false; !isLast; {
 		head := w.At(offset, 4)
 		kind, size := head.BE(0, 1)&0x7F, head.BE(1, 3)
 		switch {
 		case len(head) < 4 || offset+4+size > w.Size:
 			return w.Overrun(offset, w.Size, "a metadata block")
-		case (offset == 4) != (kind == streamInfoBlock && size == streamInfoSize):
+		case (offset == first) != (kind == streamInfoBlock && size == streamInfoSize):
 			return structure.Faultf(offset, "STREAMINFO must be the first block, and only that")
-		case offset == 4:
+		case offset == first:
 			stream = parseStreamInfo(w.At(offset+4, size))
 			w.info.addCodec("flac")
 			w.info.addSound(stream.sampleRate, stream.channels)

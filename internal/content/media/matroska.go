@@ -52,7 +52,7 @@ type matroska struct {
 }
 
 func (w *walk) matroska() error {
-	w.Checks("that elements nest and fill the file, down to each block", "that a segment has its information and tracks")
+	w.Checks("that elements nest and fill the file, down to each block", "that a whole recording has its information and tracks")
 	w.Skips("the coded sound and pictures, and CRC-32 elements")
 	m := matroska{walk: w, scale: 1e6, sought: map[int64]int64{}}
 	err := m.descend(element{end: w.Size}, 0)
@@ -60,7 +60,8 @@ func (w *walk) matroska() error {
 		err = m.readSought()
 	}
 	w.info.Duration = playingTime(m.ticks*m.scale, 1e9)
-	if err == nil && (!m.hasInfo || !m.hasTracks) {
+	isStreamSegment := w.At(0, 4).BE(0, 4) == idCluster
+	if err == nil && !isStreamSegment && (!m.hasInfo || !m.hasTracks) {
 		return structure.Faultf(w.Size, "the file ends without a segment's information and tracks")
 	}
 	return err

@@ -77,6 +77,13 @@ func (r *Registry) IdentifyWithin(content *io.SectionReader, extension string, r
 	if len(matches) == 0 {
 		matches = r.byExtensionAlone(extension)
 	}
+	if len(matches) == 0 && r.fallback != nil {
+		matches, err = r.fallback.IdentifyWithin(content, "", reserve)
+		for i := range matches {
+			matches[i].Evidence += ", by Sheaf's own signature; none of PRONOM's matches"
+		}
+		return matches, err
+	}
 	return r.best(matches), nil
 }
 

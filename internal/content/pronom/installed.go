@@ -82,16 +82,22 @@ func readInstalled(path string) (sources []Source, _ error) {
 	return sources, nil
 }
 
-// compileInstalled falls back on the built-in rules for containers, or installing
-// one file would make a ZIP of every office document.
+// compileInstalled falls back on the built-in signatures, so that installing loses
+// nothing. They are more lenient about damaged PDF and RTF, and without a container
+// file every office document would be a ZIP.
 func compileInstalled(sources []Source) (*Registry, fileSet, error) {
 	r, files, err := compile(sources)
-	if err != nil || files.containers != nil {
+	if err != nil {
 		return r, files, err
 	}
 	ours, err := Builtin()
 	if err != nil {
 		return nil, files, err
+	}
+	r.fallback = ours
+	r.Name += ", then " + ours.Name
+	if files.containers != nil {
+		return r, files, nil
 	}
 	for puid, f := range ours.formats {
 		if theirs := r.formats[puid]; theirs != nil {
@@ -103,7 +109,6 @@ func compileInstalled(sources []Source) (*Registry, fileSet, error) {
 			r.addContainerRule(rule)
 		}
 	}
-	r.Name += ", containers " + ours.Name
 	return r, files, nil
 }
 

@@ -71,6 +71,9 @@ type Registry struct {
 	containerRules []containerRule
 	memberNeedles  needleSet
 	buffers        sync.Pool
+
+	// fallback, if not nil, is asked about a file that has no match.
+	fallback *Registry
 }
 
 func newRegistry() *Registry {

@@ -265,7 +265,7 @@ func TestDescribeAndPlugins(t *testing.T) {
 	if !strings.Contains(out, "<dc:title>Hello \uFFFD[2J<") || !strings.Contains(out, "<puid>fmt/471<") || strings.Contains(out, "exif") || strings.Contains(out, "md5") {
 		t.Errorf("describe printed:\n%s", out)
 	}
-	if list := succeed(t, command(t, "plugins")); strings.Count(list, "\n") != 13 || !regexp.MustCompile(`exif +yes +1 +image/jpeg`).MatchString(list) {
+	if list := succeed(t, command(t, "plugins")); strings.Count(list, "\n") != 13 || !regexp.MustCompile(`exif +yes +2 +image/jpeg`).MatchString(list) {
 		t.Errorf("plugins printed:\n%s", list)
 	}
 }

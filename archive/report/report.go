@@ -62,6 +62,8 @@ type Request struct {
 	Links string
 	// Notice, if not nil, is told what the report leaves unsaid, once it is written.
 	Notice func(text string)
+	// Place is the flag that names the archive in a command that Notice suggests.
+	Place string
 }
 
 func (r Request) takes(e crawllog.Entry) bool {
@@ -160,7 +162,7 @@ func (s *source) tellUnsaid(name string) {
 		s.request.Notice(fmt.Sprintf("rows left out because they are about closed URLs: %d; sheaf report closures lists the closures", s.hiddenRows))
 	}
 	if s.hasFailures && name != All && cmp.Or(s.request.Format, Text) == Text {
-		s.request.Notice(fmt.Sprintf("sheaf report failed --harvest %d lists the failures with their reasons; --host and --fate narrow it", s.id))
+		s.request.Notice(fmt.Sprintf("to list the failures with their reasons: sheaf report failed --harvest %d %s", s.id, s.request.Place))
 	}
 }
 

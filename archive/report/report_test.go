@@ -202,7 +202,7 @@ func TestWhatABrowserDidIsNoURLAndNoSeed(t *testing.T) {
 	before := write(t, a, report.Request{Name: "seeds"})
 	w, err := archivestore.Of(a).Begin(t.Context(), archivestore.RunOptions{Resumes: 2})
 	testkit.Must(t, err)
-	w.Log.Add(crawllog.Entry{URL: "http://b.test/", Fate: crawllog.FateConsulted, Cause: "browser", Rule: crawllog.RuleSeed, Reason: "it has scripts"})
+	w.Log.Add(crawllog.Entry{URL: "http://b.test/", Fate: crawllog.FateConsulted, Cause: crawllog.CauseBrowser, Rule: crawllog.RuleSeed, Reason: "it has scripts"})
 	w.Log.Add(crawllog.Entry{URL: "http://a.example/", Fate: crawllog.FateLeftOut, Rule: "embed", Reason: "POST: not sent"})
 	testkit.Must(t, w.Close(t.Context(), "done"))
 	if got := write(t, a, report.Request{Name: "seeds"}); got != before {

@@ -190,7 +190,7 @@ func (e *explanation) hasFate(ctx context.Context, harvest int64, address string
 
 func (e *explanation) fateOf(line crawllog.Entry) string {
 	parts := []string{string(line.Fate)}
-	if line.Fate == crawllog.FateConsulted && line.Cause == "browser" {
+	if line.Fate == crawllog.FateConsulted && line.Cause == crawllog.CauseBrowser {
 		parts = []string{"browser"}
 	}
 	if line.Status != 0 {

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -30,6 +32,19 @@ func (p *place) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&p.dir, "archive", "", "the archive's folder `DIR`")
 	addClusterFlag(flags, &p.cluster)
 }
+
+// asFlag is for a command that the user may paste. A cluster's URL may have a password, so it is not repeated.
+func (p place) asFlag() string {
+	if p.cluster != "" {
+		return "--cluster URL"
+	}
+	if plainPath.MatchString(p.dir) {
+		return "--archive " + p.dir
+	}
+	return "--archive '" + strings.ReplaceAll(p.dir, "'", `'\''`) + "'"
+}
+
+var plainPath = regexp.MustCompile(`^[\w./-]+$`)
 
 func addClusterFlag(flags *pflag.FlagSet, url *string) {
 	flags.StringVar(url, "cluster", "", "the `URL` of a cluster's PostgreSQL database; the password is read from PGPASSWORD or PGPASSFILE")

@@ -230,7 +230,7 @@ func campaignStatusCommand() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, names []string) error {
 			return at.use(archive.OpenToRead, func(ctx context.Context, h holding) error {
-				return printStatus(ctx, h.Archive, strings.Join(names, ""), asJSON)
+				return printStatus(ctx, h.Archive, at, strings.Join(names, ""), asJSON)
 			})
 		},
 	}
@@ -240,7 +240,7 @@ func campaignStatusCommand() *cobra.Command {
 }
 
 // printStatus prints every campaign if name is empty.
-func printStatus(ctx context.Context, a *archive.Archive, name string, asJSON bool) error {
+func printStatus(ctx context.Context, a *archive.Archive, at place, name string, asJSON bool) error {
 	closed, err := access.Of(ctx, a)
 	if err != nil {
 		return err
@@ -258,7 +258,7 @@ func printStatus(ctx context.Context, a *archive.Archive, name string, asJSON bo
 	}
 	for _, c := range all {
 		c = c.Without(func(text string) bool { return closed.Mentioned(text, time.Now()) })
-		if err := printResult(asJSON, c, console.Status(c)); err != nil {
+		if err := printResult(asJSON, c, console.Status(c, at.asFlag())); err != nil {
 			return err
 		}
 	}

@@ -37,9 +37,13 @@ goes on after an interruption.`,
 				return err
 			}
 			if url != "" {
-				return inCluster(url, planning(named), func(ctx context.Context, c *cluster.Cluster) error { return harvest(ctx, c.Harvest, options, asJSON) })
+				return inCluster(url, planning(named), func(ctx context.Context, c *cluster.Cluster) error {
+					return harvest(ctx, c.Harvest, options, place{cluster: url}, asJSON)
+				})
 			}
-			return work(func(ctx context.Context) error { return harvest(ctx, harvester.Run, options, asJSON) })
+			return work(func(ctx context.Context) error {
+				return harvest(ctx, harvester.Run, options, place{dir: named}, asJSON)
+			})
 		},
 	}
 	flags := command.Flags()
@@ -50,14 +54,14 @@ goes on after an interruption.`,
 	return command
 }
 
-func harvest(ctx context.Context, run func(context.Context, harvester.Options) (harvester.Summary, error), options harvester.Options, asJSON bool) error {
+func harvest(ctx context.Context, run func(context.Context, harvester.Options) (harvester.Summary, error), options harvester.Options, at place, asJSON bool) error {
 	display := console.NewDisplay(os.Stderr)
 	options.Notice, options.Progress = display.Notice, display.Progress
 	summary, err := run(ctx, options)
 	display.Clear()
 	printErr := printResult(asJSON, summary, console.Summary(summary))
 	if err == nil && !asJSON && summary.Failed+summary.Missing+summary.Truncated > 0 {
-		display.Notice(console.FailuresHint(summary.Harvest))
+		display.Notice(console.FailuresHint(summary.Harvest, at.asFlag()))
 	}
 	return errors.Join(err, printErr)
 }

@@ -31,6 +31,7 @@ func reportCommand() *cobra.Command {
 		RunE: func(_ *cobra.Command, names []string) error {
 			request.Name = strings.Join(names, "")
 			request.Notice = console.NewDisplay(os.Stderr).Notice
+			request.Place = at.asFlag()
 			if err := request.Validate(); err != nil {
 				return err
 			}

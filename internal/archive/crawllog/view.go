@@ -41,7 +41,7 @@ const (
 const (
 	isFinal = "fate NOT IN ('consulted', 'retried')"
 	// isOwnRequest leaves out what a page's scripts posted, and the notes of the browser.
-	isOwnRequest = "substr(reason, 1, 4) != 'POST' AND NOT (fate = 'consulted' AND cause = 'browser')"
+	isOwnRequest = "substr(reason, 1, 4) != 'POST' AND NOT (fate = 'consulted' AND cause = '" + string(CauseBrowser) + "')"
 	isStart      = "fate != 'retried' AND " + isOwnRequest
 	isSeed       = isStart + " AND rule = '" + RuleSeed + "'"
 	isVariant    = isStart + " AND rule = '" + RuleVariant + "'"

@@ -17,12 +17,13 @@ func Result(r campaign.Result) string {
 }
 
 // FailuresHint names the command that leads from a count of failures to their URLs.
-func FailuresHint(harvest int64) string {
-	return fmt.Sprintf("sheaf report failed --harvest %d lists the failures with their reasons", harvest)
+// place is the flag that names the archive.
+func FailuresHint(harvest int64, place string) string {
+	return fmt.Sprintf("to list the failures with their reasons: sheaf report failed --harvest %d %s", harvest, place)
 }
 
 // Status has a line for a campaign, and some for each of its rounds.
-func Status(c control.Campaign) string {
+func Status(c control.Campaign, place string) string {
 	kind := c.Strategy
 	if c.DryRun {
 		kind += ", dry run"
@@ -36,7 +37,7 @@ func Status(c control.Campaign) string {
 	lines := []string{fmt.Sprintf("%s (%s): %s", c.Name, kind, state)}
 	for _, r := range c.Rounds {
 		if r.Site != "" || len(c.Rounds) == 1 || !r.Began.IsZero() {
-			lines = append(lines, roundLines(r, c.DryRun)...)
+			lines = append(lines, roundLines(r, c.DryRun, place)...)
 		}
 	}
 	for i, line := range lines {
@@ -45,7 +46,7 @@ func Status(c control.Campaign) string {
 	return strings.Join(lines, "\n")
 }
 
-func roundLines(r control.Round, isDry bool) []string {
+func roundLines(r control.Round, isDry bool, place string) []string {
 	when := func(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05 MST") }
 	head := "  " + strings.TrimPrefix(r.Site+": ", ": ")
 	if r.Began.IsZero() {
@@ -77,7 +78,7 @@ func roundLines(r control.Round, isDry bool) []string {
 		}
 	}
 	if r.Failed+r.Missing > 0 {
-		lines = append(lines, "    "+FailuresHint(r.Harvest))
+		lines = append(lines, "    "+FailuresHint(r.Harvest, place))
 	}
 	return lines
 }

@@ -250,7 +250,7 @@ func (r *stage) takesInALocalArchive(t *testing.T) {
 	c.start(t, args...).succeeds(t)
 	succeed(t, command(t, append(args, "--archive", local)...))
 	copied := t.TempDir()
-	c.succeed(t, "cluster", "copy-out", copied)
+	succeed(t, command(t, "cluster", "copy-out", copied, "--archive", shared))
 	wantSameRecord(t, copied, inCluster, searchArchive(t, local, "type:html site:dk").Hits[0].URL)
 	second := outcome(t, inCluster)
 	if wantSameLines(t, second, outcome(t, onDisk(t, local))); !slices.ContainsFunc(second, func(line string) bool { return strings.Contains(line, " unchanged ") }) {

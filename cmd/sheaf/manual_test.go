@@ -147,7 +147,7 @@ func TestTheManualsCommandsWork(t *testing.T) {
 				case "docs/steering.md":
 					r.follow(t, "sheaf campaign run snapshot.yaml --archive archive")
 				case "docs/exchange.md":
-					r.follow(t, "sheaf harvest http://example.org/ --archive other", "sheaf export site.wacz --archive other", "cp -r other/warcs/* crawls")
+					r.follow(t, "sheaf harvest http://example.org/ --archive other", "sheaf export site.wacz --archive other", "cp -r other/warcs/default crawls")
 				}
 				r.follow(t, lines...)
 			})

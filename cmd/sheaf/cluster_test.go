@@ -204,7 +204,8 @@ func (r *stage) equalsOneMachine(t *testing.T) {
 func wantSameRecord(t *testing.T, dir string, inCluster func(...string) string, url string) {
 	t.Helper()
 	for _, args := range [][]string{{"report", "all", "--format", "json"}, {"report", "log", "--format", "csv"}, {"why", url}, {"campaign", "status"}} {
-		got, want := strings.Split(onDisk(t, dir)(args...), "\n"), strings.Split(inCluster(args...), "\n")
+		got := strings.Split(strings.ReplaceAll(onDisk(t, dir)(args...), "--archive "+dir, "--cluster URL"), "\n")
+		want := strings.Split(inCluster(args...), "\n")
 		if wantSameLines(t, slices.Clone(got), slices.Clone(want)); !slices.Equal(got, want) {
 			t.Errorf("%q differs in the copy", args)
 		}

@@ -215,6 +215,8 @@ func TestVerdictsOnTodaysFormats(t *testing.T) {
 	files := todaysFiles(t)
 	damaged := func(name string) string { return flipped(files[name], len(files[name])*2/3) }
 	beforeSamples, _, _ := strings.Cut(files["faststart.mp4"], "mdat")
+	const clusterID = "\x1F\x43\xB6\x75"
+	_, clusters, _ := strings.Cut(files["film.webm"], clusterID)
 	book := testkit.Files{"mimetype": "application/epub+zip", "META-INF/container.xml": `<rootfile full-path="a.opf"/>`, "a.opf": `<package><item id="a" href="gone.xhtml"/></package>`}
 	for _, tt := range []struct{ served, content, verdict, want string }{
 		{"application/json", `{"a": [1,2`, "false/false", "cut off"},
@@ -230,7 +232,7 @@ func TestVerdictsOnTodaysFormats(t *testing.T) {
 		{"image/jxl", files["bare.jxl"][:100], "/", "the codestream"},
 		{"video/mp4", "<html>Not found", "false/false", "the bytes are text/html"},
 		{"video/mp4", beforeSamples[:len(beforeSamples)-4], "false/false", "cut off before the samples"},
-		{"video/webm", files["film.webm"][strings.Index(files["film.webm"], "\x1F\x43\xB6\x75"):], "true/true", "video/webm"},
+		{"video/webm", clusterID + clusters, "true/true", "video/webm"},
 		{"video/mp4", files["fragments.mp4"][strings.Index(files["fragments.mp4"], "moof")-4:], "true/true", "video/mp4"},
 		{"audio/flac", "ID3\x03\x00\x00\x00\x00\x00\x02\x00\x00" + files["tone.flac"], "true/true", "audio/flac"},
 		{"image/webp", files["photo.webp"] + "more", "true/false", "4 bytes follow"},

@@ -85,7 +85,8 @@ func TestNothingOfAnotherCollectionThatHasTheSameBytesIsExported(t *testing.T) {
 		page{URL: "http://a.test/", At: "2007", Body: shared, Revisit: true},
 		page{URL: "http://a.test/as-text", At: "2007", Type: "text/plain", Status: 404, Body: shared, Revisit: true})
 	headless := page{URL: "http://a.test/headless", Body: shared, Revisit: true}.Record()
-	headless = headless[:strings.Index(headless, "Content-Length")] + "WARC-Refers-To-Target-URI: http://secret.test/plan\r\nContent-Length: 0\r\n\r\n\r\n\r\n"
+	headless, _, _ = strings.Cut(headless, "Content-Length")
+	headless += "WARC-Refers-To-Target-URI: http://secret.test/plan\r\nContent-Length: 0\r\n\r\n\r\n\r\n"
 	_, err := a.Import(t.Context(), testkit.Files{"a.warc": headless}.Write(t, t.TempDir())+"/a.warc", archive.ImportOptions{Collection: "news"})
 	testkit.Must(t, err)
 	testkit.Must(t, collection.Describe(t.Context(), a, collection.Edit{Name: "secret-project", Title: new("A secret")}))

@@ -77,7 +77,7 @@ func (x *exporter) renderingsOf(ctx context.Context, e archive.Entry) ([]archive
 func (x *exporter) embedsClosed(ctx context.Context, e archive.Entry) (bool, error) {
 	base, err := weburl.Parse(e.URL)
 	if err != nil {
-		return true, nil //nolint:nilerr // where its embeds lead is not known
+		return true, nil // where its embeds lead is not known
 	}
 	response, err := x.archive.Response(ctx, e)
 	if err != nil {
@@ -86,7 +86,7 @@ func (x *exporter) embedsClosed(ctx context.Context, e archive.Entry) (bool, err
 	defer response.Close()
 	content, err := response.Content()
 	if err != nil {
-		return true, nil //nolint:nilerr // nor is it here
+		return true, nil // nor is it here
 	}
 	header := http.Header{"Content-Type": response.Header.Values("Content-Type")}
 	found := links.Extract(links.Document{URL: base, Status: http.StatusOK, Header: header, Body: content})

@@ -40,7 +40,7 @@ func TestReplay(t *testing.T) {
 
 func TestThePagesAboutCaptures(t *testing.T) {
 	serve(t, history(t), browse.Options{}).check(t,
-		get("/", 200, "13 captures from 1 Jan 2004 to 1 Jan 2007", "collection%3aothers"),
+		get("/", 200, "13 captures from 1 Jan 2004 to 1 Jan 2007", "/collection?name=others"),
 		get("/web/*/http://a.test/", 200, "3 captures <small>with 1 change", `"1 Mar 2005, first"`, `"1 Jun 2005, unchanged"`, `"1 Jan 2007, changed"`, "from=20050601000000&amp;to=20070101000000"),
 		get("/web/2007*/http://a.test/", 200, `id="y2007"`, `!id="y2005"`),
 		get("/web/*/http://a.test/old", 200, `"1 Jan 2006, gone"`),

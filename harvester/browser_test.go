@@ -161,7 +161,7 @@ func TestAPagesPOSTIsRecordedOnceAndNothingElseChangesTheServer(t *testing.T) {
 func TestALoginGoesOnlyWithItsSitesOwnRequests(t *testing.T) {
 	site := pages{
 		"/":                       html(running(`fetch(at("own")); fetch(at("own"), {method: "POST"})`)+"<iframe src=//other.test/frame></iframe>", "Set-Cookie", "session=SECRET-session"),
-		"http://other.test/frame": html(running(`fetch(on("site", "framed"), {credentials: "include"})`)),
+		"http://other.test/frame": html(running(`document.body.appendChild(new Image).src = on("site", "framed")`)),
 		"http://other.test/": html(running(`fetch(on("site", "foreign"), {credentials: "include"}); new Image().src = on("site", "image");` +
 			`fetch(on("site", "foreign"), {method: "POST", mode: "no-cors", credentials: "include"})`)),
 		"/own": data("1"), "/framed": data("2"), "/foreign": data("3"), "/image": echo,

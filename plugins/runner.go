@@ -105,7 +105,10 @@ func (r *Runner) run(ctx context.Context, rule Rule, resource Resource) (result 
 		}
 		worked := new(stopwatch)
 		result = r.call(ctx, rule, resource, worked)
-		waited, took = time.Since(asked)-worked.elapsed(), worked.charged()
+		took = worked.charged()
+		// The stopwatch is still running, so it is read before the clock.
+		counted := worked.elapsed()
+		waited = max(0, time.Since(asked)-counted)
 		release()
 	}
 	if result.Name, result.Version, result.Generated = rule.Name, rule.Plugin.Version(), time.Now(); ctx.Err() != nil {

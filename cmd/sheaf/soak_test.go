@@ -137,7 +137,12 @@ func TestASoakLeavesNothingBehind(t *testing.T) {
 	for n := range warmUp {
 		round(n)
 	}
-	before, filesBefore := c.footprint(), len(testkit.ReadFiles(t, archive))-len(testkit.WARCFiles(t, archive))
+	otherFiles := func() int {
+		files := testkit.ReadFiles(t, archive)
+		maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasSuffix(name, ".warc.gz") })
+		return len(files)
+	}
+	before, filesBefore := c.footprint(), otherFiles()
 	for n := range *soakRounds {
 		round(warmUp + n)
 	}
@@ -150,7 +155,7 @@ func TestASoakLeavesNothingBehind(t *testing.T) {
 		t.Logf("from %+v to %+v", before, after)
 		return ""
 	})
-	if files := len(testkit.ReadFiles(t, archive)) - len(testkit.WARCFiles(t, archive)); files > filesBefore {
+	if files := otherFiles(); files > filesBefore {
 		t.Errorf("beside WARC files, the archive has grown from %d files to %d", filesBefore, files)
 	}
 	harvestInto(t, c.url, archive)

@@ -57,7 +57,9 @@ func (r *Renderer) followLink(v *visit, address string, kind links.Kind) {
 		return
 	}
 	fetcher := r.Proxy.Fetcher
-	if kind == links.Embed && fetcher.HasLogin(u) && !fetcher.MayUseLogin(v.url, u) {
+	// What another site's frame names cannot be told from what the page itself does.
+	mayUseLogin := fetcher.MayUseLogin(v.url, u) && !v.hasForeignFrame.Load()
+	if kind == links.Embed && fetcher.HasLogin(u) && !mayUseLogin {
 		return
 	}
 	link := v.linkTo(u, kind)

@@ -212,6 +212,18 @@ func TestGivingWayCostsAPluginNoneOfItsTime(t *testing.T) {
 	}
 }
 
+// A negative time would crash the server's metrics. Only a real clock moves between two readings.
+func TestNoObservedTimeIsNegative(t *testing.T) {
+	var observed timer
+	runner := plugins.Runner{Budget: plugins.NewBudget(), Observer: &observed, Rules: []plugins.Rule{{Plugin: says{Text: "x"}}}}
+	for range 20_000 {
+		_, err := runner.Describe(t.Context(), resource("x"))
+		if testkit.Must(t, err); observed.waited < 0 || observed.took < 0 {
+			t.Fatalf("observed %+v", observed)
+		}
+	}
+}
+
 // says is a plugin with a fixed output.
 type says plugins.Output
 

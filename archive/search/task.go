@@ -36,19 +36,19 @@ type task struct {
 	sources []string
 }
 
-func (t *task) extract(ctx context.Context, a *archive.Archive, extractor *extract.Extractor, targets intake.Targets) {
+func (t *task) extract(ctx context.Context, extractor *extract.Extractor, targets intake.Targets) {
 	defer close(t.read)
 	if t.rendering != nil {
-		t.extractRendering(ctx, a, extractor)
+		t.extractRendering(ctx, extractor)
 		return
 	}
 	t.Content, t.err = intake.Read(ctx, extractor, targets, t.entry)
 	t.problem = t.Document.Problem
 }
 
-func (t *task) extractRendering(ctx context.Context, a *archive.Archive, extractor *extract.Extractor) {
+func (t *task) extractRendering(ctx context.Context, extractor *extract.Extractor) {
 	var read intake.Rendered
-	read, t.err = t.rendering.Read(ctx, a, extractor)
+	read, t.err = t.rendering.Read(ctx, extractor)
 	t.Content = read.Whole
 	t.sources = read.Sources
 	t.problem = read.Problem

@@ -108,7 +108,7 @@ func (x *Index) update(ctx context.Context, options UpdateOptions) (Progress, er
 		group.Go(func() error {
 			targets := intake.Targets{}
 			for t := range unread {
-				t.extract(working, x.archive, extractor, targets)
+				t.extract(working, extractor, targets)
 			}
 			return nil
 		})

@@ -44,7 +44,7 @@ func (a *addition) addText(ctx context.Context, text archive.Entry) error {
 		return nil
 	}
 	a.renderings[rendering.Fingerprint] = true
-	read, err := rendering.Read(ctx, a.archive, a.extractor)
+	read, err := rendering.Read(ctx, a.extractor)
 	if err == nil && read.Problem != "" {
 		err = a.skip(ctx, rendering.Fingerprint, rendering.Capture, read.Problem)
 	}

@@ -1,5 +1,7 @@
 package htmlpage
 
+import "github.com/sheaf-archive/sheaf/internal/content/charsets"
+
 // More of a link's text is a teaser, or a link that was never closed.
 const maxAnchorText = 200
 
@@ -26,12 +28,21 @@ func (a *anchors) addApart(text string) {
 	}
 }
 
+// addArea adds the link of a part of an image.
+func (a *anchors) addArea(page *Page, href, alt string) {
+	if a != nil {
+		a.begin(page, href)
+		a.addApart(alt)
+		a.end(page)
+	}
+}
+
 func (a *anchors) end(page *Page) {
 	if a == nil {
 		return
 	}
-	if text := collapse(a.text); text != "" {
-		page.Anchors = append(page.Anchors, Anchor{a.href, text})
+	if a.href != "" {
+		page.Anchors = append(page.Anchors, Anchor{a.href, collapse(charsets.WholeRunes(a.text))})
 	}
 	a.href, a.text = "", a.text[:0]
 }

@@ -34,7 +34,7 @@ type Page struct {
 	Anchors []Anchor
 }
 
-// Anchor is a link as it is written, with its text or its image's.
+// Anchor is a link as it is written, with its text or its image's, which may be empty.
 type Anchor struct{ Href, Text string }
 
 // Statement is a meta element's name and content, or a link's rel and href.
@@ -256,6 +256,8 @@ func (r *reader) start(selfClosing bool) {
 	a := r.attributes(hasAttributes)
 	r.anchors.addApart(a.alt)
 	switch element {
+	case atom.Area:
+		r.anchors.addArea(&r.page, a.href, a.alt)
 	case atom.Base:
 		r.page.Base = cmp.Or(r.page.Base, a.href)
 	case atom.Html:

@@ -1,11 +1,9 @@
 package intake
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/sheaf-archive/sheaf/archive"
@@ -14,7 +12,6 @@ import (
 	"github.com/sheaf-archive/sheaf/archive/search/internal/snippet"
 	"github.com/sheaf-archive/sheaf/internal/archive/archivestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/captures"
-	"github.com/sheaf-archive/sheaf/internal/archive/surt"
 )
 
 // A Rendering is all the text that a browser has shown of a capture so far.
@@ -36,7 +33,7 @@ func RenderingWith(ctx context.Context, a *archive.Archive, text archive.Entry) 
 	if capture == nil {
 		return nil, err
 	}
-	views, err := viewsWithText(ctx, a, *capture)
+	views, err := extract.ViewsWithText(ctx, a, *capture)
 	if err != nil {
 		return nil, err
 	}
@@ -52,11 +49,6 @@ func RenderingWith(ctx context.Context, a *archive.Archive, text archive.Entry) 
 	return r, nil
 }
 
-func viewsWithText(ctx context.Context, a *archive.Archive, capture archive.Entry) ([]captures.View, error) {
-	stored, err := archivestore.Of(a).Captures.Rendering(ctx, capture)
-	return slices.DeleteFunc(stored.Views(capture.URL), func(v captures.View) bool { return v.Text == nil }), err
-}
-
 // Rendered is what was read of a Rendering.
 type Rendered struct {
 	// Plain is the capture's own content, and Whole has the rendered text after it. Neither has links.
@@ -70,88 +62,29 @@ type Rendered struct {
 }
 
 // Read fails only where the machine is at fault.
-func (r *Rendering) Read(ctx context.Context, a *archive.Archive, extractor *extract.Extractor) (Rendered, error) {
+func (r *Rendering) Read(ctx context.Context, extractor *extract.Extractor) (Rendered, error) {
 	plain, err := readDocument(ctx, extractor, r.Capture)
 	if err != nil {
 		return Rendered{}, err
 	}
-	reader := archivestore.Of(a).Captures
-	outage := archivestore.Of(a).WatchServices()
-	var read Rendered
-	text := newGrowingText(plain.Text)
-	for _, view := range r.views {
-		shown, textErr := reader.ReadRendering(*view.Text)
-		sources, sourcesErr := reader.Sources(view.PageInfo)
-		if err := cmp.Or(textErr, sourcesErr); err != nil {
-			read.Problem = "its rendered text cannot be read: " + err.Error()
-			continue
-		}
-		read.Sources = append(read.Sources, textualKeys(sources)...)
-		if !text.add(string(shown)) {
-			read.Problem = "only the first 1 MiB of its rendered text was read"
-			break
-		}
+	shown, err := extractor.WithShown(plain.Text, r.views)
+	if err != nil {
+		return Rendered{}, err
 	}
-	slices.Sort(read.Sources)
-	read.Sources = slices.Compact(read.Sources)
-
+	read := Rendered{Sources: shown.Sources, Problem: shown.Problem}
 	whole := plain
-	whole.Text = strings.TrimSpace(text.all.String())
+	whole.Text = shown.Text
 	whole.IsCheap = false
 	read.Plain, read.Whole = contentOf(plain), contentOf(whole)
 	read.AddsText = read.Whole.Body.Count > read.Plain.Body.Count
-	return read, cmp.Or(outage(), ctx.Err())
-}
-
-func textualKeys(sources []captures.Source) (keys []string) {
-	for _, source := range sources {
-		kind, _, _ := strings.Cut(source.MIME, "/")
-		isTextless := slices.Contains([]string{"image", "audio", "video", "font"}, kind) || source.MIME == "text/css"
-		if !isTextless || source.MIME == "image/svg+xml" {
-			keys = append(keys, surt.Key(source.URL))
-		}
-	}
-	return keys
-}
-
-// A growingText gains only the lines that it lacks, so that no word counts twice.
-type growingText struct {
-	all   strings.Builder
-	lines map[string]bool
-}
-
-func newGrowingText(start string) *growingText {
-	t := &growingText{lines: map[string]bool{}}
-	t.all.WriteString(start)
-	for line := range strings.Lines(start) {
-		t.lines[TokensOf(line).Joined] = true
-	}
-	return t
-}
-
-// add reports whether there was room.
-func (t *growingText) add(text string) bool {
-	for line := range strings.Lines(text) {
-		tokens := TokensOf(line).Joined
-		if tokens == "" || t.lines[tokens] {
-			continue
-		}
-		t.lines[tokens] = true
-		line = "\n" + strings.TrimSpace(line)
-		room := max(0, extract.MaxText-t.all.Len())
-		t.all.WriteString(strings.ToValidUTF8(line[:min(len(line), room)], ""))
-		if len(line) > room {
-			return false
-		}
-	}
-	return true
+	return read, ctx.Err()
 }
 
 // RouteWith returns the fragment of the hash route that has most of some phrases,
 // or "" if the page has as many as it opens.
 func RouteWith(ctx context.Context, a *archive.Archive, capture archive.Entry, phrases []words.Phrase) (route string) {
 	const mostRoutes = 200
-	views, _ := viewsWithText(ctx, a, capture) // the hit then leads to the page itself
+	views, _ := extract.ViewsWithText(ctx, a, capture) // the hit then leads to the page itself
 	if len(views) == 0 || views[len(views)-1].URL == capture.URL {
 		return ""
 	}

@@ -72,13 +72,23 @@ func (e Entry) Is(other Entry) bool { return e.WARC == other.WARC && e.Offset ==
 
 // selectEntries begins a query for scanEntry, and needs a condition. CROSS JOIN
 // makes SQLite start from records.
-const selectEntries = `SELECT key, url, time, method, body_digest, kind, status, mime, digest, records.id, collection, name, "offset", length, warc, crc, encoded_body
-	FROM records CROSS JOIN warcs WHERE warc = warcs.id AND `
+const (
+	selectEntries = "SELECT " + entryColumns + fromEntries
+	entryColumns  = `key, url, time, method, body_digest, kind, status, mime, digest, records.id, collection, name, "offset", length, warc, crc, encoded_body`
+	fromEntries   = " FROM records CROSS JOIN warcs WHERE warc = warcs.id AND "
+)
+
+// columns returns where entryColumns are scanned to, followed by more.
+func (e *Entry) columns(micros *int64, more ...any) []any {
+	return append([]any{
+		&e.Key, &e.URL, micros, &e.Method, &e.BodyDigest, &e.Kind, &e.Status, &e.MIME, &e.Digest, &e.ID,
+		&e.Collection, &e.WARC, &e.Offset, &e.Length, &e.file, &e.crc, &e.encodedBody,
+	}, more...)
+}
 
 func scanEntry(row index.Row, e *Entry) error {
 	var micros int64
-	err := row.Scan(&e.Key, &e.URL, &micros, &e.Method, &e.BodyDigest, &e.Kind, &e.Status, &e.MIME, &e.Digest, &e.ID,
-		&e.Collection, &e.WARC, &e.Offset, &e.Length, &e.file, &e.crc, &e.encodedBody)
+	err := row.Scan(e.columns(&micros)...)
 	e.Time = time.UnixMicro(micros).UTC()
 	return err
 }

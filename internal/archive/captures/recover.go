@@ -158,7 +158,7 @@ func (x *Indexer) indexFinished(ctx context.Context, content *io.SectionReader, 
 		if isType(found.Fields, gowarc.Warcinfo) && !isImported(file.name) {
 			file.collection = collectionIn(found.Open())
 		}
-		row := rowOf(found.Fields, found.Open())
+		row := measuredRowOf(found.Fields, found.Open())
 		row.place = found.Place
 		rows = append(rows, row)
 		if len(rows) < commit.MaxChanges+joinWindow {
@@ -220,7 +220,7 @@ func readRow(reader *warc.Reader, offset int64, file *fileRow) (recordRow, error
 		if isType(fields, gowarc.Warcinfo) {
 			file.collection = collectionIn(block)
 		}
-		row = rowOf(fields, block)
+		row = measuredRowOf(fields, block)
 		return nil
 	})
 	row.place = place

@@ -1,7 +1,6 @@
 package captures
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -10,8 +9,6 @@ import (
 	"net/http"
 
 	"github.com/nlnwa/gowarc/v3"
-
-	"github.com/sheaf-archive/sheaf/internal/web/contentcoding"
 )
 
 // A Response is what a capture's server answered, wherever the archive keeps the
@@ -154,14 +151,10 @@ func CheckPayload(r *Response) error {
 // no more than a limit.
 func (r *Response) Content() (io.Reader, error) {
 	payload, err := r.Payload()
-	if err != nil || r.Header.Get("Content-Encoding") == "" {
-		return payload, err
+	if err != nil {
+		return nil, err
 	}
-	in := bufio.NewReader(payload)
-	if start, _ := in.Peek(2); len(start) == 0 || contentcoding.IsUndone(r.Header.Get("Content-Encoding"), start) {
-		return in, nil
-	}
-	return contentcoding.Decode(in, r.Header.Values("Content-Encoding"))
+	return decoded(payload, r.Header)
 }
 
 // Close ends any reader of the payload.

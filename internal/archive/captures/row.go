@@ -31,7 +31,8 @@ type recordRow struct {
 	item    *pulls.Item
 	request requestKey
 	// isPart says that it is a 206 with less than the whole resource.
-	isPart bool
+	isPart   bool
+	measures measures
 
 	// The rest is not stored.
 	isRequest bool
@@ -46,6 +47,34 @@ type recordRow struct {
 // Writing, recovery and import all use the two, so the index can hold nothing that
 // the WARC files do not.
 func rowOf(fields *gowarc.WarcFields, block io.Reader) recordRow {
+	r, response := rowOfHead(fields, block)
+	if r.holdsPayload() && r.digest == "" {
+		r.digest = warc.SHA1Of(response.Body)
+	}
+	return r
+}
+
+// measuredRowOf is rowOf for a record that is about to be indexed. One whose chunks
+// broke off gets no measures.
+func measuredRowOf(fields *gowarc.WarcFields, block io.Reader) recordRow {
+	r, response := rowOfHead(fields, block)
+	if !r.holdsPayload() {
+		return r
+	}
+	if r.digest != "" {
+		r.measures, _ = measure(response.Body, response.Size, response.Header)
+		return r
+	}
+	r.digest = warc.SHA1While(response.Body, func(payload io.Reader) {
+		r.measures, _ = measure(payload, response.Size, response.Header)
+	})
+	return r
+}
+
+func (r *recordRow) holdsPayload() bool { return r.kind == KindContent || r.kind == KindTruncated }
+
+// rowOfHead leaves any payload unread, in the response.
+func rowOfHead(fields *gowarc.WarcFields, block io.Reader) (recordRow, warc.Response) {
 	r := recordRow{
 		id:         warc.ID(fields, gowarc.WarcRecordID),
 		url:        subjectOf(fields),
@@ -69,21 +98,18 @@ func rowOf(fields *gowarc.WarcFields, block io.Reader) recordRow {
 		// It only accompanies its index page, which replay finds by itself.
 		r.mime = aliasMIME
 		r.refersTo = ""
-		return r
+		return r, warc.Response{}
 	}
 	r.kind = r.kindBy(fields)
 	if !r.kind.HasPayload() {
 		r.digest = cmp.Or(r.digest, warc.NormalDigest(fields.Get(gowarc.WarcBlockDigest)))
-		return r
+		return r, warc.Response{}
 	}
 	response := readResponse(fields, block)
 	r.status = response.Status
 	r.isPart = IsPart(response.Status, response.Header)
 	r.mime = format.Essence(response.Header.Get("Content-Type"))
-	if r.digest == "" && r.kind != KindRevisit {
-		r.digest = warc.SHA1Of(response.Body)
-	}
-	return r
+	return r, response
 }
 
 // looseKey needs joinRequests to have been called.
@@ -145,10 +171,10 @@ func indexRecords(file fileRow, rows []recordRow, run int64) index.Change {
 			if r.kind.HasPayload() {
 				times = append(times, r.time.UnixMicro())
 			}
-			t.Exec(ctx, "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+			t.Exec(ctx, "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 				fileID, r.place.Offset, r.place.Length, r.place.CRC, r.id, string(r.kind), r.url, r.time.UnixMicro(),
 				r.status, r.mime, r.digest, r.refersTo, r.key, r.request.method, r.request.body.Digest,
-				r.request.body.Encoded, r.looseKey(), r.isPart)
+				r.request.body.Encoded, r.looseKey(), r.isPart, r.measures.size, r.measures.title)
 			if r.item != nil && !imported {
 				pulls.Index(ctx, t, file.collection, r.item, r.url, run)
 			}

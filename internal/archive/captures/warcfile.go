@@ -94,7 +94,7 @@ func (f *warcFile) writeDirectly(records []warc.Record) error {
 		if err := f.encoder.Encode(f.out, r); err != nil {
 			return err
 		}
-		f.endRecord(rowOf(r.Fields, r.Open()))
+		f.endRecord(measuredRowOf(r.Fields, r.Open()))
 	}
 	return nil
 }
@@ -150,7 +150,7 @@ func (c *compression) run(encoder *warc.Encoder) error {
 			return err
 		}
 		c.lengths = append(c.lengths, c.members.Len()-before)
-		c.rows = append(c.rows, rowOf(r.Fields, r.Open()))
+		c.rows = append(c.rows, measuredRowOf(r.Fields, r.Open()))
 	}
 	return nil
 }

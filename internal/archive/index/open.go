@@ -32,12 +32,17 @@ func viewsOf(version int) string {
 			CREATE TEMP VIEW progress AS SELECT *, '' AS collection FROM main.progress;`
 	}
 	if version < 4 {
-		added := "'' AS encoded_body, 0 AS loose_key, 0 AS is_part"
+		views += "CREATE TEMP VIEW warcs AS SELECT *, 1 AS lacks_keys FROM main.warcs;"
+	}
+	if version < 7 {
+		added := "NULL AS payload_size, NULL AS page_title"
+		if version < 4 {
+			added = "'' AS encoded_body, 0 AS loose_key, 0 AS is_part, " + added
+		}
 		if version < 2 {
 			added = "'GET' AS method, '' AS body_digest, " + added
 		}
-		views += "CREATE TEMP VIEW records AS SELECT *, " + added + ` FROM main.records;
-			CREATE TEMP VIEW warcs AS SELECT *, 1 AS lacks_keys FROM main.warcs;`
+		views += "CREATE TEMP VIEW records AS SELECT *, " + added + " FROM main.records;"
 	}
 	return views
 }

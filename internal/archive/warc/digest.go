@@ -38,6 +38,14 @@ func DigestOf(r io.Reader) (digest string, size int64, err error) {
 // programs refer to them by that one. It hashes what can be read.
 func SHA1Of(r io.Reader) string { return digestBy("sha1", r) }
 
+// SHA1While is SHA1Of for a payload that read is given first, to read as much of as it likes.
+func SHA1While(r io.Reader, read func(io.Reader)) string {
+	hash := newHash("sha1")
+	read(io.TeeReader(r, hash))
+	_, _ = io.Copy(hash, r) // as in digestBy
+	return spell("sha1", hash.Sum(nil))
+}
+
 func digestBy(algorithm string, r io.Reader) string {
 	hash := newHash(algorithm)
 	_, _ = io.Copy(hash, r) // a part has another digest, which is the answer wanted

@@ -112,7 +112,7 @@ func (l *loader) files(ctx context.Context, from *sql.Tx) {
 				VALUES ($1, $2, $3, $4 = 1, $5, $6, $7, $8 = 1) RETURNING id`, clean(file[1:])...).Scan(&id)
 		}
 		l.copy(ctx, "records", from, `SELECT ? AS warc, offset, length, crc, id, kind, url, time, status, mime, digest, refers_to, key, method, body_digest,
-			encoded_body, loose_key, iif(is_part, 'true', 'false') AS is_part FROM records WHERE records.warc = ?`, id, file[0])
+			encoded_body, loose_key, iif(is_part, 'true', 'false') AS is_part, payload_size, page_title FROM records WHERE records.warc = ?`, id, file[0])
 		if isImported := file[4] == int64(1); isImported {
 			l.exec(ctx, "UPDATE warcs SET text = 'due' WHERE text = 'waiting'")
 		}

@@ -5,11 +5,13 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"io/fs"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,11 +21,37 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 
+// manualPages returns the paths of all pages, from the repository's root.
+func manualPages(t *testing.T) (pages []string) {
+	t.Helper()
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/guides/*.md"} {
+		found, err := fs.Glob(os.DirFS(testkit.Root(t)), pattern)
+		testkit.Must(t, err)
+		pages = append(pages, found...)
+	}
+	return pages
+}
+
+var (
+	codeBlock = regexp.MustCompile("(?s)```(\\w*)\n(.*?)```")
+	// A "sh" block has only commands. In a "console" block they follow a prompt, and the rest is their output.
+	sheafCommand = map[string]*regexp.Regexp{
+		"sh":      regexp.MustCompile(`(?m)^((?:.*\$\()?sheaf .*)`),
+		"console": regexp.MustCompile(`(?m)^\$ ((?:.*\$\()?sheaf .*)`),
+	}
+)
+
 // commandsIn returns the lines of a page's shell blocks that run sheaf.
 func commandsIn(t *testing.T, page string) (lines []string) {
 	t.Helper()
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(testkit.ReadFile(t, testkit.Root(t), page), -1) {
-		lines = append(lines, regexp.MustCompile(`(?m)^(.*\$\()?sheaf .*`).FindAllString(block[1], -1)...)
+	for _, block := range codeBlock.FindAllStringSubmatch(testkit.ReadFile(t, testkit.Root(t), page), -1) {
+		pattern, isShell := sheafCommand[block[1]]
+		if !isShell {
+			continue
+		}
+		for _, found := range pattern.FindAllStringSubmatch(block[2], -1) {
+			lines = append(lines, found[1])
+		}
 	}
 	return lines
 }
@@ -82,7 +110,8 @@ func newReader(t *testing.T, places ...string) reader {
 
 var (
 	keepsRunning = regexp.MustCompile(`^sheaf (serve|browse|worker|loadtest (web|nation)) `)
-	takesMinutes = regexp.MustCompile(`^sheaf loadtest (run|compare) `)
+	// These take minutes, or ports 80 and 443. The tests of the load test and of the recipes run them.
+	onlyParsed = regexp.MustCompile(`^sheaf (loadtest (run|compare)|run|reload) `)
 )
 
 // shell keeps harvests on loopback, and servers off the ports that others may have.
@@ -112,7 +141,7 @@ func (r reader) follow(t *testing.T, lines ...string) {
 	t.Helper()
 	for _, line := range lines {
 		cmd := r.shell(t, r.places.Replace(line))
-		if takesMinutes.MatchString(line) {
+		if onlyParsed.MatchString(line) {
 			wantUnderstood(t, line)
 			continue
 		} else if !keepsRunning.MatchString(line) {
@@ -132,41 +161,81 @@ func (r reader) follow(t *testing.T, lines ...string) {
 	}
 }
 
+// earlierWork makes what a page takes for granted, beyond the reader's files and one harvest in ./archive.
+var earlierWork = map[string][]string{
+	"docs/steering.md": {"sheaf campaign run snapshot.yaml --archive archive"},
+	"docs/exchange.md": {"sheaf harvest http://example.org/ --archive other", "sheaf export site.wacz --archive other", "cp -r other/warcs/default crawls"},
+}
+
 func TestTheManualsCommandsWork(t *testing.T) {
 	testkit.Slow(t)
-	pages, err := filepath.Glob(testkit.Root(t) + "/docs/*.md")
-	testkit.Must(t, err)
-	for _, page := range append(pages, testkit.Root(t)+"/README.md") {
-		page = strings.TrimPrefix(page, testkit.Root(t)+"/")
+	for _, page := range manualPages(t) {
+		lines := commandsIn(t, page)
 		// TestACluster has the services for that page.
-		if lines := commandsIn(t, page); len(lines) > 0 && page != "docs/cluster.md" {
-			t.Run(page, func(t *testing.T) {
-				r := newReader(t)
-				r.follow(t, "sheaf harvest http://example.org/ --archive archive")
-				switch page {
-				case "docs/steering.md":
-					r.follow(t, "sheaf campaign run snapshot.yaml --archive archive")
-				case "docs/exchange.md":
-					r.follow(t, "sheaf harvest http://example.org/ --archive other", "sheaf export site.wacz --archive other", "cp -r other/warcs/default crawls")
-				}
-				r.follow(t, lines...)
-			})
+		if len(lines) == 0 || page == "docs/cluster.md" {
+			continue
 		}
+		t.Run(page, func(t *testing.T) {
+			r := newReader(t)
+			r.follow(t, "sheaf harvest http://example.org/ --archive archive")
+			r.follow(t, earlierWork[page]...)
+			r.follow(t, lines...)
+		})
+	}
+}
+
+// anchorsIn returns the anchors that GitHub gives a page's headings.
+func anchorsIn(page string) (anchors []string) {
+	punctuation := regexp.MustCompile(`[^\pL\pN _-]`)
+	prose := codeBlock.ReplaceAllString(page, "")
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(prose, -1) {
+		words := punctuation.ReplaceAllString(strings.ToLower(heading[1]), "")
+		anchors = append(anchors, strings.ReplaceAll(words, " ", "-"))
+	}
+	return anchors
+}
+
+// wantTarget checks a link in one file to another, which is named from the repository's root.
+func wantTarget(t *testing.T, from, target, anchor string) {
+	t.Helper()
+	file := filepath.Join(testkit.Root(t), target)
+	if _, err := os.Stat(file); err != nil {
+		t.Errorf("%s links to %s, which does not exist", from, target)
+		return
+	}
+	if anchor != "" && !slices.Contains(anchorsIn(testkit.ReadFile(t, file)), anchor) {
+		t.Errorf("%s links to %s#%s, but that page has no such heading", from, target, anchor)
 	}
 }
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
-	root := testkit.Root(t)
-	top, _ := filepath.Glob(root + "/*.md") // the patterns are sound
-	pages, _ := filepath.Glob(root + "/docs/*.md")
-	for _, page := range append(top, pages...) {
-		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`).FindAllStringSubmatch(testkit.ReadFile(t, page), -1) {
+	localLink := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	for _, page := range manualPages(t) {
+		for _, link := range localLink.FindAllStringSubmatch(testkit.ReadFile(t, testkit.Root(t), page), -1) {
 			target := filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page)))
-			if _, err := os.Stat(target); err != nil {
-				t.Errorf("%s: %v", page, err)
-			} else if heading := `(?im)^#+ \W*` + strings.ReplaceAll(link[2], "-", `\W+`) + `\W*$`; link[2] != "" && !regexp.MustCompile(heading).MatchString(testkit.ReadFile(t, target)) {
-				t.Errorf("%s: %s has no heading %s", page, link[1], link[2])
-			}
+			wantTarget(t, page, target, link[2])
 		}
 	}
+}
+
+func TestPagesThatCodeAndExamplesNameExist(t *testing.T) {
+	// A path that goes on to the left, as in a URL, is not the manual's.
+	pageName := regexp.MustCompile(`(?:[^/\w]|/doc/sheaf/)(docs/[a-z/-]+\.md)(?:#([\w-]+))?`)
+	sources := []string{".go", ".html", ".yaml", ".example", ".service", ".Caddyfile", ".conf", ".php"}
+	root := testkit.Root(t)
+	testkit.Must(t, fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() && slices.Contains([]string{".git", "testdata", "build", "dist"}, entry.Name()) {
+			return fs.SkipDir
+		}
+		if entry.IsDir() || !slices.Contains(sources, filepath.Ext(name)) || strings.HasSuffix(name, "_test.go") {
+			return nil
+		}
+		for _, found := range pageName.FindAllStringSubmatch(testkit.ReadFile(t, root, name), -1) {
+			wantTarget(t, name, found[1], found[2])
+		}
+		return nil
+	}))
 }

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/beevik/etree"
 	"github.com/nlnwa/gowarc/v3"
 
 	"github.com/sheaf-archive/sheaf/archive"
@@ -29,11 +28,10 @@ type capturePage struct {
 	Crate    *crate.Item
 	Plugins  []pluginOutput
 	XML      string
-}
-
-type pluginOutput struct {
-	crate.PluginResult
-	Facts []archive.Field
+	// Summary has the main facts from both the server and the archive.
+	Summary []archive.Field
+	// Described is what the archive's own plugins have found.
+	Described []pluginOutput
 }
 
 func (v *visit) capture(path string) error {
@@ -62,9 +60,10 @@ func (v *visit) capture(path string) error {
 		p.XML, p.Crate = string(p.Metadata.XML[:min(len(p.Metadata.XML), shownXML)]), p.Metadata.Crate()
 	}
 	if p.Crate != nil {
-		for _, result := range p.Crate.Plugins {
-			p.Plugins = append(p.Plugins, pluginOutput{result, factsIn(result.XML, nil)})
-		}
+		p.Plugins = outputsOf(p.Crate.Plugins)
+	}
+	if err := v.addDescription(&p); err != nil {
+		return err
 	}
 	p.hideClosed(v.finder.Closed)
 	return render(v, http.StatusOK, "capture", p)
@@ -79,30 +78,17 @@ func (p *capturePage) hideClosed(rules *access.Rules) {
 		p.Original.URL = ""
 		p.Fields = slices.DeleteFunc(p.Fields, func(f archive.Field) bool { return f.Name == gowarc.WarcRefersToTargetURI })
 	}
-	if !rules.Mentioned(p.XML, p.Time) {
-		return
+	if rules.Mentioned(p.XML, p.Time) {
+		p.XML = ""
 	}
-	p.XML = ""
-	for i := range p.Plugins {
-		plugin := &p.Plugins[i]
-		plugin.Facts = slices.DeleteFunc(plugin.Facts, namesClosed)
-		if rules.Mentioned(plugin.Text, p.Time) {
-			plugin.Text = ""
+	p.Summary = slices.DeleteFunc(p.Summary, func(f archive.Field) bool { return rules.Mentioned(f.Value, p.Time) })
+	for _, outputs := range [][]pluginOutput{p.Plugins, p.Described} {
+		for i := range outputs {
+			plugin := &outputs[i]
+			plugin.Facts = slices.DeleteFunc(plugin.Facts, func(f archive.Field) bool { return namesClosed(f) || rules.Mentioned(f.Value, p.Time) })
+			if rules.Mentioned(plugin.Text, p.Time) {
+				plugin.Text = ""
+			}
 		}
 	}
-}
-
-// factsIn flattens a plugin's XML, which may be nil, into names and values.
-func factsIn(e *etree.Element, facts []archive.Field) []archive.Field {
-	if e == nil {
-		return facts
-	}
-	children := e.ChildElements()
-	if len(children) == 0 && e.Text() != "" {
-		return append(facts, archive.Field{Name: e.SelectAttrValue("name", e.Tag), Value: e.Text()})
-	}
-	for _, child := range children {
-		facts = factsIn(child, facts)
-	}
-	return facts
 }

@@ -30,7 +30,7 @@ func TestImportsFollowTheArchitecture(t *testing.T) {
 		"internal": nil, "oaipmh": nil, "crate": nil, "plugins": nil,
 		"caddymodule":                         {"oaipmh", "crate", "plugins"},
 		room(strings.TrimSuffix(module, "/")): {"caddymodule"},
-		"archive":                             {"crate"},
+		"archive":                             {"crate", "plugins"},
 		"harvester":                           {"oaipmh", "crate", "archive"},
 		"loadtest":                            everything, "cmd": everything,
 	}

@@ -71,11 +71,11 @@ func (h *handover) store() error {
 	}
 	for _, name := range h.files {
 		if err := c.db.Attempt(func(ctx context.Context) error { return h.upload(ctx, name) }); err != nil {
-			return errors.Join(err, h.abandon())
+			return errors.Join(err, h.turn.session.abandon(h.files))
 		}
 	}
 	if err := c.db.Transact(h.commit); err != nil {
-		return errors.Join(err, h.abandon())
+		return errors.Join(err, h.turn.session.abandon(h.files))
 	}
 	return nil
 }
@@ -122,12 +122,12 @@ func (h *handover) commit(ctx context.Context, tx pgx.Tx) error {
 	return err
 }
 
-// abandon lists the files again, since a worker that was given up may have uploaded
+// abandon lists files as unused again, since a worker that was given up may have uploaded
 // them after they were removed.
-func (h *handover) abandon() error {
-	c := h.turn.cluster
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.lifetime), h.turn.session.worker.options.Lease)
+func (s *session) abandon(files []string) error {
+	c := s.cluster
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.lifetime), s.worker.options.Lease)
 	defer cancel()
-	_, err := c.db.Pool.Exec(ctx, "INSERT INTO litter SELECT unnest($1::text[]) ON CONFLICT (name) DO UPDATE SET worker = NULL", h.files)
+	_, err := c.db.Pool.Exec(ctx, "INSERT INTO litter SELECT unnest($1::text[]) ON CONFLICT (name) DO UPDATE SET worker = NULL", files)
 	return c.db.Explain(err)
 }

@@ -81,7 +81,10 @@ func (s *session) run(ctx context.Context) error {
 	background.Go(func() { s.sendHeartbeats(alive) })
 	background.Go(func() { s.leases.Run(alive) })
 	background.Go(func() { janitor{session: s}.run(s.draining) })
+	var describing sync.WaitGroup
+	describing.Go(describingWorker{session: s}.run)
 	s.drain(s.takeJobs())
+	describing.Wait()
 	stop()
 	background.Wait()
 	s.leave()

@@ -43,6 +43,8 @@ type WorkerFigures struct {
 	Captured int64 `json:"captured"`
 	Bytes    int64 `json:"bytes"`
 	Indexed  int64 `json:"indexed"`
+	// Described counts payloads.
+	Described int64 `json:"described"`
 	// Leases counts the servers that it has now.
 	Leases int `json:"leases"`
 	// Trouble is what has lately held it up.

@@ -97,7 +97,7 @@ func empty(ctx context.Context, x *index.SQLite) error {
 	if err := x.Migrate(ctx, func() error { return nil }); err != nil { // there is no writer
 		return err
 	}
-	return index.Apply(ctx, x, index.Exec("DELETE FROM records"), script(pulls.BeforeRebuild), index.Exec("DELETE FROM warcs"))
+	return index.Apply(ctx, x, index.Exec("DELETE FROM records"), index.Exec("DELETE FROM descriptions"), script(pulls.BeforeRebuild), index.Exec("DELETE FROM warcs"))
 }
 
 // indexFiles indexes what the index lacks. If that was everything, it then makes

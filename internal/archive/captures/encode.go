@@ -11,6 +11,7 @@ import (
 
 	"github.com/nlnwa/gowarc/v3"
 
+	"github.com/sheaf-archive/sheaf/internal/archive/description"
 	"github.com/sheaf-archive/sheaf/internal/archive/warc"
 	"github.com/sheaf-archive/sheaf/internal/content/format"
 	"github.com/sheaf-archive/sheaf/internal/version"
@@ -38,6 +39,7 @@ func (c Capture) records(original *Entry) []warc.Record {
 		metadata.Set(gowarc.ContentType, xmlType)
 		if c.Payload != nil {
 			metadata.Set(gowarc.WarcRefersTo, content.ID())
+			metadata.Set(fieldMadeBy, string(description.MakerServer))
 		}
 		addItem(metadata, c.Item)
 		records = append(records, metadata)

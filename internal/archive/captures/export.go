@@ -61,6 +61,10 @@ type Exporter struct {
 	sound *lru.Cache[recordPlace, bool]
 	// standIns has the records that were filled in with an original's payload.
 	standIns *lru.Cache[standInKey, Entry]
+	// described has the payloads whose descriptions have been given.
+	described *lru.Cache[PayloadKey, bool]
+	// hasDescriptions is nil until the index has been asked.
+	hasDescriptions *bool
 }
 
 func (e Entry) place() recordPlace { return recordPlace{e.WARC, e.Offset} }
@@ -70,6 +74,7 @@ func NewExporter(r *Reader, rules ExportRules, spools *spool.Pool) *Exporter {
 	x := &Exporter{reader: r, rules: rules, spools: spools, given: map[recordPlace]bool{}}
 	x.sound, _ = lru.New[recordPlace, bool](rememberedOriginals) // it fails only for a bad size
 	x.standIns, _ = lru.New[standInKey, Entry](rememberedOriginals)
+	x.described, _ = lru.New[PayloadKey, bool](rememberedOriginals)
 	return x
 }
 
@@ -116,7 +121,8 @@ func (x *Exporter) Records(ctx context.Context, e Entry, more []Entry) ([]Export
 	for _, record := range stored {
 		x.given[record.place()] = true
 	}
-	return records, nil
+	description, err := x.descriptionOf(ctx, e)
+	return append(records, description...), err
 }
 
 func (x *Exporter) prepareAll(ctx context.Context, stored []Entry, capture Entry) ([]ExportRecord, error) {

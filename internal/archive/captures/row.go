@@ -33,6 +33,8 @@ type recordRow struct {
 	// isPart says that it is a 206 with less than the whole resource.
 	isPart   bool
 	measures measures
+	// description is nil unless the record is a CRATE that an archive has made.
+	description *descriptionRow
 
 	// The rest is not stored.
 	isRequest bool
@@ -103,6 +105,7 @@ func rowOfHead(fields *gowarc.WarcFields, block io.Reader) (recordRow, warc.Resp
 	r.kind = r.kindBy(fields)
 	if !r.kind.HasPayload() {
 		r.digest = cmp.Or(r.digest, warc.NormalDigest(fields.Get(gowarc.WarcBlockDigest)))
+		r.description = descriptionRowOf(fields, block)
 		return r, warc.Response{}
 	}
 	response := readResponse(fields, block)
@@ -175,6 +178,9 @@ func indexRecords(file fileRow, rows []recordRow, run int64) index.Change {
 				fileID, r.place.Offset, r.place.Length, r.place.CRC, r.id, string(r.kind), r.url, r.time.UnixMicro(),
 				r.status, r.mime, r.digest, r.refersTo, r.key, r.request.method, r.request.body.Digest,
 				r.request.body.Encoded, r.looseKey(), r.isPart, r.measures.size, r.measures.title)
+			if r.description != nil {
+				r.description.insert(ctx, t, fileID, r)
+			}
 			if r.item != nil && !imported {
 				pulls.Index(ctx, t, file.collection, r.item, r.url, run)
 			}

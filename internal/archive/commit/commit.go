@@ -57,6 +57,18 @@ type Journal interface {
 	Seal(lines []Line, finish bool) (Records, error)
 }
 
+// NoJournal is the Journal of a writer that records no lines.
+type NoJournal struct{}
+
+// Seal implements Journal.
+func (NoJournal) Seal([]Line, bool) (Records, error) { return noRecords{}, nil }
+
+type noRecords struct{}
+
+func (noRecords) Sync() error             { return nil }
+func (noRecords) Changes() []index.Change { return nil }
+func (noRecords) Close(bool) error        { return nil }
+
 // A Database makes all the changes or none.
 type Database interface {
 	Apply(ctx context.Context, changes ...index.Change) error

@@ -66,6 +66,11 @@ const (
 	// collection $2, if the item $3 is live and not pending there, with the fingerprint $4
 	// and the datestamp $5.
 	ProgressOfItem
+	// DescriptionsOfPayloads selects the DescriptionColumns for each key in the JSON list $1.
+	DescriptionsOfPayloads
+	// MetadataAtPlaces takes a JSON list of pairs, each a file's ID and an offset. Where there
+	// is a record in XML that accompanies another, it selects the pair's position and the other's ID.
+	MetadataAtPlaces
 	// LockOrders keeps other transactions from adding orders. It has no arguments,
 	// and is empty if every transaction does so anyway.
 	LockOrders
@@ -73,6 +78,12 @@ const (
 
 // LogColumns are those of a crawllog.Entry.
 const LogColumns = "time, url, fate, cause, reason, status, mime, size, digest, via, hops, rule, robots, pattern, redirect, original, server, step"
+
+// DescriptionColumns are those of a captures.StoredDescription.
+const DescriptionColumns = `payload, name, "offset", time, imported, descriptions.type, runs, facts`
+
+// IsXMLCompanion is the condition on a record for MetadataAtPlaces.
+const IsXMLCompanion = "kind = '' AND mime = 'application/xml' AND refers_to != ''"
 
 // Conditions on a line of the log, for the statements of both databases.
 const (

@@ -44,6 +44,10 @@ func viewsOf(version int) string {
 		}
 		views += "CREATE TEMP VIEW records AS SELECT *, " + added + " FROM main.records;"
 	}
+	if version < 8 {
+		views += `CREATE TEMP VIEW descriptions AS
+			SELECT '' AS payload, 0 AS warc, 0 AS offset, 0 AS time, '' AS type, '' AS runs, '' AS facts WHERE false;`
+	}
 	return views
 }
 

@@ -90,6 +90,10 @@ func (x *SQLite) SQL(s Statement) string {
 		const ofItem = " WHERE endpoint = $1 AND collection = $2 AND identifier = $3"
 		return "SELECT set_spec, state FROM progress WHERE endpoint = $1 AND collection = $2" +
 			" AND EXISTS (SELECT 1 FROM items" + ofItem + " AND " + IsVersion + ") AND NOT EXISTS (SELECT 1 FROM owed" + ofItem + ")"
+	case DescriptionsOfPayloads:
+		return "SELECT " + DescriptionColumns + " FROM json_each($1) AS wanted CROSS JOIN descriptions CROSS JOIN warcs WHERE payload = wanted.value AND warc = warcs.id"
+	case MetadataAtPlaces:
+		return "SELECT place.key, refers_to FROM json_each($1) AS place CROSS JOIN records WHERE warc = place.value ->> 0 AND offset = place.value ->> 1 AND " + IsXMLCompanion
 	case LockOrders:
 		return "" // a transaction locks the whole file
 	}

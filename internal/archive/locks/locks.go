@@ -22,6 +22,8 @@ const (
 	Open = "open"
 	// Import is held for the length of an import.
 	Import = "import"
+	// Describe is held while the plugins run over the archive.
+	Describe = "describe"
 	// Journal is held while a file is added to the journal, and while a run begins.
 	Journal = "journal"
 	// CampaignPrefix begins the name of the lock that a running campaign holds.

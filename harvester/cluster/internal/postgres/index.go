@@ -71,6 +71,13 @@ func (pgIndex) SQL(s index.Statement) string {
 		const ofItem = ofPull + " AND md5(identifier) = md5($3)"
 		return "SELECT set_spec, state FROM progress" + ofPull +
 			" AND EXISTS (SELECT FROM items" + ofItem + " AND " + index.IsVersion + ") AND NOT EXISTS (SELECT FROM owed" + ofItem + ")"
+	case index.DescriptionsOfPayloads:
+		return "SELECT " + index.DescriptionColumns + ` FROM descriptions JOIN warcs ON warc = warcs.id
+			WHERE payload = ANY (ARRAY(SELECT json_array_elements_text($1::text::json)))`
+	case index.MetadataAtPlaces:
+		// The LIMIT keeps the planner to one look-up for each place.
+		return `SELECT number - 1, refers_to FROM json_array_elements($1::text::json) WITH ORDINALITY AS places (place, number), LATERAL (
+			SELECT refers_to FROM records WHERE warc = (place ->> 0)::bigint AND "offset" = (place ->> 1)::bigint AND ` + index.IsXMLCompanion + " LIMIT 1) AS found"
 	case index.LockOrders:
 		return "LOCK orders IN EXCLUSIVE MODE"
 	}

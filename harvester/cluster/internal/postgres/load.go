@@ -113,6 +113,7 @@ func (l *loader) files(ctx context.Context, from *sql.Tx) {
 		}
 		l.copy(ctx, "records", from, `SELECT ? AS warc, offset, length, crc, id, kind, url, time, status, mime, digest, refers_to, key, method, body_digest,
 			encoded_body, loose_key, iif(is_part, 'true', 'false') AS is_part, payload_size, page_title FROM records WHERE records.warc = ?`, id, file[0])
+		l.copy(ctx, "descriptions", from, "SELECT payload, ? AS warc, offset, time, type, runs, facts FROM descriptions WHERE descriptions.warc = ?", id, file[0])
 		if isImported := file[4] == int64(1); isImported {
 			l.exec(ctx, "UPDATE warcs SET text = 'due' WHERE text = 'waiting'")
 		}

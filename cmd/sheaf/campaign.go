@@ -33,8 +33,8 @@ func campaignCommand() *cobra.Command {
   sheaf campaign run denmark.yaml news.yaml --archive ./archive
   sheaf campaign slow example.dk 10s --reason "their mail of 3 May" --archive ./archive`,
 	}
-	command.AddCommand(campaignRunCommand(), campaignCheckCommand(), campaignPatchCommand(), campaignNoticeCommand(), campaignStatusCommand())
-	command.AddCommand(orderCommands()...)
+	addGroup(command, "Running campaigns", campaignCheckCommand(), campaignNoticeCommand(), campaignRunCommand(), campaignStatusCommand(), campaignPatchCommand())
+	addGroup(command, "Orders, which take effect while harvests run", orderCommands()...)
 	return command
 }
 

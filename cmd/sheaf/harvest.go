@@ -10,6 +10,7 @@ import (
 	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/console"
 	"github.com/sheaf-archive/sheaf/harvester"
 	"github.com/sheaf-archive/sheaf/harvester/cluster"
+	"github.com/sheaf-archive/sheaf/internal/cli/flaggroup"
 )
 
 func harvestCommand() *cobra.Command {
@@ -51,6 +52,9 @@ goes on after an interruption.`,
 	options.AddFlags(flags)
 	addClusterFlag(flags, &url)
 	flags.BoolVar(&asJSON, "json", false, "print the summary as one JSON object")
+	flaggroup.Network.Add(flags.Lookup("cluster"))
+	flaggroup.Common.Add(flags.Lookup("json"))
+	groupFlags(command)
 	return command
 }
 

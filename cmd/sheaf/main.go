@@ -25,6 +25,9 @@ type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
 
+// aboutSheaf is the group that also gets cobra's own commands.
+const aboutSheaf = "About Sheaf"
+
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "sheaf",
@@ -38,12 +41,14 @@ func rootCommand() *cobra.Command {
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 	}
-	root.AddCommand(serveCommand(), checkCommand(), forgetCommand(), harvestCommand(), reportCommand(), whyCommand(), verifyCommand(), describeCommand(), pluginsCommand(), loadtestCommand(), demoCommand())
-	root.AddCommand(campaignCommand(), importCommand(), exportCommand(), indexCommand(), searchCommand(), browseCommand(), reviewCommand(), workerCommand(), clusterCommand())
-	root.AddCommand(closeCommand(), reopenCommand(), collectionCommand())
-	root.AddCommand(caddyCommands()...)
-	root.AddCommand(signaturesCommand())
-	root.AddCommand(versionCommand(), manpageCommand())
+	addGroup(root, "To see how it works", demoCommand())
+	addGroup(root, "For webmasters", serveCommand(), checkCommand(), forgetCommand(), pluginsCommand(), loadtestCommand())
+	addGroup(root, "For archivists", harvestCommand(), campaignCommand(), reportCommand(), whyCommand(), reviewCommand(),
+		importCommand(), verifyCommand(), indexCommand(), clusterCommand(), workerCommand())
+	addGroup(root, "For curators", collectionCommand(), closeCommand(), reopenCommand(), describeCommand(), signaturesCommand())
+	addGroup(root, "For readers and researchers", browseCommand(), searchCommand(), exportCommand())
+	addGroup(root, "For running a Caddyfile", caddyCommands()...)
+	addGroup(root, aboutSheaf, versionCommand(), manpageCommand())
 	addOwnHelp(root)
 	explainMistakes(root)
 	return root

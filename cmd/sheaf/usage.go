@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -29,6 +30,7 @@ func unknownCommand(group *cobra.Command, args []string) error {
 	for _, command := range group.Commands() {
 		names = append(names, command.Name())
 	}
+	slices.Sort(names)
 	return fmt.Errorf("%s has no command %q; %s", group.CommandPath(), args[0], suggest.Among(args[0], names))
 }
 
@@ -55,6 +57,8 @@ func explainFlag(command *cobra.Command, err error) error {
 
 // addOwnHelp adds cobra's commands now, so that they get examples like the rest.
 func addOwnHelp(root *cobra.Command) {
+	root.SetCompletionCommandGroupID(aboutSheaf)
+	root.SetHelpCommandGroupID(aboutSheaf)
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
 	for _, command := range root.Commands() {

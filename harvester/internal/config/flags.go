@@ -15,6 +15,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	for _, opt := range declared {
 		if opt.help != "" {
 			opt.addFlag(flags, o)
+			opt.group.Add(flags.Lookup(opt.Name))
 		}
 	}
 }

@@ -3,6 +3,8 @@ package config
 import (
 	"slices"
 	"strings"
+
+	"github.com/sheaf-archive/sheaf/internal/cli/flaggroup"
 )
 
 // An Option declares one field of Options or Round.
@@ -15,6 +17,8 @@ type Option struct {
 
 	// help is the text of the flag. An option without one has no flag.
 	help string
+	// group is the heading under which the help lists the flag.
+	group flaggroup.Group
 	// flagDefault has the type of the field. It is nil for the zero value.
 	flagDefault any
 

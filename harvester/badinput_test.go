@@ -44,15 +44,15 @@ func TestBadResponsesCostOnlyTheirURL(t *testing.T) {
 		"announced as huge": {raw(ok + "Content-Length: 5000000000\r\n\r\n"), crawllog.FateLeftOut, "its 5.0 GB are over the limit of 1.0 MB", ""},
 		"a bomb":            {html(gzipped(strings.Repeat(" ", 2*links.MaxSize)), "Content-Encoding", "gzip"), crawllog.FateNew, "only its first 17 MB", ""},
 		"not gzip":          {html("<p>plain text, whatever it says", "Content-Encoding", "gzip"), crawllog.FateNew, "not valid gzip", ""},
-		"shorter than said": {raw(ok + "Content-Length: 99\r\n\r\nshort"), crawllog.FateTruncated, "broke off after 5 bytes", "disconnect"},
+		"shorter than said": {raw(ok + "Content-Length: 99\r\n\r\nshort"), crawllog.FateTruncated, "was cut off after 5 bytes", "disconnect"},
 		"longer than said":  {raw("HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nlonger"), crawllog.FateNew, "Size:2", ""},
-		"a bad chunk":       {raw(ok + "Transfer-Encoding: chunked\r\n\r\n2\r\nok\r\nzz\r\n"), crawllog.FateTruncated, "broke off after 2 bytes", "disconnect"},
+		"a bad chunk":       {raw(ok + "Transfer-Encoding: chunked\r\n\r\n2\r\nok\r\nzz\r\n"), crawllog.FateTruncated, "was cut off after 2 bytes", "disconnect"},
 		"two lengths":       {raw(ok + "Content-Length: 1\r\nContent-Length: 2\r\n\r\nok"), crawllog.FateNew, "conflicting values of Content-Length", ""},
 		"not HTTP":          {raw("\x1b[2J\x00hello\r\n\r\n"), crawllog.FateNew, "no status line", ""},
 		"endless headers":   {raw(ok + strings.Repeat("A: b\r\n", 100_000)), crawllog.FateFailed, "longer than 256 KiB", ""},
 		"a reset":           {reset, crawllog.FateFailed, "(tried 4 times)", ""},
 		"a server error":    {serve(http.StatusInternalServerError, "sorry"), crawllog.FateFailed, "Status:500", ""},
-		"a 304 unasked":     {serve(http.StatusNotModified, ""), crawllog.FateFailed, "with no condition", ""},
+		"a 304 unasked":     {serve(http.StatusNotModified, ""), crawllog.FateFailed, "that was not conditional", ""},
 		"a bad Location":    {redirect("http://[bad"), crawllog.FateNew, "Status:302", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -95,12 +95,12 @@ func TestAHostIsGivenUpIfItAsksOrGoesAway(t *testing.T) {
 	w := newWeb(t, pages{"/": html(linksTo("/1", "/2")), "/1": serve(http.StatusServiceUnavailable, "", "Retry-After", "86400")})
 	w.crawl(harvester.Options{})
 	w.wantAsked("/ /1")
-	w.wantFate("/2", crawllog.FateFailed, "asked to be left alone for 24h")
+	w.wantFate("/2", crawllog.FateFailed, "with a Retry-After of 24h")
 
 	w.set(pages{"/": func(reply http.ResponseWriter, r *http.Request) {
 		_ = w.server.Listener.Close()
 		html(linksTo(strings.Split("abcdefghijklmnop", "")...), "Connection", "close")(reply, r)
 	}})
 	w.crawl(harvester.Options{})
-	w.wantFate("/p", crawllog.FateFailed, "given up after 12 failures to connect")
+	w.wantFate("/p", crawllog.FateFailed, "abandoned after 12 failures to connect")
 }

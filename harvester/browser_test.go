@@ -233,7 +233,7 @@ func TestABadPageKeepsItsPlainCapture(t *testing.T) {
 	for _, url := range []string{"/loops", "/polls", "/waits", "/found"} {
 		w.wantFate(url, crawllog.FateNew)
 	}
-	w.wantBrowserNote("/loops", "the plain capture stays, since the page reached its time limit")
+	w.wantBrowserNote("/loops", "only the capture without a browser is kept, because the page reached its time limit")
 	w.wantFate("http://slow.test/never", crawllog.FateLeftOut, "--max-page-time")
 	polls := slices.DeleteFunc(w.asked(), func(url string) bool { return !strings.HasPrefix(url, "/poll?") })
 	if len(polls) == 0 || len(polls) > 3 {

@@ -65,14 +65,14 @@ func TestRobotsTagsAndHeaders(t *testing.T) {
 func TestARobotsFileThatCannotBeRead(t *testing.T) {
 	for reason, fault := range map[string]http.HandlerFunc{
 		"HTTP 503": serve(http.StatusServiceUnavailable, ""), "HTTP 429": serve(http.StatusTooManyRequests, ""),
-		"no whole response": raw(""), "broke off": raw("HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\nUser-agent: *\n"),
+		"no complete response": raw(""), "was cut off": raw("HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\nUser-agent: *\n"),
 	} {
 		w := newWeb(t, pages{"/robots.txt": fault, "/": echo})
 		if err := w.try(t.Context(), harvester.Options{}); err == nil || !strings.Contains(err.Error(), reason) || len(w.requests) != 4 {
 			t.Errorf("%s: got %v after %d requests, want 4 attempts", reason, err, len(w.requests))
 		}
 		w.wantAsked("")
-		if report := w.log(crawllog.ViewDisallowed); len(report) != 1 || !strings.Contains(report[0].Reason, "left alone") {
+		if report := w.log(crawllog.ViewDisallowed); len(report) != 1 || !strings.Contains(report[0].Reason, "not crawled") {
 			t.Errorf("%s: the robots report has %+v", reason, report)
 		}
 		w.crawl(harvester.Options{Robots: "ignore"})

@@ -54,7 +54,7 @@ func TestTrapsEndAndAreNamed(t *testing.T) {
 		}), 110, "/t/calendar?n={n}"},
 		{"a calendar with ever new words", "/t?d=" + today, dynamic(func(r *http.Request) string { return word(int(serial.Add(1))) + linksTo(to(date(r), 1, 0)) }), 75, "/t?d={n}-{n}-{n}"},
 		{"endless pages", "/t?n=0", dynamic(func(r *http.Request) string { return linksTo(fmt.Sprint("?n=", number(r)+1)) }), 1000, "/t?n={n}"},
-		{"a loop of redirects", "/t?n=0", func(w http.ResponseWriter, r *http.Request) { redirect(fmt.Sprint("?n=", (number(r)+1)%3))(w, r) }, 3, "/t?n={n}"},
+		{"a redirect loop", "/t?n=0", func(w http.ResponseWriter, r *http.Request) { redirect(fmt.Sprint("?n=", (number(r)+1)%3))(w, r) }, 3, "/t?n={n}"},
 		{"a loop that sets cookies", "/t", redirect("/t", "Set-Cookie", "a=b"), 2, "/t"},
 		{"endless redirects", "/t?n=0", func(w http.ResponseWriter, r *http.Request) { redirect(fmt.Sprint("?n=", number(r)+1))(w, r) }, 21, "/t?n={n}"},
 	} {

@@ -60,7 +60,7 @@ func (d Decision) Validate() error {
 	case !surt.IsWeb(d.Target.URL) || !slices.Contains([]Scope{ScopePrefix, ScopeExact, ScopeDomain}, d.Target.Scope):
 		return errors.New("it has no target; make one with ParseTarget")
 	case strings.TrimFunc(d.Reason, isInvisible) == "":
-		return errors.New("give a reason, which is kept for whoever runs the archive after you")
+		return errors.New("give a reason, which is kept in the archive's records")
 	case !d.Until.IsZero() && !d.Until.After(time.Now()):
 		return fmt.Errorf("%s has passed, so nothing would be closed; name the day on which it is to open again", d.Until.Format(time.DateOnly))
 	}

@@ -143,7 +143,7 @@ func (x explainer) returnAfter(gone archive.Entry) (*moment, error) {
 // noteDamage logs the cause, which names files and so is kept from the reader.
 func (v *visit) noteDamage(a *replay.Absence) {
 	if a.Damaged != nil {
-		v.options.Log.Error("a record is damaged; sheaf verify finds all such", "request", v.r.URL.Path, "error", a.Damaged)
+		v.options.Log.Error("a record is damaged; run sheaf verify to find all damage", "request", v.r.URL.Path, "error", a.Damaged)
 	}
 }
 

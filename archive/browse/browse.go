@@ -203,7 +203,7 @@ func (v *visit) route() error {
 	}
 	if v.r.Method != http.MethodGet && v.r.Method != http.MethodHead {
 		v.w.Header().Set("Allow", "GET, HEAD")
-		return refusal{http.StatusMethodNotAllowed, "The archive can only be read."}
+		return refusal{http.StatusMethodNotAllowed, "The archive is read-only."}
 	}
 	return v.page(first, rest)
 }
@@ -247,8 +247,8 @@ func (v *visit) page(first, rest string) error {
 }
 
 func (v *visit) unavailable(cause error) error {
-	v.options.Log.Error("refusing every request until this is mended", "error", cause)
-	return refusal{http.StatusServiceUnavailable, "The archive is closed until a fault in its access settings is mended. Its log has the details."}
+	v.options.Log.Error("refusing every request until this is fixed", "error", cause)
+	return refusal{http.StatusServiceUnavailable, "The archive is unavailable until an error in its access settings is fixed. Its log has the details."}
 }
 
 // fail keeps the details of a fault from the client, since they name paths and URLs.
@@ -281,7 +281,7 @@ func (v *visit) redirect(path string) error {
 // abort breaks off an answer that has begun, so that the client does not take a part for the whole.
 func (v *visit) abort(err error) {
 	if v.ctx.Err() == nil {
-		v.options.Log.Error("cannot finish an answer", "request", v.r.URL.Path, "error", err)
+		v.options.Log.Error("cannot finish a response", "request", v.r.URL.Path, "error", err)
 	}
 	panic(http.ErrAbortHandler)
 }

@@ -63,7 +63,7 @@ func (c contentRequest) wishFor() (replay.Wish, error) {
 	var err error
 	w.Body, err = io.ReadAll(http.MaxBytesReader(v.w, v.r.Body, maxRequestBody))
 	if err != nil {
-		return w, refusal{http.StatusRequestEntityTooLarge, "The request's body is too large, or broke off."}
+		return w, refusal{http.StatusRequestEntityTooLarge, "The request's body is too large or incomplete."}
 	}
 	return w, nil
 }

@@ -141,10 +141,10 @@ func TestAFormIsAnsweredOnlyAsItWasCaptured(t *testing.T) {
 	r.Open(r.URL + "/web/2005/a.test")
 	r.Click("[value=ferry]")
 	r.AwaitInFrame(visibleText, "two ferries")
-	r.Await(bannerText, "the answer to a POST request")
+	r.Await(bannerText, "the response to a POST request")
 	r.Back()
 	r.Click("[value=bus]")
-	r.AwaitInFrame(visibleText, "no answer to this POST request")
+	r.AwaitInFrame(visibleText, "no response to this POST request")
 }
 
 func TestABrowserThatCannotReachTheReplayHostsGetsTheSandbox(t *testing.T) {

@@ -65,7 +65,7 @@ func (v *visit) unknownSite(l layout) error {
 	}
 	v.w.Header().Set("Server-Timing", flawMark(flawMissing))
 	if !replay.IsNavigation(v.r) {
-		return refusal{http.StatusNotFound, "The archive has nothing of this site."}
+		return refusal{http.StatusNotFound, "The archive has no captures of this site."}
 	}
 	page, err := execute(v, "unknown-site", struct{}{})
 	if err != nil {

@@ -38,7 +38,7 @@ func TestAReplayHostServesOneSiteAtItsTruePaths(t *testing.T) {
 		at(site+"font", 200, "\n\n"+font).as("font"),
 		at(site+"font", 200, "\n\n"+font),
 		at(site+"legacy", 200, "Content-Type: text/html\r\n", "<title>\x93\xFA\x96\x7B</title>", "<p>\x82\xA0").as("iframe"),
-		at(site+"part?_=1700000000000", 200, "a part", "Server-Timing: sheaf;desc=\"held with another cache buster").as("empty"),
+		at(site+"part?_=1700000000000", 200, "a part", "Server-Timing: sheaf;desc=\"archived with another cache buster").as("empty"),
 		at(site+"list?callback=jQuery2_2", 200, `/**/ jQuery2_2(["jQuery1_1"])`).as("script"),
 		at(site+"never", 404, "Not in the archive", "The crawl log does not have this address").as("iframe"),
 		at(site+"never", 404, `Server-Timing: sheaf;desc="missing"`, "!crawl log").as("image"),

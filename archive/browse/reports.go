@@ -36,7 +36,7 @@ func (v *visit) report(path string) error {
 		return refusal{http.StatusForbidden, "That site is closed."}
 	}
 	if request.Validate() != nil {
-		return refusal{http.StatusBadRequest, "That is not a host or a fate by which this report can be narrowed."}
+		return refusal{http.StatusBadRequest, "This report cannot be filtered by that host or fate."}
 	}
 	var page bytes.Buffer
 	if err := report.Write(v.ctx, &page, v.archive, request); err != nil {

@@ -72,7 +72,7 @@ func (v *visit) listReviews(store *reviews.Store) error {
 	if start := v.r.FormValue("start"); start != "" {
 		parsed, err := strconv.ParseUint(start, 10, 31)
 		if err != nil {
-			return badRequest("start must be the number of pages to pass over.")
+			return badRequest("start must be the number of pages to skip.")
 		}
 		p.Start = int(parsed)
 	}

@@ -14,7 +14,7 @@ func parseSandboxPath(path string) (pass string, view replayhost.View, u *url.UR
 	token, target, _ := strings.Cut(path, "/")
 	view, isView := replayhost.ParseToken(token)
 	if !isView {
-		return "", view, nil, badRequest("This is no address of the archive's. Archived pages are at /web/TIMESTAMP/URL.")
+		return "", view, nil, badRequest("The archive has no such address. Archived pages are at /web/TIMESTAMP/URL.")
 	}
 	u, err = parseTarget(target)
 	return pass, view, u, err

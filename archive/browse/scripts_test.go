@@ -134,7 +134,7 @@ func TestTheBannerListsWhatScriptsMiss(t *testing.T) {
 		page{URL: "http://a.test/part?_=1600000000000", Type: "text/plain", Body: "a part"},
 	), browse.Options{})
 	r.Open(r.URL + "/web/2005/a.test")
-	for _, want := range []string{"1 of 1 embed missing, 2 requests missing or approximate", "https://b.test/lost: missing", "held with another cache buster"} {
+	for _, want := range []string{"1 of 1 embed missing, 2 requests missing or approximate", "https://b.test/lost: missing", "archived with another cache buster"} {
 		r.Await(bannerText, want)
 	}
 }

@@ -120,7 +120,7 @@ func mean(sum, count int64) int64 { return (sum + count/2) / max(count, 1) }
 
 func (s *source) overview() table {
 	return s.ofCensus(table{
-		Name: "overview", About: "The traffic in figures", single: true,
+		Name: "overview", About: "Total requests and bytes", single: true,
 		Columns: strings.Fields("requests received hosts domains requests_per_host received_per_host hosts_with_robots_txt invalid_hosts invalid_urls"),
 	}, func(c *census) [][]cell {
 		return [][]cell{{
@@ -200,7 +200,7 @@ func (s *source) byteBands() table {
 }
 
 func (s *source) robotsSummary() table {
-	t := table{Name: "robots-summary", About: "How much strict obedience to robots leaves out, or would", Columns: strings.Fields("verdict urls percent"), charted: 1}
+	t := table{Name: "robots-summary", About: "How many URLs --robots obey leaves out, or would leave out", Columns: strings.Fields("verdict urls percent"), charted: 1}
 	return s.ofCensus(t, func(c *census) [][]cell {
 		row := func(verdict string, urls int64) []cell {
 			return []cell{text(verdict), number(urls), percent(urls, c.allowed+c.disallowed+c.unchecked)}

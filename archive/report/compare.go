@@ -16,7 +16,7 @@ func (s *source) differences(ctx context.Context, earlier, later *round) iter.Se
 
 func (s *source) compare() table {
 	return table{
-		Name: "compare", About: "The latest whole round against the one before it, each with its patches", single: true, onRequest: true,
+		Name: "compare", About: "The latest complete round compared with the one before it, each with its patches", single: true, onRequest: true,
 		Columns: strings.Fields("harvest against new changed unchanged gone hosts_new hosts_changed hosts_unchanged hosts_gone"),
 		rows: func(ctx context.Context) rows {
 			row, err := s.comparison(ctx)

@@ -108,7 +108,7 @@ func (s *source) sample() table {
 				case found.Fault != nil:
 					covered, reason = "", found.Fault.Error()
 				case found.final.Fate == "":
-					reason = cmp.Or(reason, "the harvest never met it")
+					reason = cmp.Or(reason, "the harvest never found it")
 				}
 				return []cell{number(found.Number), text(found.Text), text(covered), text(found.final.Fate), text(found.final.URL), text(reason)}, nil
 			})

@@ -71,7 +71,7 @@ func (s *source) savings() table {
 
 func (s *source) orders() table {
 	return table{
-		Name: "orders", About: "Every change that was ordered for this archive's harvests", Columns: strings.Fields("order time change reason author"), ofArchive: true,
+		Name: "orders", About: "Operators' orders for this archive's harvests", Columns: strings.Fields("order time change reason author"), ofArchive: true,
 		rows: func(ctx context.Context) rows {
 			return each(s.archive.Orders.After(ctx, 0), func(o control.Order) ([]cell, error) {
 				return []cell{number(o.ID), moment(o.Time), text(o.String()), text(o.Reason), text(o.Author)}, nil

@@ -108,7 +108,7 @@ func (r Request) Validate() error {
 	case strings.ContainsAny(r.Host, "/ "):
 		return fmt.Errorf("%q is not a host; write it as sheaf report hosts does, like www.example.org", r.Host)
 	case r.narrowed() != "" && !slices.ContainsFunc((&source{}).tables(), func(t table) bool { return t.Name == r.Name && t.isList }):
-		return errors.New("--host and --fate narrow a list of URLs; name one, such as failed, left-out or log")
+		return errors.New("--host and --fate filter a list of URLs; name one, such as failed, left-out or log")
 	}
 	return nil
 }

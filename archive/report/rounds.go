@@ -99,7 +99,7 @@ func (s *source) roundsToCompare() (earlier, later *round, err error) {
 	case against != nil && named != nil:
 		return against, named, nil
 	case named != nil && !named.isWhole():
-		return nil, nil, fmt.Errorf("harvest %d is no whole round, so URLs that it never asked for would seem gone; to compare it all the same, add --against ID", named.id())
+		return nil, nil, fmt.Errorf("harvest %d is not a complete round, so URLs that it never requested would seem gone; to compare it anyway, add --against ID", named.id())
 	}
 
 	var candidates []*round // the latest first
@@ -119,5 +119,5 @@ func (s *source) roundsToCompare() (earlier, later *round, err error) {
 	if against != nil && len(candidates) > 0 {
 		return against, candidates[0], nil
 	}
-	return nil, nil, errors.New("the collection has no two whole rounds of the same seeds; name two harvests with --harvest ID --against ID")
+	return nil, nil, errors.New("the collection does not have two complete rounds with the same seeds; name two harvests with --harvest ID --against ID")
 }

@@ -69,7 +69,7 @@ type review struct {
 
 func (s *source) review() table {
 	return table{
-		Name: "review", About: "Domains that reached their last limit, with the traps found there and the shapes of the URLs that are left",
+		Name: "review", About: "Domains that reached their last limit, with the traps found there and the patterns of the URLs that are left",
 		Columns: strings.Fields("domain limit urls bytes left traps shapes"),
 		rows:    func(ctx context.Context) rows { return listed(s.reviewRows(ctx)) },
 	}

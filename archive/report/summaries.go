@@ -11,7 +11,7 @@ import (
 
 func (s *source) crawl() table {
 	return table{
-		Name: "crawl", About: "The harvest in figures", single: true,
+		Name: "crawl", About: "Summary of the harvest", single: true,
 		Columns: strings.Fields(`harvest collection started ended runs outcome seeds seeds_reached hosts urls captured unique_documents revisits
 			missing failed left_out outstanding bytes state of new changed unchanged truncated deleted counted seeds_failed variants variants_reached`),
 		// CSV and JSON keep the order that scripts may count on.
@@ -111,7 +111,7 @@ func (s *source) settings() table {
 
 func (s *source) harvests() table {
 	return table{
-		Name: "harvests", About: "Every run into this archive", Columns: strings.Fields("harvest collection started ended outcome of state"), ofArchive: true,
+		Name: "harvests", About: "Every harvest run in this archive", Columns: strings.Fields("harvest collection started ended outcome of state"), ofArchive: true,
 		rows: func(ctx context.Context) rows {
 			return func(yield func([]cell, error) bool) {
 				for _, run := range s.allRuns {

@@ -108,8 +108,8 @@ func (e *explanation) logged(ctx context.Context, address string, harvests []int
 	}
 	line := crawllog.Decisive(lines)
 	for _, detail := range [][2]string{
-		{"Deciding rule", line.Rule}, {"For a strictly obedient robot", line.Robots}, {"Suspected trap", line.Pattern},
-		{"Redirects to", line.Redirect}, {"Its bytes were held already, from", line.Original}, {"Digest", line.Digest},
+		{"Deciding rule", line.Rule}, {"Under --robots obey", line.Robots}, {"Suspected trap", line.Pattern},
+		{"Redirects to", line.Redirect}, {"Same content as", line.Original}, {"Digest", line.Digest},
 	} {
 		if detail[1] != "" {
 			e.say("%s: %s", detail[0], detail[1])
@@ -207,7 +207,7 @@ func (e *explanation) trail(ctx context.Context, harvest int64, line crawllog.En
 	case line.Rule == crawllog.RuleSeed:
 		e.say("It is a seed.")
 	case line.Rule == crawllog.RuleVariant:
-		e.say("It is no seed. Sheaf tried it because a seed has the same name, but for www.")
+		e.say("It is not a seed. Sheaf tried it because it differs from a seed only by www.")
 	case line.Hops == "H":
 		e.say("No link led to it. It was requested because an earlier harvest had captured it.")
 	case line.Via != "":

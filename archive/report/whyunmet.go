@@ -65,7 +65,7 @@ func (e *explanation) orders(ctx context.Context, u *url.URL) error {
 		case o.Kind == control.OrderBlock:
 			e.say("%s is blocked by order %d, since %s: %s", o.Site, o.ID, day, o.Reason)
 		case o.Kind == control.OrderTrap && matches(o.Value, u):
-			e.say("It matches the trap of order %d, since %s: %s", o.ID, day, o.Reason)
+			e.say("It matches the trap pattern of order %d, since %s: %s", o.ID, day, o.Reason)
 		}
 	}
 	return err
@@ -85,11 +85,11 @@ func (e *explanation) frontPage(ctx context.Context, u *url.URL) error {
 	lines, err := e.archive.Log.EntriesOf(ctx, harvests[0], address)
 	line := crawllog.Decisive(lines)
 	if line.Fate == crawllog.FateFailed || line.Fate == crawllog.FateLeftOut || line.Fate == crawllog.FateOutstanding {
-		e.say("No harvest met it. In harvest %d, its front page %s was %s", harvests[0], address, e.fateOf(line))
+		e.say("No harvest found it. In harvest %d, its front page %s was %s", harvests[0], address, e.fateOf(line))
 	}
 	return err
 }
 
 func errNeverMet(address string) error {
-	return fmt.Errorf("the log does not have %s: it was no seed, and no captured page links to it; ask about a page that should", address)
+	return fmt.Errorf("the log does not have %s: it was not a seed, and no captured page links to it; try sheaf why on a page that should link to it", address)
 }

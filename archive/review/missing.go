@@ -26,7 +26,7 @@ func (r *reviewer) missingIn(ctx context.Context, s subject, visited *session) (
 	}
 	if hasUnknown {
 		missing = append(missing, reviews.Missing{
-			URL: reviews.UnknownURL, Method: http.MethodGet, Reason: "a script asked a host of which the archive has nothing, and whose name is too long for replay to tell",
+			URL: reviews.UnknownURL, Method: http.MethodGet, Reason: "a script sent a request to a host that is not archived, and whose name is too long for replay to identify",
 		})
 	}
 	listed := map[string]bool{}
@@ -62,7 +62,7 @@ func (r *reviewer) whyMissing(ctx context.Context, l lookup) (string, error) {
 	case err != nil || line.Status >= http.StatusBadRequest:
 		return "", err
 	case line.Fate == "":
-		return "no harvest has asked for it", nil
+		return "no harvest has requested it", nil
 	case line.Reason == "":
 		return "its fate in the log is " + string(line.Fate), nil
 	}
@@ -73,15 +73,15 @@ func (r *reviewer) whyMissing(ctx context.Context, l lookup) (string, error) {
 func whyMissingByReplay(l lookup) (reason string, isSettled bool) {
 	switch {
 	case l.found != nil && l.found.Kind == archive.KindTruncated:
-		return "only its beginning is held", true
+		return "its capture is truncated", true
 	case l.found != nil || l.absence.Closed || l.absence.Gone != nil:
 		return "", true
 	case l.absence.Damaged != nil:
 		return "its record is damaged", true
 	case l.absence.Unreadable != nil:
-		return "it repeats a capture that is not held", true
+		return "it is a revisit whose original is not in the archive", true
 	case l.method == http.MethodPost:
-		return "no POST with this body is held", true
+		return "the archive has no POST with this body", true
 	}
 	return "", false
 }

@@ -38,7 +38,7 @@ func (s *search) describe(ctx context.Context, h *Hit, at uint32) error {
 	if err != nil {
 		return err
 	} else if e == nil {
-		return fmt.Errorf("the search index has a record at offset %d of %s, which the archive has not; run sheaf index --rebuild", h.Offset, h.WARC)
+		return fmt.Errorf("the search index has a record at offset %d of %s, which the archive lacks; run sheaf index --rebuild", h.Offset, h.WARC)
 	}
 	h.URL, h.Time, h.Timestamp = e.URL, e.Time, timestamp.Format(e.Time)
 	if s.rendered.has(at) {

@@ -189,7 +189,7 @@ func (r Request) plan() (plan, error) {
 	case r.DedupField == "" && r.HitsPerDup == 0 && parsed.Order == query.ByDate:
 		r.DedupField = DedupNone
 	case r.DedupField != "" && r.DedupField != DedupURL && r.DedupField != DedupSite && r.DedupField != DedupNone:
-		return plan{}, &RequestError{Message: fmt.Sprintf("duplicates cannot be told by %q; use url, site or none", r.DedupField)}
+		return plan{}, &RequestError{Message: fmt.Sprintf("duplicates cannot be grouped by %q; use url, site or none", r.DedupField)}
 	}
 	r.DedupField, r.HitsPerDup, r.Count = cmp.Or(r.DedupField, DedupURL), cmp.Or(r.HitsPerDup, 1), cmp.Or(r.Count, DefaultCount)
 	r.Reverse = r.Reverse != parsed.Reverse

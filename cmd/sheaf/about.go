@@ -59,7 +59,7 @@ func versionCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use:     "version",
-		Short:   "Say which Sheaf this is",
+		Short:   "Show the version of Sheaf",
 		Example: "  sheaf version",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {

@@ -22,7 +22,7 @@ import (
 var (
 	errNoArchive   = errors.New("name the archive's folder with --archive DIR, or its cluster with --cluster URL")
 	errNoCluster   = errors.New("name the cluster's database with --cluster postgres://USER@HOST/DATABASE")
-	errInterrupted = errors.New("interrupted; the same command goes on from here")
+	errInterrupted = errors.New("interrupted; run the same command to resume")
 )
 
 // A place is where a command finds its archive.
@@ -129,6 +129,6 @@ func (h holding) migrate(ctx context.Context) {
 	}
 	fmt.Fprintln(os.Stderr, "migrating the index of an earlier release")
 	if err := store.MigrateIfIdle(ctx); err != nil {
-		fmt.Fprintf(os.Stderr, "the index is read as it is, so imported POST requests are not told apart: %s\n", printable.Line(err.Error()))
+		fmt.Fprintf(os.Stderr, "the index was not migrated, so imported POST requests cannot be replayed: %s\n", printable.Line(err.Error()))
 	}
 }

@@ -20,9 +20,9 @@ func browseCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "browse --archive DIR",
 		Short: "Replay and search an archive in a web browser",
-		Long: `Serve an archive: replay, search, reports, Memento and the CDX API. It can run
-beside harvests, and finds what they add. The files of users and closed URLs are
-read again when they change.`,
+		Long: `Start a web server for an archive, with replay, search, reports, Memento and the
+CDX API. It can run during harvests, and shows new captures as they arrive. The
+--users and --blocklist files are reloaded when they change.`,
 		Example: `  sheaf browse --archive ./archive
   echo "ada:$(sheaf hash-password)" >> users.txt
   sheaf browse --archive ./archive --users users.txt --blocklist closed.txt --base-url https://archive.example.org --replay-domain replay.example.net`,
@@ -53,9 +53,9 @@ read again when they change.`,
 	flags.SortFlags = false
 	at.addFlags(flags)
 	flags.StringVar(&options.Listen, "listen", "127.0.0.1:8081", "`ADDRESS` to listen on")
-	flags.StringVar(&options.Users, "users", "", "require a login by one of the NAME:HASH lines in this `FILE`")
+	flags.StringVar(&options.Users, "users", "", "require a login; this `FILE` has a NAME:HASH line for each user")
 	flags.StringVar(&options.Blocklist, "blocklist", "", blocklistUsage)
-	flags.StringVar(&options.BaseURL, "base-url", "", "the `URL` by which users reach it through a proxy")
-	flags.StringVar(&options.ReplayDomain, "replay-domain", "", "serve archived sites on the names below this `DOMAIN` (default: below localhost)")
+	flags.StringVar(&options.BaseURL, "base-url", "", "the archive's public `URL`, when it is behind a reverse proxy")
+	flags.StringVar(&options.ReplayDomain, "replay-domain", "", "serve archived sites on subdomains of this `DOMAIN` (default: of replay.localhost)")
 	return command
 }

@@ -28,7 +28,7 @@ import (
 func campaignCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "campaign",
-		Short: "Run and steer snapshots, selective harvests and events",
+		Short: "Run and control scheduled or national harvests, described in YAML files",
 		Example: `  sheaf campaign check denmark.yaml
   sheaf campaign run denmark.yaml news.yaml --archive ./archive
   sheaf campaign slow example.dk 10s --reason "their mail of 3 May" --archive ./archive`,
@@ -56,7 +56,7 @@ func (o override) Set(text string) error {
 func (o *overrides) addFlags(to *pflag.FlagSet, shown ...string) {
 	all := pflag.NewFlagSet("", pflag.ContinueOnError)
 	new(harvester.Options).AddFlags(all)
-	all.Bool("json", false, "print each summary as a JSON object on a line")
+	all.Bool("json", false, "print each summary as one line of JSON")
 	all.VisitAll(func(flag *pflag.Flag) {
 		flag.Value, flag.Hidden = override{flag.Value, flag.Name, o}, !slices.Contains(shown, flag.Name)
 		if flag.Value.Type() != "bool" {
@@ -99,7 +99,7 @@ func (o overrides) run(files []string, url string, use func(context.Context, []*
 	})
 }
 
-const overridesHelp = `Any flag of "sheaf harvest" may be given, and replaces the key of that name.`
+const overridesHelp = `Any flag of "sheaf harvest" is accepted, and overrides the file's key of that name.`
 
 func campaignRunCommand() *cobra.Command {
 	var url string
@@ -107,8 +107,9 @@ func campaignRunCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run FILE.yaml... --archive DIR [--cluster URL]",
 		Short: "Run campaigns",
-		Long: `Run campaigns side by side, at one pace. Without a schedule it ends when the
-last step is done. After a stop or a kill, the same command goes on.
+		Long: `Run one or more campaigns. They share the delays between requests to each server.
+A campaign without a schedule ends after one round. After a stop or a crash, run
+the same command to resume.
 
 ` + overridesHelp,
 		Example: `  sheaf campaign run snapshot.yaml selective.yaml --archive ./archive
@@ -145,9 +146,9 @@ func campaignPatchCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "patch FILE.yaml --archive DIR",
 		Short: "Fetch what a campaign's last round missed",
-		Long: `Fetch what a campaign's last round missed: URLs that failed, files over its limits
-of size and time, embeds that are not held, and whatever is new behind them. Those
-limits are ten times the file's. A domain whose limit has been raised goes on.
+		Long: `Fetch what a campaign's last round missed: failed URLs, files that were too large or
+too slow, missing embeds, and any new URLs that these link to. The size and time
+limits are ten times the campaign's. Domains whose limit you have raised are resumed.
 
 ` + overridesHelp,
 		Example: "  sheaf campaign patch snapshot.yaml --archive ./archive --max-file-size 4GB",
@@ -172,9 +173,9 @@ func campaignCheckCommand() *cobra.Command {
 	var flags overrides
 	command := &cobra.Command{
 		Use:   "check FILE.yaml...",
-		Short: "Find the faults in campaign files, and say what they would do",
-		Long: `Find the faults in campaign files and their lists, and say what they would do.
-Nothing is fetched. A bad line in a list of seeds is named, but is no failure.`,
+		Short: "Check campaign files for errors, and show what they would do",
+		Long: `Check campaign files and their seed lists for errors, and show what they would do.
+Nothing is fetched. A bad line in a seed list is a warning, not an error.`,
 		Example: "  sheaf campaign check snapshot.yaml",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, files []string) error {
@@ -198,7 +199,7 @@ func campaignNoticeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "notice FILE.yaml",
 		Short:   "Write a campaign's page for webmasters",
-		Long:    "Write the page for webmasters that a campaign's contact is to point to.\nIt names the sites that have settings of their own, unless the archive has closed them.",
+		Long:    "Write an HTML page that explains a campaign to webmasters. Publish it at the campaign's contact URL.\nIt lists the sites that have their own settings, except those that are closed in the archive.",
 		Example: "  sheaf campaign notice snapshot.yaml > harvest.html",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, files []string) error {
@@ -225,7 +226,7 @@ func campaignStatusCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use:     "status [NAME] --archive DIR",
-		Short:   "Show how far the campaigns have got",
+		Short:   "Show the progress of campaigns",
 		Example: "  sheaf campaign status --archive ./archive",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, names []string) error {
@@ -235,7 +236,7 @@ func campaignStatusCommand() *cobra.Command {
 		},
 	}
 	at.addFlags(command.Flags())
-	command.Flags().BoolVar(&asJSON, "json", false, "print a JSON object a line, with the slowest and largest hosts and the latest errors")
+	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object per line, with the slowest and largest hosts and the latest errors")
 	return command
 }
 

@@ -22,13 +22,13 @@ func closeCommand() *cobra.Command {
 	var exact, dryRun bool
 	command := &cobra.Command{
 		Use:   "close URL --archive DIR --reason TEXT",
-		Short: "Take URLs out of replay, search, reports and exports",
-		Long: `Close every URL that begins like URL, with its earlier and later captures. The
-closure is stored in the archive and holds at once, also in a running browse.
-Nothing is deleted.
+		Short: "Take down URLs: hide them from replay, search, reports and exports",
+		Long: `Close every URL that starts with URL, which hides its past and future captures. The
+closure is stored in the archive and takes effect at once, even in a running
+"sheaf browse". Nothing is deleted.
 
-URL may lack its scheme, be a replay link, or be *.DOMAIN. "sheaf report closures"
-lists what is closed.`,
+URL may also be a replay link or *.DOMAIN, and the scheme is optional.
+"sheaf report closures" lists what is closed.`,
 		Example: `  sheaf close example.org/staff/ --archive ./archive --reason "complaint 2026-14"
   sheaf close https://example.org/results.pdf --exact --until 2099-01-01 --archive ./archive --reason embargo`,
 		Args: cobra.ExactArgs(1),
@@ -38,7 +38,7 @@ lists what is closed.`,
 				return err
 			}
 			if exact && decision.Target.Scope == access.ScopeDomain {
-				return errors.New("--exact takes one page, and *. a whole domain; give only one of them")
+				return errors.New("--exact closes one page, but *. means a whole domain; give only one of them")
 			}
 			if exact {
 				decision.Target.Scope = access.ScopeExact
@@ -51,10 +51,10 @@ lists what is closed.`,
 	flags := command.Flags()
 	flags.SortFlags = false
 	at.addFlags(flags)
-	flags.StringVar(&reason, "reason", "", "the `TEXT` that says why; readers never see it")
+	flags.StringVar(&reason, "reason", "", "the reason, as `TEXT` for the archive's records; readers never see it")
 	flags.BoolVar(&exact, "exact", false, "close only this page")
-	flags.Var(flagvalue.Date(&until, date.Parse), "until", "open it again when this day or time begins")
-	flags.BoolVar(&dryRun, "dry-run", false, "only say how many captures match")
+	flags.Var(flagvalue.Date(&until, date.Parse), "until", "end the closure at the start of this day, or at this time (an embargo)")
+	flags.BoolVar(&dryRun, "dry-run", false, "only show how many captures match")
 	return command
 }
 
@@ -63,8 +63,8 @@ func reopenCommand() *cobra.Command {
 	var reason string
 	command := &cobra.Command{
 		Use:     "reopen URL --archive DIR --reason TEXT",
-		Short:   "Lift a closure",
-		Long:    "Lift the closures that were made for URL. Those of other URLs stay, even if they take it in.",
+		Short:   "Make closed URLs available again",
+		Long:    "Lift the closures that were made for URL. Other closures stay in force, even if they also cover it.",
 		Example: `  sheaf reopen example.org/staff/ --archive ./archive --reason "complaint withdrawn"`,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -78,7 +78,7 @@ func reopenCommand() *cobra.Command {
 		},
 	}
 	at.addFlags(command.Flags())
-	command.Flags().StringVar(&reason, "reason", "", "the `TEXT` that says why; readers never see it")
+	command.Flags().StringVar(&reason, "reason", "", "the reason, as `TEXT` for the archive's records; readers never see it")
 	return command
 }
 
@@ -88,7 +88,7 @@ func newDecision(address, reason string, until date.Date) (access.Decision, erro
 		return access.Decision{}, err
 	}
 	if reason == "" {
-		return access.Decision{}, errors.New("say why with --reason TEXT, which is kept for whoever runs the archive after you")
+		return access.Decision{}, errors.New("say why with --reason TEXT, which is kept in the archive's records")
 	}
 	decision := access.Decision{Target: target, Reason: reason, Until: until.First(), User: currentUser()}
 	return decision, decision.Validate()

@@ -21,10 +21,10 @@ func collectionCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "collection [NAME] --archive DIR",
 		Short: "Describe a collection, or list them",
-		Long: `Give a collection a title, a description, a curator and rights. browse shows them,
-and exports carry them. A part that is not given stays as it is, and "" removes it.
+		Long: `Set a collection's title, description, curator and rights. "sheaf browse" shows them,
+and exports include them. A field that you omit is unchanged, and "" clears it.
 
-With none of those flags it shows the collection, and with no NAME all of them.`,
+Without those flags, show the collection. Without NAME, list all collections.`,
 		Example: `  sheaf collection katrina --archive ./archive --title "Hurricane Katrina" --rights "For research only"
   sheaf collection --archive ./archive`,
 		Args: cobra.MaximumNArgs(1),
@@ -63,10 +63,10 @@ With none of those flags it shows the collection, and with no NAME all of them.`
 	flags := command.Flags()
 	flags.SortFlags = false
 	at.addFlags(flags)
-	flags.StringVar(&about.Title, "title", "", "the `TEXT` by which readers know it")
-	flags.StringVar(&about.Description, "description", "", "the `TEXT` that says what it has, and why")
-	flags.StringVar(&about.Curator, "curator", "", "the `NAME` of whoever answers for it")
-	flags.StringVar(&about.Rights, "rights", "", "the `TEXT` that says how it may be used")
+	flags.StringVar(&about.Title, "title", "", "the `TEXT` of the title that readers see")
+	flags.StringVar(&about.Description, "description", "", "`TEXT` that says what the collection contains")
+	flags.StringVar(&about.Curator, "curator", "", "the `NAME` of the person or department responsible")
+	flags.StringVar(&about.Rights, "rights", "", "`TEXT` that says how the collection may be used")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	return command
 }
@@ -93,7 +93,7 @@ func showCollection(ctx context.Context, a *archive.Archive, name string, isEdit
 			others = append(others, c.Name)
 		}
 	}
-	advice := "the archive has no other"
+	advice := "the archive has no other collection"
 	if len(others) > 0 {
 		advice = suggest.Among(name, others)
 	}
@@ -101,7 +101,7 @@ func showCollection(ctx context.Context, a *archive.Archive, name string, isEdit
 	case !isEdited && len(others) == len(all):
 		return fmt.Errorf("there is no collection %q; %s", name, advice)
 	case isEdited && shown.Files == 0:
-		console.NewDisplay(os.Stderr).Notice(fmt.Sprintf("%q has no captures yet; harvest or import into it with --collection, or if it is a slip: %s", name, advice))
+		console.NewDisplay(os.Stderr).Notice(fmt.Sprintf("%q has no captures yet; harvest or import into it with --collection, or if the name is mistyped: %s", name, advice))
 	}
 	return printResult(asJSON, shown, console.Collection(shown))
 }

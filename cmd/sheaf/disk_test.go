@@ -33,7 +33,7 @@ func TestAFullDiskIsNamedAndTheSameCommandGoesOnWithMoreRoom(t *testing.T) {
 		small, large := t.TempDir(), t.TempDir()
 		script := fmt.Sprintf(`mount -t tmpfs -o size=%s small '%s' && "$@"; status=$?; cp -a '%[2]s/.' '%s' && exit $status`, room, small, large)
 		said := finish(t, withMounts(t, command(t, harvestArgs(server.url, small, flags...)...), script))
-		if said.status != 1 || !regexp.MustCompile(`no space left|disk is full`).MatchString(said.stderr) || !strings.Contains(said.stderr, "the same command goes on") {
+		if said.status != 1 || !regexp.MustCompile(`no space left|disk is full`).MatchString(said.stderr) || !strings.Contains(said.stderr, "run the same command to resume") {
 			t.Errorf("with %s: %+v", room, said)
 		}
 		var reported harvester.Summary

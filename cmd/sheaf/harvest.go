@@ -22,9 +22,9 @@ func harvestCommand() *cobra.Command {
 		Short: "Capture sites into an archive",
 		Long: `Capture sites into an archive.
 
-A URL is a site or an OAI-PMH endpoint. What a site's endpoint offers is pulled,
-and the rest is crawled. The same command later stores only what has changed, and
-goes on after an interruption.`,
+Each URL is a website or an OAI-PMH endpoint. If a site has an endpoint, Sheaf
+downloads what the endpoint lists and crawls the rest. Run the same command to
+resume after an interruption, or later to store what has changed.`,
 		Example: `  sheaf harvest example.org --archive ./archive --contact https://library.example/harvest
   sheaf harvest --seeds sites.csv --archive ./archive --scope domain --max-urls-per-host 10000
   sheaf harvest https://example.org/oai --archive ./archive --set mime:image --from 2008-03-13`,

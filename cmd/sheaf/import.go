@@ -20,9 +20,9 @@ func importCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "import FILE... --archive DIR",
 		Short: "Add other programs' WARC, ARC and WACZ files to an archive",
-		Long: `Copy the records of WARC, ARC and WACZ files into an archive. What the archive
-has already is not added again. A damaged record is named by file and offset, and
-the rest is read. The exit status is 1 if a file cannot be read at all.`,
+		Long: `Copy the records of WARC, ARC and WACZ files into an archive. Records that it already
+has are skipped. A damaged record is reported with its file and offset, and the import
+continues. The exit status is 1 if a file cannot be read at all.`,
 		Example: "  sheaf import crawls/*.warc.gz site.wacz --archive ./archive --collection katrina",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, files []string) error {
@@ -38,8 +38,8 @@ the rest is read. The exit status is 1 if a file cannot be read at all.`,
 	flags := command.Flags()
 	flags.SortFlags = false
 	at.addFlags(flags)
-	flags.StringVar(&options.Collection, "collection", archive.DefaultCollection, "tag what is stored with this `NAME`")
-	flags.BoolVar(&options.IgnoreDigests, "ignore-digests", false, "also take records that do not have the digests they state")
+	flags.StringVar(&options.Collection, "collection", archive.DefaultCollection, "store the captures in the collection `NAME`")
+	flags.BoolVar(&options.IgnoreDigests, "ignore-digests", false, "also import records whose digests do not match their content")
 	flags.BoolVar(&asJSON, "json", false, "print the summary as one JSON object")
 	return command
 }

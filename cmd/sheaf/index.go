@@ -22,9 +22,9 @@ func indexCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "index --archive DIR",
 		Short: "Bring an archive's indexes up to date",
-		Long: `Index what an archive's indexes lack. The archive stays searchable meanwhile, and
-after an interruption the same command goes on. "sheaf search" and "sheaf browse"
-also do this by themselves.`,
+		Long: `Add new captures to an archive's indexes. The archive stays searchable meanwhile.
+After an interruption, run the same command to resume. "sheaf search" and
+"sheaf browse" also update the indexes automatically.`,
 		Example: `  sheaf index --archive ./archive
   sheaf index --archive ./archive --rebuild --signatures ./droid`,
 		Args: cobra.NoArgs,
@@ -52,11 +52,11 @@ also do this by themselves.`,
 	flags := command.Flags()
 	flags.SortFlags = false
 	at.addFlags(flags)
-	flags.BoolVar(&rebuild, "rebuild", false, "make the indexes anew from the WARC files; in a cluster, that of the text")
-	flags.BoolVar(&listSkipped, "skipped", false, "only list the documents whose text is not all indexed, and why")
+	flags.BoolVar(&rebuild, "rebuild", false, "rebuild the indexes from the WARC files; in a cluster, only the full-text index")
+	flags.BoolVar(&listSkipped, "skipped", false, "only list the documents whose text was not fully indexed, and why")
 	flags.StringArrayVar(&options.Signatures, "signatures", nil, "`PATH` of DROID's signature files for format:, or of their folder; repeatable")
-	flags.DurationVar(&options.Timeout, "timeout", search.DefaultTimeout, "skip a document whose parser takes longer")
-	flags.BoolVar(&asJSON, "json", false, "print JSON, an object a line")
+	flags.DurationVar(&options.Timeout, "timeout", search.DefaultTimeout, "skip a document whose text takes longer than this to extract")
+	flags.BoolVar(&asJSON, "json", false, "print one JSON object per line")
 	command.MarkFlagsMutuallyExclusive("rebuild", "skipped")
 	return command
 }

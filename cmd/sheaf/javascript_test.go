@@ -118,7 +118,7 @@ func TestWithoutABrowser(t *testing.T) {
 		{"by default", nil, 0, "a browser appears to be needed for 1 page: install Chromium"},
 		{"always", []string{"--browser", "always"}, 1, "no browser was found"},
 		{"a wrong path", []string{"--browser-path", "/no/chromium"}, 1, `"/no/chromium" is not a program`},
-		{"one that cannot start", []string{"--browser-path", broken}, 0, "the harvest goes on without a browser"},
+		{"one that cannot start", []string{"--browser-path", broken}, 0, "the harvest continues without a browser"},
 		{"always, with one that cannot start", []string{"--browser", "always", "--browser-path", broken}, 1, "cannot start"},
 		{"an unknown choice", []string{"--browser", "yes"}, 2, "use auto, always or never"},
 	} {

@@ -33,15 +33,15 @@ func orderCommands() []*cobra.Command {
 		})
 	}
 	return []*cobra.Command{
-		forCampaign(control.OrderPause, "Make no request for a campaign until it is resumed, even after a restart"),
-		forCampaign(control.OrderResume, "Go on with a paused campaign"),
+		forCampaign(control.OrderPause, "Pause a campaign until it is resumed, even across a restart"),
+		forCampaign(control.OrderResume, "Resume a paused campaign"),
 		forCampaign(control.OrderStop, "End a campaign's process, and keep its queue"),
 		addSeedsCommand(),
 		trapCommand(),
 		forSite(control.OrderSlow, "SITE PAUSE", "Wait longer between requests to a site or a server, from now on", " example.org 10s"),
 		forSite(control.OrderBlock, "SITE", "Make no request to a site or a server, from now on", " example.org"),
 		forSite(control.OrderObey, "SITE", "Obey a site's robots rules in full, from now on", " example.org"),
-		orderCommand("undo ORDER", "Lift a trap, slow, block or obey by its number", ` 12 --reason "they have a faster server"`, cobra.ExactArgs(1),
+		orderCommand("undo ORDER", "Cancel a trap, slow, block or obey order, given its number", ` 12 --reason "they have a faster server"`, cobra.ExactArgs(1),
 			func(args []string) ([]control.Order, error) {
 				return []control.Order{{Kind: control.OrderUndo, Value: args[0]}}, nil
 			}),
@@ -54,7 +54,7 @@ func orderCommand(use, short, example string, args cobra.PositionalArgs, makeOrd
 	name, _, _ := strings.Cut(use, " ")
 	command := &cobra.Command{
 		Use: use + " --archive DIR", Short: short, Args: args,
-		Long:    short + ".\nRunning harvests follow within seconds. \"sheaf report orders\" lists every order.",
+		Long:    short + ".\nRunning harvests apply this order within seconds. \"sheaf report orders\" lists every order.",
 		Example: "  sheaf campaign " + name + example + " --archive ./archive",
 		RunE: func(_ *cobra.Command, args []string) error {
 			orders, err := makeOrders(args)

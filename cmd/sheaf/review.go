@@ -18,10 +18,10 @@ func reviewCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "review --archive DIR",
-		Short: "Open captured pages in a browser, and find what they lack",
-		Long: `Open the latest capture of each page through replay in Chromium or Chrome. Nothing
-is asked of the live sites. The results are stored for "sheaf browse" and for
-"sheaf harvest --patch". After an interruption the same command resumes.`,
+		Short: "Check the quality of captured pages by replaying them in a browser",
+		Long: `Replay the latest capture of each page in Chromium or Chrome, and report missing
+resources. No request goes to the live sites. The results are stored for "sheaf browse"
+and "sheaf harvest --patch". After an interruption, run the same command to resume.`,
 		Example: `  sheaf review --archive ./archive
   sheaf review --archive ./archive --harvest 1 --json`,
 		Args: cobra.NoArgs,
@@ -50,8 +50,8 @@ is asked of the live sites. The results are stored for "sheaf browse" and for
 	flags.Int64Var(&options.Harvest, "harvest", 0, "review the pages of the harvest with this `ID`")
 	flags.StringVar(&options.Collection, "collection", "", "review the pages of the collection with this `NAME`")
 	flags.StringVar(&options.Blocklist, "blocklist", "", blocklistUsage)
-	flags.StringVar(&options.BrowserPath, "browser-path", "", "the `FILE` of Chromium or Chrome (default: wherever the system keeps it)")
-	flags.IntVar(&options.Browsers, "browsers", 0, "open `N` pages at once (default: as suits the machine)")
+	flags.StringVar(&options.BrowserPath, "browser-path", "", "the browser's executable `FILE` (default: the system's Chromium or Chrome)")
+	flags.IntVar(&options.Browsers, "browsers", 0, "open `N` pages at once (default: depends on cores and memory)")
 	flags.BoolVar(&asJSON, "json", false, "print a JSON array, with an object for each page")
 	command.MarkFlagsMutuallyExclusive("harvest", "collection")
 	return command

@@ -15,7 +15,7 @@ import (
 	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/console"
 )
 
-const blocklistUsage = "keep closed the URL prefixes in this `FILE`"
+const blocklistUsage = "also treat the URL prefixes in this `FILE` as closed"
 
 func searchCommand() *cobra.Command {
 	var at place
@@ -27,7 +27,7 @@ func searchCommand() *cobra.Command {
 		Short: "Search the text of an archive",
 		Long: `Search the text, titles and URLs of an archive, and the links between its pages.
 
-  levee breach        both words           site:gov            a host, or the end of one
+  levee breach        both words           site:gov            a host or domain suffix
   "new orleans"       a phrase             url:reports/2005    words in the URL
   levee OR dike       either               type:pdf            or image, or application/pdf
   -draft              without it           format:fmt/18       a PRONOM id
@@ -62,11 +62,11 @@ func searchCommand() *cobra.Command {
 	flags.SortFlags = false
 	at.addFlags(flags)
 	flags.IntVar(&request.Count, "count", search.DefaultCount, "show `N` hits")
-	flags.IntVar(&request.Start, "start", 0, "pass over the first `N` hits")
+	flags.IntVar(&request.Start, "start", 0, "skip the first `N` hits")
 	flags.StringVar((*string)(&request.DedupField), "dedup-field", "", "`url|site|none`: what makes hits duplicates (default url, or none with sort:date)")
 	flags.IntVar(&request.HitsPerDup, "hits-per-dup", 0, "show `N` of each set of duplicates, or with 0 all (default 1)")
-	flags.BoolVar(&request.Reverse, "reverse", false, "turn the order round")
-	flags.BoolVar(&explain, "explain", false, "show what each score is made of")
+	flags.BoolVar(&request.Reverse, "reverse", false, "reverse the order")
+	flags.BoolVar(&explain, "explain", false, "show how each score is calculated")
 	flags.StringVar(&blocklist, "blocklist", "", blocklistUsage)
 	flags.BoolVar(&asJSON, "json", false, "print the results as one JSON object")
 	return command

@@ -19,10 +19,10 @@ func verifyCommand() *cobra.Command {
 	var secondCopy, endpoint string
 	command := &cobra.Command{
 		Use:   "verify --archive DIR",
-		Short: "Reread an archive and name any damage",
+		Short: "Check an archive's fixity, and report any damage",
 		Long: `Reread every record of an archive, check its digests, and compare the files with
-the index. Damage is named by file and offset, and the exit status is then 1.
-Nothing is changed without --repair-from, so this may run beside a harvest.`,
+the index. Damage is reported with its file and offset, and the exit status is then 1.
+Nothing is changed without --repair-from, so this can run during a harvest.`,
 		Example: "  sheaf verify --archive ./archive\n  sheaf verify --cluster $CLUSTER --repair-from /mnt/second-copy",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -45,7 +45,7 @@ Nothing is changed without --repair-from, so this may run beside a harvest.`,
 	flags := command.Flags()
 	flags.SortFlags = false
 	at.addFlags(flags)
-	flags.StringVar(&secondCopy, "repair-from", "", "mend damaged files from the copy of the archive at this `PLACE`: a folder or s3://BUCKET/PREFIX")
+	flags.StringVar(&secondCopy, "repair-from", "", "repair damaged files from the copy of the archive at this `PLACE`: a folder or s3://BUCKET/PREFIX")
 	flags.StringVar(&endpoint, "s3-endpoint", "", "the `URL` of that copy's S3 server (default AWS_ENDPOINT_URL)")
 	return command
 }

@@ -111,7 +111,7 @@ func (c *Campaign) Patch(ctx context.Context, harvest int64) error {
 		c.patchPart(p, cmp.Or(harvest, roundOf(past, p.round.Site).LastWhole))
 	}
 	if !slices.ContainsFunc(c.parts, (*part).hasSeeds) {
-		return fmt.Errorf("%s has not run into %s, so there is nothing to patch", c.Name, cmp.Or(c.Archive, "this cluster"))
+		return fmt.Errorf("%s has never run in the archive %s, so there is nothing to patch", c.Name, cmp.Or(c.Archive, "this cluster"))
 	}
 	c.once("-patch")
 	return nil

@@ -398,7 +398,7 @@ func TestCompareGoesByWholeRounds(t *testing.T) {
 	harvest(harvester.Options{Patch: 1})
 	harvest(two)
 	var out bytes.Buffer
-	if err := report.Write(t.Context(), &out, w.public(), report.Request{Name: "compare"}); err == nil || !strings.Contains(err.Error(), "no two whole rounds") {
+	if err := report.Write(t.Context(), &out, w.public(), report.Request{Name: "compare"}); err == nil || !strings.Contains(err.Error(), "does not have two complete rounds") {
 		t.Errorf("with one whole round: %v\n%s", err, &out)
 	}
 

@@ -127,7 +127,7 @@ func (b *builder) apply(s setting) error {
 		return set(s)
 	}
 	if _, found := b.campaign.keys()[s.key]; found {
-		return lineError{s.line, fmt.Errorf("%s holds for the whole campaign; move it to the top level", s.key)}
+		return lineError{s.line, fmt.Errorf("%s applies to the whole campaign; move it to the top level", s.key)}
 	}
 	if s.key == "patch" {
 		return lineError{s.line, errors.New("a campaign is patched with: sheaf campaign patch FILE")}

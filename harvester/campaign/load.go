@@ -165,7 +165,7 @@ func (c *Campaign) checkWhole(root *yaml.Node, settings []setting) error {
 	case common.round.GeoIP != "" && c.strategy != snapshot:
 		return at("geoip", "geoip widens the scope of a snapshot; remove it, or use strategy: snapshot")
 	case common.round.GeoIP == "" && common.round.Country != "":
-		return at("country", "country needs a database to go by; add a line like geoip: countries.mmdb")
+		return at("country", "country needs a GeoIP database; add a line like geoip: countries.mmdb")
 	}
 	if err := (&builder{campaign: c, part: common}).complete(); err != nil {
 		return at("", err.Error())

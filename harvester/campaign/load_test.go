@@ -47,7 +47,7 @@ func TestEachFaultIsNamedByItsLineWithAWayToMendIt(t *testing.T) {
 		{plain + "high-priority: nowhere.txt", "c.yaml:4: high-priority: there is no file"},
 		{plain + "exclude-sites: parts.txt", `parts.txt:2: "b.example/news/" is only a part of a site`},
 		{plain + "geoip: list.txt", "list.txt is not a GeoIP database"},
-		{plain + "country: NZ", "c.yaml:4: country needs a database"},
+		{plain + "country: NZ", "c.yaml:4: country needs a GeoIP database"},
 		{plain + "start: 2027-02-01\nend: 2027-01-01", "c.yaml:5: the end is not after the start"},
 		{plain + "start: 1/2/2027", `c.yaml:4: start: "1/2/2027" is not a date`},
 		{plain + "metadata-prefix: [mods, 'a b']", "cannot be a format"},

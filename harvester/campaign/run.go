@@ -174,7 +174,7 @@ func (r *runner) restore(ctx context.Context, together []*Campaign) error {
 		}
 		isInThisProcess := slices.ContainsFunc(together, func(other *Campaign) bool { return other.Name == c.Name })
 		if r.campaign.Cluster == nil && c.State.IsLive() && !isInThisProcess {
-			r.notice("%s is running in another process, at a pace of its own; if they share servers, give both files to one command", c.Name)
+			r.notice("%s is running in another process, which keeps its own delays between requests; if they share servers, give both files to one command", c.Name)
 		}
 	}
 	current := control.Campaign{Name: r.campaign.Name, Strategy: string(r.campaign.strategy), DryRun: r.campaign.parts[0].options.DryRun}

@@ -29,7 +29,7 @@ func (b *builder) fileIn(s setting, text string) (string, error) {
 		return path, nil
 	}
 	if fileLike.MatchString(text) {
-		return "", fmt.Errorf("there is no file %s; a path is taken from the campaign file's folder, and a site of that name needs https://", path)
+		return "", fmt.Errorf("there is no file %s; paths are relative to the campaign file's folder; if you mean a site, put https:// before it", path)
 	}
 	return "", nil
 }

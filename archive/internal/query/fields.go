@@ -92,7 +92,7 @@ func siteOf(value string) (string, error) {
 	}
 	host, path, _ := strings.Cut(strings.ToLower(value), "/")
 	if host = strings.Trim(host, "*."); host == "" || path != "" {
-		return "", fmt.Errorf("site: takes a host or the end of one, as in site:example.org or site:gov; for a path add %s", example(URL))
+		return "", fmt.Errorf("site: takes a host or a domain suffix, as in site:example.org or site:gov; for a path add %s", example(URL))
 	}
 	if ascii, err := idna.Lookup.ToASCII(host); err == nil {
 		return ascii, nil

@@ -172,7 +172,7 @@ func (p *parser) take(term Term, value string) error {
 		return fmt.Errorf("%s: needs a value right after it, as in: %s", term.Field, example(term.Field))
 	case term.Field == sortField || term.Field == reverseField:
 		if p.joinable = false; p.or != nil || term.Negated {
-			return fmt.Errorf("%s: cannot have OR or a minus before it; to turn the order round, add reverse:true", term.Field)
+			return fmt.Errorf("%s: cannot have OR or a minus before it; to reverse the order, add reverse:true", term.Field)
 		}
 		return p.setOrder(term.Field, strings.ToLower(value))
 	}

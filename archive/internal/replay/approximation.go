@@ -6,12 +6,12 @@ type Approximation string
 
 // The approximations.
 const (
-	WithoutQuery     Approximation = "held only without its query"
-	OtherCacheBuster Approximation = "held with another cache buster"
-	OtherCallback    Approximation = "held with another callback name"
-	OtherSession     Approximation = "held with another session id"
-	OtherBody        Approximation = "held for a request with a slightly different body"
-	OtherSpelling    Approximation = "held under another spelling"
+	WithoutQuery     Approximation = "archived only without its query"
+	OtherCacheBuster Approximation = "archived with another cache buster"
+	OtherCallback    Approximation = "archived with another callback name"
+	OtherSession     Approximation = "archived with another session id"
+	OtherBody        Approximation = "archived for a request with a slightly different body"
+	OtherSpelling    Approximation = "archived under another spelling"
 	LaterHarvest     Approximation = "captured by a later harvest"
 )
 

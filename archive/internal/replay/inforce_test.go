@@ -163,7 +163,7 @@ func TestEmbedsListsWhatIsMissingOrApproximate(t *testing.T) {
 	for _, embed := range embeds.Approximate {
 		got += fmt.Sprint(" ", embed.URL, " ", embed.Approximation)
 	}
-	if want := "4 [http://a.test/lost.png] [http://a.test/broken] http://a.test/a.css?v=2 held with another cache buster"; got != want {
+	if want := "4 [http://a.test/lost.png] [http://a.test/broken] http://a.test/a.css?v=2 archived with another cache buster"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -37,7 +37,7 @@ func (p *Plan) parseBrowser() error {
 	case o.DryRun && o.Browser == BrowserAlways:
 		return errors.New("a dry run stores nothing for a browser to open; leave out --browser always")
 	case o.Mode == ModeOAI && o.Browser == BrowserAlways:
-		return errors.New("--mode oai asks only the endpoint, and a page in a browser may ask for anything; leave out --mode oai, and the site is still pulled")
+		return errors.New("--mode oai sends requests only to the endpoint, but a page in a browser may request any URL; leave out --mode oai, and the endpoint is still used")
 	case o.DryRun || o.Mode == ModeOAI:
 		o.Browser = BrowserNever
 	}

@@ -109,7 +109,7 @@ func (o Options) check() error {
 	case o.HostsAtOnce < 1 || o.HostsAtOnce > maxHostsAtOnce:
 		return fmt.Errorf("--hosts-at-once %d is out of range; use 1 to %d", o.HostsAtOnce, maxHostsAtOnce)
 	case strings.ContainsFunc(o.Contact, func(c rune) bool { return c > '~' || unicode.IsControl(c) || c == '(' || c == ')' }):
-		return fmt.Errorf("the contact %q cannot stand in a User-Agent; write it like https://library.example/harvest", o.Contact)
+		return fmt.Errorf("the contact %q cannot be used in a User-Agent; write it like https://library.example/harvest", o.Contact)
 	}
 	return captures.CheckCollection(o.Collection)
 }

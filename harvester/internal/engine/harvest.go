@@ -21,7 +21,7 @@ import (
 // ErrDiskLow means that the archive's disk has less room than Options.MinFreeSpace.
 var ErrDiskLow = errors.New("the disk is nearly full")
 
-var errOutOfTime = errors.New("stopped by --max-time; the same command goes on")
+var errOutOfTime = errors.New("stopped by --max-time; run the same command to resume")
 
 // A harvest is a plan with the files that it needs open.
 type harvest struct {
@@ -125,7 +125,7 @@ func (h *harvest) checkFreeSpace() error {
 	if err != nil || free >= o.MinFreeSpace {
 		return err
 	}
-	return fmt.Errorf("%w: %s has %s left, and min-free-space is %s; free some space, and the same command goes on",
+	return fmt.Errorf("%w: %s has %s left, and min-free-space is %s; free some space, then run the same command to resume",
 		ErrDiskLow, o.Archive, bytesize.Format(free), bytesize.Format(o.MinFreeSpace))
 }
 
@@ -165,7 +165,7 @@ func (h *harvest) conclude(err error, endRun func(outcome string) error) error {
 	endErr := endRun(outcome)
 	if errors.Is(endErr, filestore.ErrStorage) {
 		h.tally.ForgetUncommitted()
-		return fmt.Errorf("%w; fix that, and the same command goes on", endErr)
+		return fmt.Errorf("%w; fix that, then run the same command to resume", endErr)
 	}
 	if isOutOfTime {
 		h.tally.Notice(outcome)
@@ -184,7 +184,7 @@ func unlessInterrupted(ctx context.Context, err error) error {
 type interruption struct{ cause error }
 
 func (interruption) Error() string {
-	return "interrupted; what arrived is kept, and the same command goes on"
+	return "interrupted; the captures so far are saved, so run the same command to resume"
 }
 
 func (i interruption) Unwrap() error { return i.cause }

@@ -225,7 +225,7 @@ func (x *exchange) readFinalHead() (httpmsg.Head, error) {
 		case beginsOddly && x.conn.isReused && x.headStart == 0:
 			return head, errStrayBytes
 		case err != nil:
-			return head, fmt.Errorf("no whole response came: %w", err)
+			return head, fmt.Errorf("no complete response arrived: %w", err)
 		case head.Status == http.StatusProxyAuthRequired && x.conn.proxied:
 			return head, proxyRefusal(head.Status)
 		case !head.IsInterim():

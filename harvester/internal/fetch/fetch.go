@@ -113,7 +113,7 @@ func (x *exchange) readBody(limit int64) (size int64, sum [sha256.Size]byte, cut
 	switch {
 	case err != nil:
 		x.health.failed = true
-		return size, sum, fmt.Errorf("the response broke off after %d bytes: %w", size, err)
+		return size, sum, fmt.Errorf("the response was cut off after %d bytes: %w", size, err)
 	case size > limit:
 		return size, sum, tooLarge(limit)
 	}

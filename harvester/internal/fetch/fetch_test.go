@@ -202,7 +202,7 @@ func TestPauses(t *testing.T) {
 		{"between requests", 2 * time.Second, []string{ok}, "[2s] <nil>"},
 		{"Retry-After, even with no delay", 0, []string{busy, ok}, "[30s 0s] <nil>"},
 		{"a wait that is too long", 0, []string{strings.Replace(busy, "30", "86400", 1)}, "[] the server is busy (HTTP 429) and asks"},
-		{"growing before retries", time.Second, []string{broken}, "[2s 4s 16s] the response broke off after 3 bytes: unexpected EOF (tried 4 times)"},
+		{"growing before retries", time.Second, []string{broken}, "[2s 4s 16s] the response was cut off after 3 bytes: unexpected EOF (tried 4 times)"},
 		{"none with no delay", 0, []string{"HTTP/1.1 500 Oops\r\n\r\n<close>", broken, ok}, "[0s 0s 0s] <nil>"},
 		{"a silent server", 0, []string{"HTTP/1.1 2<hang>"}, "[2m0s 2m0s 2m0s]"},
 	} {

@@ -140,7 +140,7 @@ func (b *Book) Refusal(u *url.URL) scope.Decision {
 	case !found:
 		return scope.Decision{}
 	case r.pattern != nil:
-		return scope.Trap(fmt.Sprintf("it matches the trap of order %d", r.ID), r.Value)
+		return scope.Trap(fmt.Sprintf("it matches the trap pattern of order %d", r.ID), r.Value)
 	}
 	// Its reason may name a person, and the log is shown to readers.
 	return scope.Decision{Rule: "block", Cause: crawllog.CauseBlocked, Reason: fmt.Sprintf("%s is blocked by order %d", r.Site, r.ID)}

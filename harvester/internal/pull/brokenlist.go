@@ -38,7 +38,7 @@ func (o *oaiPuller) goAround(ctx context.Context, plan plan, progress pulls.Prog
 		}
 	}
 	place.Began = began
-	o.observer.Notice(fmt.Sprintf("the list has broken off, so its other records are requested one by one: %v", cause))
+	o.observer.Notice(fmt.Sprintf("the list ended early, so its remaining records are requested one by one: %v", cause))
 	return nil
 }
 

@@ -167,7 +167,7 @@ func isRefusal(err error) bool {
 
 func (o *oaiPuller) announce(plan plan) {
 	if plan.lostBasis {
-		o.observer.Notice("the server's state, address or format is not that of the last harvest, so its dates cannot be built on")
+		o.observer.Notice("the server's state, address or format has changed since the last harvest, so an incremental harvest is not possible")
 	}
 	parts := []string{"pulling " + o.endpoint.URL() + " as " + plan.query.Prefix}
 	if plan.query.Set != "" {

@@ -58,7 +58,7 @@ func (s *recordStore) storeMetadata(ctx context.Context, r *oaipmh.Received, met
 	}
 	capture := captures.Capture{URL: address, Time: time.Now(), Metadata: record, Release: record.Close}
 	if fault != nil {
-		capture.Log = crawllog.Entry{Fate: crawllog.FateFailed, Reason: fault.Error() + "; it is stored as it came"}
+		capture.Log = crawllog.Entry{Fate: crawllog.FateFailed, Reason: fault.Error() + "; it is stored as received"}
 		s.observer.Notice(fmt.Sprintf("%s: %s: %s", crawllog.FateFailed, header.Identifier, capture.Log.Reason))
 	}
 	handedOver = true

@@ -189,7 +189,7 @@ func (rc *receiver) targetOf(identifier string, record *crate.Record) (target *u
 	if target == nil && (record.Inline || record.Ref != "") && !rc.hasWarned {
 		rc.hasWarned = true
 		rc.observer.Notice(fmt.Sprintf("%s lies outside the site of this endpoint, so it and any like it are kept as metadata only; "+
-			"if the endpoint does speak for that site, harvest the site's own URL", cmp.Or(record.Ref, identifier)))
+			"if the endpoint does belong to that site, harvest the site's own URL", cmp.Or(record.Ref, identifier)))
 	}
 	return target
 }

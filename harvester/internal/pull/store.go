@@ -110,7 +110,7 @@ func (s *recordStore) countUnchanged(ctx context.Context, item *pulls.StoredItem
 	if recalled || err != nil {
 		return err
 	}
-	s.archive.Log.Add(crawllog.Entry{URL: item.URL, Fate: crawllog.FateUnchanged, Reason: "the endpoint gives the version that is held", Via: s.endpoint.URL()})
+	s.archive.Log.Add(crawllog.Entry{URL: item.URL, Fate: crawllog.FateUnchanged, Reason: "the endpoint lists the version that is already archived", Via: s.endpoint.URL()})
 	s.observer.Settled(crawllog.FateUnchanged, 0)
 	return nil
 }

@@ -148,12 +148,12 @@ func TestTraps(t *testing.T) {
 		{target: "/" + strings.Repeat("x", maxURLLength), want: "characters"},
 		{target: "/a", trail: Trail{Detour: maxDetour}},
 		{target: "/a", trail: Trail{Detour: maxDetour + 1}, want: "in a row"},
-		{target: "/a/b", from: Source{URL: page("/a"), Echoes: 2}, want: "ever longer"},
+		{target: "/a/b", from: Source{URL: page("/a"), Echoes: 2}, want: "longer and longer"},
 		{target: "/a/b", from: Source{URL: page("/a"), Echoes: 1}},
 		{target: "/a/b.png", from: Source{URL: page("/a"), Echoes: 2}, trail: Trail{Part: true}},
 		{target: january(1), from: Source{URL: page(january(0)), BlankCalendar: true}, want: "only in their dates"},
 		{target: january(maxYearsAhead), from: Source{URL: page(january(0))}},
-		{target: january(maxYearsAhead + 1), from: Source{URL: page(january(0))}, want: "years from now"},
+		{target: january(maxYearsAhead + 1), from: Source{URL: page(january(0))}, want: "years into the future"},
 		{target: january(maxYearsAhead + 1), from: Source{URL: page("/plans")}},
 	}
 	s := newScope(t, "host", site)

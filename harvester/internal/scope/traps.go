@@ -49,7 +49,7 @@ func (s *Scope) trapped(c Candidate) Decision {
 	}
 	// A page's own embeds are still taken, since it may be a real one.
 	if c.From.IsSoft404 && (!c.Trail.Part || c.From.IsEmbed) && weburl.Descent(c.From.URL, c.URL) != "" {
-		return Trap("a soft 404: ever deeper paths give pages with the same relative links", origin+"/…/"+weburl.Descent(c.From.URL, c.URL))
+		return Trap("a soft 404: deeper and deeper paths return pages with the same relative links", origin+"/…/"+weburl.Descent(c.From.URL, c.URL))
 	}
 	if c.From.URL != nil && c.From.URL.Host == c.URL.Host && !c.Trail.Part {
 		return endlessSeries(c)
@@ -66,11 +66,11 @@ func endlessSeries(c Candidate) Decision {
 	switch {
 	case c.From.Echoes >= 2 && len(c.URL.String()) > len(c.From.URL.String()):
 		firstSegment, _, _ := strings.Cut(strings.TrimPrefix(c.URL.EscapedPath(), "/"), "/")
-		return Trap("ever longer URLs give the same page", weburl.Origin(c.URL)+"/"+firstSegment+"…")
+		return Trap("longer and longer URLs return the same page", weburl.Origin(c.URL)+"/"+firstSegment+"…")
 	case c.From.BlankCalendar && IsDated(c.URL):
 		return Trap("a calendar whose pages differ only in their dates", weburl.Shape(c.URL))
 	case yearOf(c.From.URL) != 0 && yearOf(c.URL) > max(yearOf(c.From.URL), time.Now().Year()+maxYearsAhead):
-		return Trap(fmt.Sprintf("a calendar that goes on for over %d years from now", maxYearsAhead), weburl.Shape(c.URL))
+		return Trap(fmt.Sprintf("a calendar that continues more than %d years into the future", maxYearsAhead), weburl.Shape(c.URL))
 	}
 	return Decision{}
 }

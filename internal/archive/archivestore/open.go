@@ -159,7 +159,7 @@ func (l *local) checkNoOlderWriter() error {
 func explainFullDisk(dir string, err error) error {
 	const neededToOpen = 256 << 10
 	if free, unknown := diskspace.Free(dir); unknown == nil && free < neededToOpen && !database.IsReadOnly(err) {
-		return fmt.Errorf("%w; the disk is full, so make room, and the same command goes on", err)
+		return fmt.Errorf("%w; the disk is full, so free some space, then run the same command to resume", err)
 	}
 	return err
 }

@@ -136,7 +136,7 @@ func (a *Archive) indexFiles(ctx context.Context) error {
 	// No index has what those records said, and a lost closure must not pass in silence.
 	if damage := indexer.JournalDamage; hadNoJournal && len(damage) > 0 {
 		return fmt.Errorf("%s is damaged at offset %d, so a closure, an order or a part of the log may be lost; "+
-			"put a sound copy in its place and run sheaf index --rebuild, or run the same command again to go on without it", damage[0].File, damage[0].Offset)
+			"put an intact copy in its place and run sheaf index --rebuild, or run the same command again to continue without it", damage[0].File, damage[0].Offset)
 	}
 	return nil
 }

@@ -112,7 +112,7 @@ func (p *Payload) isReference() bool {
 // checkPayload fails for a reference to bytes that the archive lacks.
 func (c Capture) checkPayload(original *Entry) error {
 	if c.Payload != nil && c.Payload.isReference() && original == nil {
-		return fmt.Errorf("%s has no bytes, and none like them are held", c.URL)
+		return fmt.Errorf("%s has no content, and no earlier capture has its digest", c.URL)
 	}
 	return nil
 }

@@ -219,7 +219,7 @@ func damageOf(label string, found warc.Found, err error) Damage {
 		d.Reason += fmt.Sprintf(", at byte %d of what is compressed there", found.Inside)
 	}
 	if errors.Is(err, warc.ErrDigest) {
-		d.Reason += "; --ignore-digests takes it all the same"
+		d.Reason += "; --ignore-digests imports it anyway"
 	}
 	return d
 }

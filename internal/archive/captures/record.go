@@ -182,7 +182,7 @@ func (r *Reader) checkRecord(e Entry) ([]byte, error) {
 		_, err = io.Copy(crc, in)
 	}
 	if err == nil && crc.Sum32() != e.crc {
-		err = errors.New("the record is not as it was written")
+		err = errors.New("the record has changed since it was written")
 	}
 	if err != nil {
 		return nil, record.explain(err)

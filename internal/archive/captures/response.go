@@ -142,7 +142,7 @@ func CheckPayload(r *Response) error {
 		return record.explain(err)
 	}
 	if crc.Sum32() != stored.crc {
-		return record.explain(errors.New("the record is not as it was written"))
+		return record.explain(errors.New("the record has changed since it was written"))
 	}
 	return nil
 }

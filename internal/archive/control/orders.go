@@ -91,7 +91,7 @@ func (o *Orders) Add(ctx context.Context, orders []Order) error {
 		return err
 	}
 	if err := o.ledger.recordOrders(context.WithoutCancel(ctx)); err != nil {
-		return fmt.Errorf("the order holds, but is not yet in the WARC files, where the next harvest or sheaf index puts it: %w", err)
+		return fmt.Errorf("the order is in force, but is not yet in the WARC files; the next harvest or sheaf index will write it: %w", err)
 	}
 	return nil
 }

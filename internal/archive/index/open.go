@@ -19,7 +19,7 @@ import (
 var migrations embed.FS
 
 // ErrMissing means that an archive has no index to read.
-var ErrMissing = errors.New("the index is missing; sheaf index makes it anew from the WARC files")
+var ErrMissing = errors.New("the index is missing; sheaf index rebuilds it from the WARC files")
 
 // viewsOf returns the views that show a file which lacks a migration as if it had it.
 // A temporary view hides the table of the same name, and is not stored in the file.
@@ -134,7 +134,7 @@ func (x *SQLite) Migrate(ctx context.Context, mayMigrate func() error) error {
 
 func explainDamage(err error) error {
 	if database.IsDamage(err) {
-		return fmt.Errorf("%s is damaged (%w); run sheaf index --rebuild, which makes it anew from the WARC files", filestore.IndexFile, err)
+		return fmt.Errorf("%s is damaged (%w); run sheaf index --rebuild, which recreates it from the WARC files", filestore.IndexFile, err)
 	}
 	return err
 }

@@ -72,7 +72,7 @@ func FindCampaign(campaigns []control.Campaign, name string) (control.Campaign, 
 	}
 	switch {
 	case len(names) == 0:
-		return control.Campaign{}, errors.New("no campaign has run into this archive; sheaf campaign run FILE starts one")
+		return control.Campaign{}, errors.New("no campaign has run in this archive; sheaf campaign run FILE starts one")
 	case name != "":
 		return control.Campaign{}, fmt.Errorf("there is no campaign %q; %s", name, suggest.Among(name, names))
 	case len(live) == 1:
@@ -130,14 +130,14 @@ func checkForSite(o *control.Order) (err error) {
 		err = checkSlow(o)
 	case control.OrderObey:
 		if weburl.IsAddress(o.Site) {
-			err = errors.New("robots rules are a host's, not a server's; name the site")
+			err = errors.New("robots rules belong to a host name, not to an IP address; name the site")
 		}
 	case control.OrderBlock:
 	default:
 		err = fmt.Errorf("there is no order %q", o.Kind)
 	}
 	if err == nil && strings.TrimSpace(o.Reason) == "" {
-		err = errors.New("it holds for every later harvest, so say why with --reason")
+		err = errors.New("it applies to every later harvest, so say why with --reason")
 	}
 	return err
 }

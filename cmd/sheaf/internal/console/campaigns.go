@@ -50,12 +50,12 @@ func roundLines(r control.Round, isDry bool, place string) []string {
 	when := func(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05 MST") }
 	head := "  " + strings.TrimPrefix(r.Site+": ", ": ")
 	if r.Began.IsZero() {
-		head += "not begun"
+		head += "not started"
 	} else {
-		head += fmt.Sprintf("round %d, harvest %d, begun %s: %s", r.Number, r.Harvest, when(r.Began), r.State())
+		head += fmt.Sprintf("round %d, harvest %d, started %s: %s", r.Number, r.Harvest, when(r.Began), r.State())
 	}
 	if !r.Next.IsZero() {
-		head += "; the next is due " + when(r.Next)
+		head += "; the next round is due " + when(r.Next)
 	}
 	if r.Harvest == 0 {
 		return []string{head}

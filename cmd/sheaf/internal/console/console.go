@@ -43,7 +43,7 @@ func browserUse(s harvester.Summary) (text string) {
 
 // Imported is the closing line of an import.
 func Imported(i archive.Imported) string {
-	return fmt.Sprintf("%s added in %s, %s held already, %d damaged", count(i.Captures, "capture"), count(i.Records, "record"), count(i.Held, "record"), i.Damaged)
+	return fmt.Sprintf("%s added in %s, %s already in the archive, %d damaged", count(i.Captures, "capture"), count(i.Records, "record"), count(i.Held, "record"), i.Damaged)
 }
 
 // Indexed is the closing line of an update of the search index.
@@ -88,12 +88,12 @@ func VerifyOpen(ctx context.Context, a *archive.Archive, location string, out io
 
 func verified(totals archive.Verification, dir string, out io.Writer) error {
 	if totals.Unfinished > 0 {
-		fmt.Fprintf(out, "%s of a running or killed harvest: checked as far as committed\n", count(totals.Unfinished, "file"))
+		fmt.Fprintf(out, "%s of a running or killed harvest: checked up to the last commit\n", count(totals.Unfinished, "file"))
 	}
 	fmt.Fprintf(out, "%s in %s (%s) verified, %s\n", count(totals.Records, "record"), count(totals.Files, "WARC file"),
 		bytesize.Format(totals.Bytes), count(totals.Damaged, "problem"))
 	if totals.Damaged > 0 {
-		return fmt.Errorf("the archive %s is damaged; restore the files named above from a copy, as --repair-from does", dir)
+		return fmt.Errorf("the archive %s is damaged; restore the files named above from a backup, for example with --repair-from", dir)
 	}
 	return nil
 }

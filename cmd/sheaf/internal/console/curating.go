@@ -27,7 +27,7 @@ func Matches(n int, target access.Target) string {
 func reach(target access.Target) string {
 	name := printable.Line(target.String())
 	if target.Scope == access.ScopePrefix {
-		return name + " or a URL that begins so"
+		return name + " or a URL that starts with it"
 	}
 	return name
 }

@@ -45,7 +45,7 @@ func (p Policy) JudgeURL(entry crawllog.Entry, site *host.State, u *url.URL, isE
 		if p.exempts(isEmbed) {
 			return entry
 		}
-		return withRobotsFate(entry, crawllog.FateFailed, site.RobotsFault+", so the host is left alone")
+		return withRobotsFate(entry, crawllog.FateFailed, site.RobotsFault+", so the host is not crawled")
 	}
 	objection := site.Robots.Forbids(agent.Token, u.RequestURI())
 	entry.Robots = cmp.Or(objection, crawllog.RobotsAllowed)

@@ -49,10 +49,10 @@ func (q *Quotas) ChargeDomain(domain string, urls, bytes int64) {
 // Exhausted returns why a URL is over a quota that holds in every step, or "".
 func (q *Quotas) Exhausted(u *url.URL) (reason string) {
 	if limit := q.Limits.URLsPerHost; limit > 0 && q.Usage.HostURLs(u.Host).Value() >= limit {
-		return fmt.Sprintf("its host has had the %d URLs of --max-urls-per-host", limit)
+		return fmt.Sprintf("its host has reached the limit of %d URLs set by --max-urls-per-host", limit)
 	}
 	if limit := q.Limits.BytesPerDomain; limit > 0 && q.hasReached(weburl.Domain(u.Hostname()), Limit{Bytes: limit}) {
-		return fmt.Sprintf("its domain has had the %s of --max-bytes-per-domain", bytesize.Format(limit))
+		return fmt.Sprintf("its domain has reached the limit of %s set by --max-bytes-per-domain", bytesize.Format(limit))
 	}
 	return ""
 }

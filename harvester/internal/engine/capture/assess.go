@@ -52,9 +52,9 @@ func Assess(j *job.Job, site *host.State, result Result) (Outcome, error) {
 	}
 	switch {
 	case site.ConnectFailures >= maxConnectFailures:
-		site.GivenUp = fmt.Sprintf("its host was given up after %d failures to connect: %v", maxConnectFailures, fault)
+		site.GivenUp = fmt.Sprintf("its host was abandoned after %d failures to connect: %v", maxConnectFailures, fault)
 	case response != nil && asksForLongPause(response):
-		site.GivenUp = "its host was given up: " + tooBusy(response).Error()
+		site.GivenUp = "its host was abandoned: " + tooBusy(response).Error()
 		return Keep, nil
 	}
 
@@ -80,5 +80,5 @@ func faultOf(result Result) error {
 func asksForLongPause(r *fetch.Recording) bool { return r.RetryAfter > fetch.Patience }
 
 func tooBusy(r *fetch.Recording) error {
-	return fmt.Errorf("the server answered HTTP %d and asked to be left alone for %s", r.Status, r.RetryAfter)
+	return fmt.Errorf("the server answered HTTP %d with a Retry-After of %s", r.Status, r.RetryAfter)
 }

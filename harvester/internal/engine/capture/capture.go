@@ -113,7 +113,7 @@ func (p *Plain) Capture(ctx context.Context, j *job.Job) (Result, error) {
 	return Result{Latest: latest, Response: response}, nil
 }
 
-var errUnaskedNotModified = fetch.Permanent(errors.New("the server answered HTTP 304 to a request with no condition"))
+var errUnaskedNotModified = fetch.Permanent(errors.New("the server answered HTTP 304 to a request that was not conditional"))
 
 // isCurrent reports whether an endpoint lists the latest capture, or this harvest
 // made it: just before it was interrupted, or for a browser.

@@ -144,7 +144,7 @@ func (f *Follower) followLocation(j *job.Job, link *route.Link) {
 		f.refetch(j, link)
 		return
 	}
-	loop := scope.Trap("a loop of redirects leads back to it", weburl.Shape(link.URL))
+	loop := scope.Trap("it is part of a redirect loop", weburl.Shape(link.URL))
 	f.Log.Replace(job.Rejected(link.Entry.LogEntry(), loop))
 }
 

@@ -47,7 +47,7 @@ func linksInPDF(document links.Document) (found []links.Link, incomplete error) 
 		return nil, err
 	}
 	if len(content) > maxPDFSize {
-		return nil, fmt.Errorf("a PDF over %d MiB is not searched", maxPDFSize>>20)
+		return nil, fmt.Errorf("a PDF over %d MiB is not searched for links", maxPDFSize>>20)
 	}
 	if !bytes.Contains(content, []byte("/URI")) && !bytes.Contains(content, []byte("/ObjStm")) {
 		return nil, nil // it has no link, and no compressed objects that could hide one

@@ -96,7 +96,7 @@ func (e *Handler) endSeed(j *job.Job, endpoint *pull.Endpoint, err error) {
 		e.Outcomes.RetryOverHTTP(j, err)
 	case errors.Is(err, pull.ErrNoEndpoint) && e.MayCrawl && j.Kind == job.Pull:
 		if e.Puller.Selection.IsPartial() {
-			e.Notice(j.URL + " has no endpoint, so it is crawled whole: --from, --until and --set do not apply")
+			e.Notice(j.URL + " has no endpoint, so the whole site is crawled: --from, --until and --set do not apply")
 		}
 		j.Kind = job.Fetch
 		e.Outcomes.Queue.Requeue(j)

@@ -92,7 +92,7 @@ func lockFile(ctx context.Context, path string, waiting func()) (*flock.Flock, e
 
 func (f *Frontier) explain(err error) error {
 	if errors.Is(err, sqlite3.FULL) || errors.Is(err, sqlite3.IOERR) {
-		return fmt.Errorf("writing the crawl's queue %s: %w; fix that, and the same command goes on", f.file.path, err)
+		return fmt.Errorf("writing the crawl's queue %s: %w; fix that, then run the same command to resume", f.file.path, err)
 	}
 	return fmt.Errorf("the crawl's queue %s cannot be used (%w); --restart discards it", f.file.path, err)
 }

@@ -119,7 +119,7 @@ func failureOf(j *job.Job, result capture.Result) string {
 	case response.Status >= http.StatusBadRequest:
 		return fmt.Sprintf("the server answered HTTP %d", response.Status)
 	case response.Status == http.StatusOK && j.Part && format.IsHTML(format.Essence(response.Payload.ContentType)):
-		return "the server answered with a page, and not with such a file"
+		return "the server answered with an HTML page instead of that type of file"
 	}
 	return ""
 }

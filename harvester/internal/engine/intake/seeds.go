@@ -56,7 +56,7 @@ func (s *Seeds) add(u *url.URL, entry job.Entry) {
 	verdict := s.Links.offer(&route.Link{URL: u, Entry: entry})
 	// One that comes late may have been met already, as a link or as another seed's variant.
 	if verdict == (admission.LinkVerdict{}) && entry.IsUrgent && !entry.IsVariant {
-		s.Links.Log.Note(crawllog.Entry{URL: u.String(), Fate: crawllog.FateConsulted, Rule: crawllog.RuleSeed, Reason: "it is a seed that the harvest had met already"})
+		s.Links.Log.Note(crawllog.Entry{URL: u.String(), Fate: crawllog.FateConsulted, Rule: crawllog.RuleSeed, Reason: "it is a seed that the harvest had already found"})
 	}
 	if verdict.Accepted == nil && entry.HasTwin && s.Scope.Excludes(u).Cause == "" {
 		s.AddTwin(u, false)

@@ -57,7 +57,7 @@ func (f *Failures) Report(j *job.Job) {
 
 // PullFailed notes a list that broke off, and that no crawl replaces.
 func (f *Failures) PullFailed(err error) {
-	f.pulls = append(f.pulls, fmt.Errorf("%w; what arrived is kept, so run the same command to resume", err))
+	f.pulls = append(f.pulls, fmt.Errorf("%w; the captures so far are saved, so run the same command to resume", err))
 }
 
 // PullErr returns the errors given to PullFailed, or nil.

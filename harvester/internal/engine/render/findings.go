@@ -138,10 +138,10 @@ func (f *findings) describe(problem string) (rule, outcome string) {
 		rule = crawllog.RuleBrowserNeeded
 		outcome = fmt.Sprintf("it found more (requests: %d, links: %d, words: %d)", f.requests, f.links, f.newWords)
 	case problem != "":
-		return crawllog.RuleBrowserFailed, "the plain capture stays, since " + problem
+		return crawllog.RuleBrowserFailed, "only the capture without a browser is kept, because " + problem
 	case len(f.loaded)+len(f.words) > 0:
 		rule = crawllog.RuleBrowserShared
-		outcome = "it found only what other pages had needed too"
+		outcome = "it found only resources that other pages had already loaded"
 	default:
 		rule = crawllog.RuleBrowserNotNeeded
 		outcome = "it found nothing more"

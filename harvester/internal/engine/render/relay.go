@@ -53,7 +53,7 @@ func (v *visit) relay(ctx context.Context, r *request, isForeign bool) (*answer,
 	case j.Mark.Has(frontier.Held):
 		return handler.stored(ctx)
 	case !handler.wasSent && !j.Mark.Has(frontier.Settled):
-		reason := cmp.Or(j.Log.Reason, "its host may not be asked now")
+		reason := cmp.Or(j.Log.Reason, "its host may not be sent requests now")
 		v.noteRequest(crawllog.Entry{URL: j.URL}, r.method, "not sent: "+reason)
 	}
 	return nil, nil
@@ -125,7 +125,7 @@ func (h *relay) reasonNotToStore(response *fetch.Recording) string {
 	case h.isForeign:
 		return "it was sent without the login, since the page is of another site"
 	case h.request.method != http.MethodPost:
-		return "it only asks what is allowed"
+		return "it is an OPTIONS request"
 	case response.Status >= http.StatusBadRequest:
 		return fmt.Sprintf("the server answered HTTP %d", response.Status)
 	case response.Cut != nil:

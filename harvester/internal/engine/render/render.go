@@ -95,7 +95,7 @@ func (r *Renderer) Handle(ctx context.Context, j *job.Job, _ *host.Host) error {
 		return err
 	}
 	if !r.cannotStart.Swap(true) {
-		r.Tally.Notice(fmt.Sprintf("the harvest goes on without a browser: %v", err))
+		r.Tally.Notice(fmt.Sprintf("the harvest continues without a browser: %v", err))
 	}
 	return nil // the job is planned again
 }
@@ -105,7 +105,7 @@ func (r *Renderer) update(change func()) { r.Proxy.Updater.Update(change) }
 // decide ends the job of a page that is skipped.
 func (r *Renderer) decide(ctx context.Context, j *job.Job, formerRule string) (decision sampling.Decision, _ error) {
 	if r.Always {
-		return sampling.Decision{Opens: true, Reason: "every page is"}, nil
+		return sampling.Decision{Opens: true, Reason: "--browser always is set"}, nil
 	}
 	for {
 		r.update(func() {
@@ -207,7 +207,7 @@ func (r *Renderer) endWithoutBrowser(j *job.Job) {
 }
 
 func (r *Renderer) noteWithoutBrowser(page job.Entry) {
-	reason := "not opened in a browser: there is none"
+	reason := "not opened in a browser: no browser is available"
 	if page.Page.IsShell {
 		r.Tally.NeedsBrowser()
 		reason += ", although the page appears to need one"

@@ -45,7 +45,7 @@ func readRequest(r *http.Request, u *url.URL) (*request, error) {
 	}
 	body, err := io.ReadAll(io.LimitReader(r.Body, maxBodySize+1))
 	if err != nil {
-		return nil, fmt.Errorf("its body broke off: %w", err)
+		return nil, fmt.Errorf("its body was cut off: %w", err)
 	}
 	if len(body) > maxBodySize {
 		return nil, fmt.Errorf("its body has over %s", bytesize.Format(maxBodySize))

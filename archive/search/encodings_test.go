@@ -27,6 +27,7 @@ func TestWordsAreFoundWhereNoEncodingIsDeclared(t *testing.T) {
 	tests := []struct{ name, body, word string }{
 		{"Shift_JIS", encoded(t, "東京の図書館は古い地図を保存しています。", "shift_jis"), "図書館"},
 		{"EUC-JP", encoded(t, "京都の博物館は古い写真を保存しています。", "euc-jp"), "博物館"},
+		{"ISO-2022-JP", encoded(t, "大阪の美術館は古い絵を保存しています。", "iso-2022-jp"), "美術館"},
 		{"EUC-KR", encoded(t, "서울의 도서관은 오래된 지도를 보관하고 있습니다.", "euc-kr"), "도서관은"},
 		{"GBK", encoded(t, "北京的图书馆保存着许多古老的地图和报纸。", "gbk"), "图书馆"},
 		{"Big5", encoded(t, "台北的圖書館保存著許多古老的地圖和報紙。", "big5"), "圖書館"},

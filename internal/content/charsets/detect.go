@@ -15,7 +15,11 @@ const sampleSize = 8 << 10
 // Detect is Choose for text whose words matter. Where nothing names the encoding, it
 // goes by the statistics of the bytes, which need about a sentence to be right.
 func Detect(text []byte, served, declared string) string {
-	if name, isKnown := known(text, served, declared); isKnown {
+	name, isKnown := known(text, served, declared)
+	if name == UTF8 && declared == "" && isISO2022JP(text) {
+		return "iso-2022-jp"
+	}
+	if isKnown {
 		return name
 	}
 	candidates, err := chardet.NewTextDetector().DetectAll(sampleOf(text))
@@ -29,11 +33,19 @@ func Detect(text []byte, served, declared string) string {
 	return best.Charset
 }
 
+// isISO2022JP looks for an escape sequence that begins Japanese text. All bytes of that
+// encoding are ASCII, so it would otherwise pass for UTF-8.
+func isISO2022JP(text []byte) bool {
+	hasEscape := bytes.Contains(text, []byte("\x1B$B")) || bytes.Contains(text, []byte("\x1B$@"))
+	return hasEscape && !bytes.ContainsFunc(text, isBeyondASCII)
+}
+
+func isBeyondASCII(c rune) bool { return c >= utf8.RuneSelf }
+
 // sampleOf leaves out the lines and tags that are all ASCII. A page's scripts and menus
 // would otherwise fill the sample, and pass for English.
 func sampleOf(text []byte) []byte {
 	isBreak := func(c rune) bool { return c == '<' || c == '>' || c == '\n' }
-	isBeyondASCII := func(c rune) bool { return c >= utf8.RuneSelf }
 	var sample []byte
 	for part := range bytes.FieldsFuncSeq(text, isBreak) {
 		first := bytes.IndexFunc(part, isBeyondASCII)

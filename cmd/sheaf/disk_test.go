@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"regexp"
@@ -67,6 +69,29 @@ func TestAReadOnlyArchiveIsReadAndNotWritten(t *testing.T) {
 			t.Errorf("%q: %+v, want %d with %q", tt.args, said, tt.status, tt.want)
 		}
 	}
+}
+
+func TestABrowseThatCannotWriteSeesLaterClosuresAndHarvests(t *testing.T) {
+	root, archive, address := testkit.Files{"a.txt": "the levee"}.Write(t, t.TempDir()), t.TempDir(), testkit.FreeAddress(t)
+	site := httptest.NewServer(http.FileServer(http.Dir(root)))
+	defer site.Close()
+	harvest := func(path string) {
+		onDisk(t, archive)("harvest", site.URL+path, "--mode", "crawl", "--browser", "never", "--delay", "0")
+		onDisk(t, archive)("index")
+	}
+	harvest("/a.txt")
+	browse := command(t, "browse", "--archive", archive, "--listen", address)
+	background(t, withMounts(t, browse, fmt.Sprintf(`mount --bind -o ro '%s' '%[1]s' && exec "$@"`, archive)), "tcp", address)
+	replay := "http://" + address + "/web/2999id_/" + site.URL
+	wantPage(t, replay+"/a.txt", http.StatusOK, "the levee")
+
+	onDisk(t, archive)("close", site.URL+"/a.txt", "--reason", "asked")
+	wantPage(t, replay+"/a.txt", http.StatusUnavailableForLegalReasons, "")
+
+	testkit.Files{"b.txt": "the ferry"}.Write(t, root)
+	harvest("/b.txt")
+	wantPage(t, replay+"/b.txt", http.StatusOK, "the ferry")
+	wantPage(t, "http://"+address+"/search?q=ferry", http.StatusOK, "/b.txt")
 }
 
 func TestAServerWhoseDiskFillsGoesOnServingAndMissesNoChange(t *testing.T) {

@@ -26,7 +26,7 @@ const (
 	ToWrite        Mode = "_txlock=immediate&_pragma=synchronous(normal)"
 	ToWriteDurably Mode = "_txlock=immediate&_pragma=synchronous(full)"
 
-	toReadFrozen Mode = "mode=ro&immutable=1"
+	toReadImmutable Mode = "mode=ro&immutable=1"
 	// toWriteAlone needs no shared-memory file, whose failure on a full disk
 	// SQLite reports only as an I/O error.
 	toWriteAlone Mode = "_pragma=locking_mode(exclusive)&" + ToWrite
@@ -38,20 +38,21 @@ func Open(ctx context.Context, file string, mode Mode, prepare func(*sqlite3.Con
 	if file, err = filepath.Abs(file); err != nil {
 		return nil, 0, err
 	}
-	// The other writers hold a file only for the length of a commit.
-	name := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(file), RawQuery: "_pragma=busy_timeout(120000)&" + string(mode)}
-	if db, err = driver.Open(name.String(), prepare); err != nil {
+	if mode == ToRead {
+		db = sql.OpenDB(readConnector{file: file, prepare: prepare})
+	} else if db, err = driver.Open(sourceName(file, mode), prepare); err != nil {
 		return nil, 0, err
 	}
-	if err = db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err == nil {
-		return db, version, nil
+	if err = db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
+		return nil, 0, errors.Join(err, db.Close())
 	}
-	// In a folder that it may not write to, SQLite cannot make its shared-memory
-	// file. Nobody is writing now, but this connection must not outlast that.
-	if err = errors.Join(err, db.Close()); mode == ToRead && IsReadOnly(err) {
-		return Open(ctx, file, toReadFrozen, prepare)
-	}
-	return nil, 0, err
+	return db, version, nil
+}
+
+func sourceName(file string, mode Mode) string {
+	// The other writers hold a file only for the length of a commit.
+	name := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(file), RawQuery: "_pragma=busy_timeout(120000)&" + string(mode)}
+	return name.String()
 }
 
 // IsReadOnly reports whether an error may only mean that the folder cannot be written to.

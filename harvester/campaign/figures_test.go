@@ -405,7 +405,7 @@ func TestCompareGoesByWholeRounds(t *testing.T) {
 	w.pages[w.hosts[0]] = []string{"/page1", "/page2", "/page5", "/large4"}
 	const columns = "harvest against new changed unchanged gone"
 	harvest(whole)
-	w.wantTable("compare", columns, "4 1 1 1 3 2")
+	w.wantTable("compare", columns, "4 1 1 1 3 1") // the large file is left out, but is not gone
 	harvest(harvester.Options{Patch: 4})
 	w.wantTable("compare", columns, "4 1 1 1 4 1")
 	two.URLs[1] = home + "page5"

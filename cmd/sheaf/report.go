@@ -55,7 +55,7 @@ func whyCommand() *cobra.Command {
 	var harvest int64
 	command := &cobra.Command{
 		Use:     "why URL --archive DIR",
-		Short:   "Tell a URL's fate, and how it was found",
+		Short:   "Explain what happened to a URL, and how it was found",
 		Example: "  sheaf why https://example.org/report.pdf --archive ./archive",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, urls []string) error {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
@@ -44,6 +45,32 @@ func BenchmarkDescribeALargeVideo(b *testing.B) {
 					b.ReportMetric(float64(usage.Maxrss)*1024/1e6, "peak-MB")
 				}
 			}
+		})
+	}
+}
+
+// Each round describes a fresh copy, and verifies it first so that both read the same files.
+func BenchmarkDescribeAgainstVerify(b *testing.B) {
+	sites := map[string]func(*testing.B) string{
+		"paper":  papersSite,
+		"python": func(b *testing.B) string { b.Helper(); return testkit.PythonDocs(b) },
+	}
+	for name, site := range sites {
+		b.Run(name, func(b *testing.B) {
+			url, _ := runCaddy(b, site(b), "plugin none")
+			crawled := b.TempDir()
+			harvestInto(b, url, crawled, "--mode", "crawl")
+			var verify, describe time.Duration
+			for b.Loop() {
+				dir := b.TempDir()
+				testkit.Must(b, os.CopyFS(dir, os.DirFS(crawled)))
+				syscall.Sync()
+				timed(&verify, func() { succeed(b, command(b, "verify", "--archive", dir)) })
+				timed(&describe, func() { succeed(b, command(b, "describe", "--archive", dir, "--plugins", "default")) })
+			}
+			b.ReportMetric(verify.Seconds()/float64(b.N), "verify-s")
+			b.ReportMetric(describe.Seconds()/float64(b.N), "describe-s")
+			b.ReportMetric(describe.Seconds()/verify.Seconds(), "describe/verify")
 		})
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"path"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/crate"
@@ -110,18 +111,24 @@ func (d *Describer) read(ctx context.Context, subject captures.Entry, content *s
 	return resource, nil
 }
 
+type copyBuffer [32 << 10]byte
+
+var copyBuffers = sync.Pool{New: func() any { return new(copyBuffer) }}
+
 func copyContent(to io.Writer, response *captures.Response) error {
+	buffer, _ := copyBuffers.Get().(*copyBuffer)
+	defer copyBuffers.Put(buffer)
 	content, err := response.Content()
 	isEncoded := response.Header.Get("Content-Encoding") != ""
 	if !isEncoded {
 		if err == nil {
-			_, err = io.Copy(to, content)
+			_, err = io.CopyBuffer(to, content, buffer[:])
 		}
 		return err
 	}
 	if err == nil {
 		var size int64
-		size, err = io.Copy(to, io.LimitReader(content, maxDecoded+1))
+		size, err = io.CopyBuffer(to, io.LimitReader(content, maxDecoded+1), buffer[:])
 		if size > maxDecoded {
 			return contentError{fmt.Errorf("the content is over %d MiB once it is decompressed, and was not read", maxDecoded>>20)}
 		}

@@ -34,15 +34,31 @@ func (d *Describer) page(ctx context.Context, entries []captures.Entry, sink Sin
 	if err != nil || len(jobs) == 0 {
 		return err
 	}
-	running, runningCtx := errgroup.WithContext(ctx)
-	running.SetLimit(2 * runtime.GOMAXPROCS(0)) // some wait for the disk
-	for _, j := range jobs {
-		running.Go(func() error { return d.run(runningCtx, j, sink) })
-	}
-	if err := running.Wait(); err != nil {
+	if err := d.runAll(ctx, jobs, sink); err != nil {
 		return err
 	}
 	return sink.Commit(ctx)
+}
+
+// runAll keeps its goroutines for many jobs, since a small one costs little more than a new stack.
+func (d *Describer) runAll(ctx context.Context, jobs []*job, sink Sink) error {
+	queue := make(chan *job, len(jobs))
+	for _, j := range jobs {
+		queue <- j
+	}
+	close(queue)
+	running, ctx := errgroup.WithContext(ctx)
+	for range 2 * runtime.GOMAXPROCS(0) { // some wait for the disk
+		running.Go(func() error {
+			for j := range queue {
+				if err := d.run(ctx, j, sink); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return running.Wait()
 }
 
 // plan counts the captures that need no job.

@@ -79,11 +79,15 @@ func MinMemory(size int64) int64 {
 
 // ReadWithin is Read for as much of the page as fits in a meter.
 func ReadWithin(content *io.SectionReader, contentType string, meter *memory.Meter) (*Page, error) {
+	return (&reader{meter: meter}).readFrom(content, contentType)
+}
+
+func (r *reader) readFrom(content *io.SectionReader, contentType string) (*Page, error) {
 	source := make([]byte, min(content.Size(), MaxSize))
 	if _, err := io.ReadFull(content, source); err != nil {
 		return nil, err
 	}
-	return (&reader{meter: meter}).read(source, Charset(source, contentType)), nil
+	return r.read(source, Charset(source, contentType)), nil
 }
 
 // ReadWithAnchors is Read for a page in memory, with its links. It detects an encoding
@@ -98,8 +102,18 @@ func (r *reader) read(source []byte, charset string) *Page {
 	text := charsets.Decode(source, charset)
 	r.charge(len(source) + cap(text))
 	r.tokens = NewTokenizer(bytes.NewReader(text), r.meter)
+	var last lastTags
+	if r.statementsOnly {
+		last = findLastTags(text)
+	}
+	var offset int
 	for count := 1; !r.isFull; count++ {
-		switch kind := r.tokens.Next(); kind {
+		if r.statementsOnly && r.hasAllStatements(offset, last) {
+			break
+		}
+		kind := r.tokens.Next()
+		offset += len(r.tokens.Raw())
+		switch kind {
 		case html.ErrorToken:
 			r.endBlock()
 			r.anchors.end(&r.page)
@@ -157,6 +171,8 @@ type reader struct {
 	marginal, foreign area
 	// anchors is nil unless they are wanted.
 	anchors *anchors
+	// statementsOnly leaves out the blocks.
+	statementsOnly bool
 }
 
 type area struct {
@@ -196,7 +212,7 @@ func (r *reader) text() {
 		r.addJSONLD(r.tokens.Text())
 	case r.rawText == atom.Title && r.foreign.depth == 0:
 		r.page.Title = cmp.Or(r.page.Title, collapse(r.tokens.Text()))
-	case r.rawText == 0:
+	case r.rawText == 0 && !r.statementsOnly:
 		text := r.tokens.Text()
 		if r.meter.Raise(&r.blockPeak, 2*int64(len(r.block)+len(text))) != nil {
 			r.endBlock()

@@ -111,7 +111,7 @@ func sourcesOf(ctx context.Context, r *plugins.Resource) ([]record, error) {
 		p, err := facts.Properties(ctx, r)
 		return []record{fromProperties(p)}, err
 	}
-	page, err := facts.Page(ctx, r)
+	page, err := facts.Statements(ctx, r)
 	if err != nil {
 		return nil, err
 	}

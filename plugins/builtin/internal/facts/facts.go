@@ -77,6 +77,13 @@ func Page(ctx context.Context, r *plugins.Resource) (*htmlpage.Page, error) {
 	})
 }
 
+// Statements is Page for only what a page says about itself, which is much quicker.
+func Statements(ctx context.Context, r *plugins.Resource) (*htmlpage.Page, error) {
+	return Metered(ctx, r, 2*htmlpage.MinMemory(r.Size), func(meter *memory.Meter) (*htmlpage.Page, error) {
+		return htmlpage.ReadStatements(r.Open(), r.ContentType, meter)
+	})
+}
+
 // Properties returns those of a document.
 func Properties(ctx context.Context, r *plugins.Resource) (document.Properties, error) {
 	found, err := Format(ctx, r)

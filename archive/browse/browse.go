@@ -17,6 +17,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -74,6 +75,8 @@ type Handler struct {
 	hostNames *lru.Cache[string, replayhost.Name]
 	// loopbackName is the host name under which a page was last opened.
 	loopbackName atomic.Pointer[string]
+	// profiling is held while a report on formats is made.
+	profiling sync.Mutex
 }
 
 // New returns a Handler, which must be closed before the archive.
@@ -240,6 +243,8 @@ func (v *visit) page(first, rest string) error {
 		return v.campaigns()
 	case "reviews":
 		return v.reviews(rest)
+	case "formats":
+		return v.formats(rest)
 	case "reports":
 		return v.report(rest)
 	}

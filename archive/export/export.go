@@ -1,5 +1,5 @@
 // Package export writes a part of an archive for other programs and for people: as a
-// WARC file, a WACZ package, a BagIt bag, a CDXJ index or plain files.
+// WARC file, a WACZ package, a BagIt bag, a CDXJ index, plain files or a table.
 //
 // An export holds what was selected and nothing else, and leaves out what the archive
 // keeps closed. A revisit whose original is not in it is given the payload under its own
@@ -34,6 +34,8 @@ type Options struct {
 	// IncludeClosed is for a deposit. It takes in the closed captures and their lines of
 	// the log, the closures, and operators' orders.
 	IncludeClosed bool
+	// Table is for [CSV], [JSONLines] and [Parquet].
+	Table Table
 
 	// Unresolved, if not nil, is told of each revisit that is left out because its
 	// bytes are not in the archive.
@@ -53,6 +55,9 @@ type Exported struct {
 	Unresolved int `json:"unresolved"`
 	Closed     int `json:"closed"`
 	Damaged    int `json:"damaged"`
+	// Rows counts those of a table. ClosedLinks counts the links that it lacks because their targets are closed.
+	Rows        int `json:"rows,omitempty"`
+	ClosedLinks int `json:"closed_links,omitempty"`
 }
 
 // An exporter goes through a selection once. It must be closed.

@@ -33,6 +33,10 @@ func (x *exporter) each(ctx context.Context, visit func(archive.Entry) error) er
 			x.Progress(done, total)
 		}
 	}
+	return x.checkAtEnd(ctx)
+}
+
+func (x *exporter) checkAtEnd(ctx context.Context) error {
 	if err := x.checkNoNewClosure(ctx); err != nil {
 		return err
 	}
@@ -51,6 +55,10 @@ func (x *exporter) checkNoNewClosure(ctx context.Context) error {
 	for _, d := range history[min(x.decisions, len(history)):] {
 		if !d.InForce() {
 			continue
+		}
+		if x.Table == TableLinks || x.Table == TableText {
+			// A link or a rendered text may show what is outside the selection.
+			return errors.New("something has been closed meanwhile; run the export again")
 		}
 		for e, err := range d.Target.Entries(ctx, x.archive) {
 			if err != nil {
@@ -73,14 +81,18 @@ func (x *exporter) total(ctx context.Context) (int, error) {
 
 // try visits one entry, and counts what became of it.
 func (x *exporter) try(e archive.Entry, visit func(archive.Entry) error) error {
-	isCapture := e.Kind != archive.KindDeletion
 	if x.isClosed(e) {
-		if isCapture {
+		if e.Kind != archive.KindDeletion {
 			x.totals.Closed++
 		}
 		return nil
 	}
-	switch err := visit(e); {
+	return x.count(e, visit(e))
+}
+
+// count takes what came of an open entry. It returns any error that must end the export.
+func (x *exporter) count(e archive.Entry, err error) error {
+	switch {
 	case errors.Is(err, archive.ErrNoOriginal):
 		x.totals.Unresolved++
 		if x.Unresolved != nil {
@@ -90,7 +102,7 @@ func (x *exporter) try(e archive.Entry, visit func(archive.Entry) error) error {
 		x.noteDamage(e, err)
 	case err != nil:
 		return err
-	case isCapture:
+	case e.Kind != archive.KindDeletion:
 		x.totals.Captures++
 		x.extend(e)
 	}

@@ -54,7 +54,7 @@ func label(column string) string {
 	if column == "received" {
 		return "received in bodies" // the summary's figure has the headers too
 	}
-	return strings.NewReplacer("_", " ", "url", "URL", "mime", "MIME type", "tld", "TLD", "robots_txt", "robots.txt").Replace(column)
+	return strings.NewReplacer("_", " ", "url", "URL", "mime", "MIME type", "tld", "TLD", "puid", "PUID", "robots_txt", "robots.txt").Replace(column)
 }
 
 func writeCSV(ctx context.Context, w *bufio.Writer, t table) error {

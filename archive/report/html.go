@@ -30,9 +30,19 @@ type page struct {
 	Tables []table
 	// Narrowed says which lines the lists have, unless they have all.
 	Narrowed string
+	// Files is nil for the reports of a harvest.
+	Files *filesHeading
 
 	source *source
 	err    error
+}
+
+type filesHeading struct {
+	Collection, PUID string
+	// Place has the flags that name the same files.
+	Place string
+	// Undescribed is empty if all are described.
+	Undescribed, Command string
 }
 
 type section struct {
@@ -56,6 +66,15 @@ type bar struct {
 
 func writeHTML(ctx context.Context, w io.Writer, s *source, tables []table) error {
 	p := &page{Run: s.runs[0], State: s.state, Tables: tables, Narrowed: s.request.narrowed(), source: s}
+	if tables[0].ofFiles {
+		if s.request.Name == Formats {
+			if _, err := s.takeProfile(ctx); err != nil {
+				return err
+			}
+		}
+		p.Files = &filesHeading{Collection: s.request.Collection, PUID: s.request.PUID, Place: s.placeOfFiles()}
+		p.Files.Undescribed, p.Files.Command = s.undescribedAdvice()
+	}
 	parsed, err := template.New("").Funcs(template.FuncMap{
 		"label": label, "href": p.href, "hiddenRows": func() int { return s.hiddenRows },
 		"sections": func() iter.Seq[*section] { return p.sections(ctx) },
@@ -135,6 +154,8 @@ func (p *page) href(c cell) string {
 	to := c.link
 	base := p.source.request.Links
 	switch {
+	case to.capture != nil && p.source.request.CaptureLink != nil:
+		return p.source.request.CaptureLink(*to.capture)
 	case to.report == "":
 		return ""
 	case base != "":
@@ -144,6 +165,12 @@ func (p *page) href(c cell) string {
 		}
 		if to.host != "" {
 			query.Set("host", to.host)
+		}
+		if to.puid != "" {
+			query.Set("puid", to.puid)
+		}
+		if p.Files != nil && p.Files.Collection != "" {
+			query.Set("collection", p.Files.Collection)
 		}
 		return (&url.URL{Path: base + to.report, RawQuery: query.Encode()}).String()
 	case slices.ContainsFunc(p.Tables, func(t table) bool { return t.Name == to.report }):
@@ -159,8 +186,15 @@ func (s *section) chart() {
 	largest := slices.SortedStableFunc(slices.Values(s.Head), func(a, b []cell) int { return int(b[s.charted].number - a[s.charted].number) })
 	for _, row := range largest[:min(len(largest), chartBars)] {
 		if value := row[s.charted]; value.number > 0 {
-			s.Bars = append(s.Bars, bar{row[0], value, max(0.5, 100*float64(value.number)/float64(largest[0][s.charted].number))})
+			s.Bars = append(s.Bars, bar{s.labelOf(row), value, max(0.5, 100*float64(value.number)/float64(largest[0][s.charted].number))})
 		}
 	}
 	s.Measure = label(s.Columns[s.charted])
+}
+
+func (s *section) labelOf(row []cell) cell {
+	if s.barLabel != nil {
+		return s.barLabel(row)
+	}
+	return row[0]
 }

@@ -1,6 +1,6 @@
-// Package report shows views of a harvest's log, as text, CSV, JSON or one HTML
-// page. Crawled text stays text in each: it cannot become markup, a formula or a
-// terminal's escape.
+// Package report shows views of a harvest's log, and the formats of a collection's files,
+// as text, CSV, JSON or one HTML page. Crawled text stays text in each: it cannot become
+// markup, a formula or a terminal's escape.
 //
 // Reports are streamed, so their size does not matter. They may be made while the
 // harvest runs.
@@ -44,7 +44,7 @@ type Request struct {
 	Name   string
 	Format Format
 	// Harvest is an ID. The default is the one that ran last, in Collection if
-	// that is given.
+	// that is given. A report that [IsOfFiles] takes only a Collection, or neither for all.
 	Harvest    int64
 	Collection string
 	// Against is the ID of the harvest to compare with. The default is the last
@@ -54,12 +54,16 @@ type Request struct {
 	Sample string
 	// Host and Fate narrow a report that lists URLs, such as failed. Host has a port if the URLs do.
 	Host, Fate string
+	// PUID narrows a list of files to one format.
+	PUID string
 	// Closed, if not nil, adds to the archive's own closures. No report but closures
 	// names a closed URL. Its rows are left out, and it still counts in the figures.
 	Closed *access.Rules
 	// Links is for HTML that a server sends. Counts then link to this path, followed by
-	// a report's name and the parameters host and fate.
+	// a report's name and the parameters host and fate, or collection and puid.
 	Links string
+	// CaptureLink, if not nil, returns where the URL of a file links to in HTML.
+	CaptureLink func(archive.Entry) string
 	// Notice, if not nil, is told what the report leaves unsaid, once it is written.
 	Notice func(text string)
 	// Place is the flag that names the archive in a command that Notice suggests.
@@ -110,7 +114,7 @@ func (r Request) Validate() error {
 	case r.narrowed() != "" && !slices.ContainsFunc((&source{}).tables(), func(t table) bool { return t.Name == r.Name && t.isList }):
 		return errors.New("--host and --fate filter a list of URLs; name one, such as failed, left-out or log")
 	}
-	return nil
+	return r.validateForFiles()
 }
 
 // Write writes a report.
@@ -127,12 +131,16 @@ func Write(ctx context.Context, w io.Writer, a *archive.Archive, r Request) erro
 	}
 	name := cmp.Or(r.Name, "crawl")
 	tables := slices.DeleteFunc(s.tables(), func(t table) bool { return t.Name != name && (name != All || t.onRequest) })
+	if name == Formats && r.Format != CSV {
+		tables = s.profileTables()
+	}
 	stored, err := access.Of(ctx, a)
 	if err != nil {
 		return err
 	}
+	s.rules = stored.With(r.Closed)
 	for i := range tables {
-		s.hideClosed(&tables[i], stored.With(r.Closed))
+		s.hideClosed(&tables[i], s.rules)
 		if r.Format == CSV || r.Format == JSON {
 			continue
 		}
@@ -161,17 +169,26 @@ func (s *source) tellUnsaid(name string) {
 	if s.hiddenRows > 0 {
 		s.request.Notice(fmt.Sprintf("rows left out because they are about closed URLs: %d; sheaf report closures lists the closures", s.hiddenRows))
 	}
+	if fact, command := s.undescribedAdvice(); fact != "" {
+		s.request.Notice(fact + "; to describe them: " + command)
+	}
+	if name == Formats && cmp.Or(s.request.Format, Text) == Text && s.profile.all.captures > s.profile.all.undescribed {
+		s.request.Notice("to list the files of a format: sheaf report files --puid PUID " + s.placeOfFiles())
+	}
 	if s.hasFailures && name != All && cmp.Or(s.request.Format, Text) == Text {
 		s.request.Notice(fmt.Sprintf("to list the failures with their reasons: sheaf report failed --harvest %d %s", s.id, s.request.Place))
 	}
 }
 
-// A source is one harvest of an archive.
+// A source is one harvest of an archive, or the files of a collection.
 type source struct {
 	archive *archivestore.Archive
 	request Request
 	id      int64
-	census  *census // nil until it is needed
+	rules   *access.Rules
+	// Each of these is nil until it is needed.
+	census  *census
+	profile *profile
 	// allRuns are the archive's, and runs this harvest's.
 	allRuns, runs []crawllog.Run
 	state         crawllog.State
@@ -186,6 +203,9 @@ func (s *source) lastRun() crawllog.Run { return s.runs[len(s.runs)-1] }
 func (s *source) isDry() bool { return len(s.runs) > 0 && s.runs[0].IsDry() }
 
 func choose(ctx context.Context, a *archivestore.Archive, r Request) (*source, error) {
+	if IsOfFiles(r.Name) {
+		return &source{archive: a, request: r, runs: []crawllog.Run{{}}}, checkCollection(ctx, a, r.Collection)
+	}
 	all, err := a.Runs.All(ctx)
 	if err != nil {
 		return nil, err

@@ -152,7 +152,7 @@ func TestThePageInABrowser(t *testing.T) {
 		Longest: document.querySelectorAll("#status rect")[0].getBoundingClientRect().width,
 		Second: document.querySelectorAll("#status rect")[1].getBoundingClientRect().width,
 		Overrun: document.documentElement.scrollWidth - innerWidth})`)
-	if got.Title != "Harvest 2 · default" || got.Sections != len(report.Kinds())-7 || got.Injected > 0 || otherRequests.Load() > 0 || !strings.Contains(got.Failed, "<script>") {
+	if got.Title != "Harvest 2 · default" || got.Sections != len(report.Kinds())-13 || got.Injected > 0 || otherRequests.Load() > 0 || !strings.Contains(got.Failed, "<script>") {
 		t.Errorf("the browser saw %+v, and made %d other requests", got, otherRequests.Load())
 	}
 	if ratio := got.Longest / got.Second; !(ratio > 2.9 && ratio < 3.1) || got.Overrun > 0 {

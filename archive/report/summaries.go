@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
 )
 
@@ -52,6 +53,9 @@ type link struct {
 	report string
 	fate   crawllog.Fate
 	host   string
+	puid   string
+	// capture, if not nil, is where it leads instead.
+	capture *archive.Entry
 }
 
 func (s *source) leadingTo(count int64, to link) cell {

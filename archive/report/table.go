@@ -19,6 +19,8 @@ type table struct {
 	single bool
 	// onRequest keeps it out of All, and ofArchive says that it needs no harvest.
 	onRequest, ofArchive bool
+	// ofFiles says that it is about the captures of a collection, and not about a harvest's log.
+	ofFiles bool
 	// namesClosed keeps the rows that name closed URLs.
 	namesClosed bool
 	// isList says that its rows are lines of the log, which a request may narrow.
@@ -27,7 +29,9 @@ type table struct {
 	reading []string
 	// charted, if not 0, is the column to draw against the first.
 	charted int
-	rows    func(context.Context) rows
+	// barLabel, if not nil, names a row's bar in place of the first column.
+	barLabel func(row []cell) cell
+	rows     func(context.Context) rows
 }
 
 // forPeople puts the columns of a table in the order of reading, less those that most harvests have nothing for.

@@ -19,7 +19,7 @@ const (
 func (s *source) tables() []table {
 	log := s.entries("log", "Every URL and request, in order", crawllog.ViewAll, "time status size url hops via mime digest fate cause reason rule robots redirect original pattern server step")
 	log.onRequest = true
-	return []table{
+	ofHarvest := []table{
 		s.crawl(),
 		s.totals("fates", "What became of the URLs", crawllog.ViewFates, crawllog.ByFate, "fate urls bytes"),
 		s.seeds("seeds", "What became of each seed, and where its redirects ended", crawllog.ViewSeeds, "seed"),
@@ -60,6 +60,7 @@ func (s *source) tables() []table {
 		s.compareHosts(),
 		s.closures(),
 	}
+	return append(ofHarvest, s.fileTables()...)
 }
 
 func (s *source) entries(name, about string, view crawllog.View, columns string) table {

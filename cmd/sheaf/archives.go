@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
-	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -38,13 +36,8 @@ func (p place) asFlag() string {
 	if p.cluster != "" {
 		return "--cluster URL"
 	}
-	if plainPath.MatchString(p.dir) {
-		return "--archive " + p.dir
-	}
-	return "--archive '" + strings.ReplaceAll(p.dir, "'", `'\''`) + "'"
+	return "--archive " + printable.ShellWord(p.dir)
 }
-
-var plainPath = regexp.MustCompile(`^[\w./-]+$`)
 
 func addClusterFlag(flags *pflag.FlagSet, url *string) {
 	flags.StringVar(url, "cluster", "", "the `URL` of a cluster's PostgreSQL database; the password is read from PGPASSWORD or PGPASSFILE")

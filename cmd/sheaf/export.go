@@ -26,6 +26,7 @@ import (
 // An exportFormat makes either a stream or a folder.
 type exportFormat struct {
 	name, suffix string
+	isTable      bool
 	stream       func(context.Context, io.Writer, *archive.Archive, export.Options) (export.Exported, error)
 	folder       func(context.Context, string, *archive.Archive, export.Options) (export.Exported, error)
 }
@@ -36,15 +37,18 @@ func exportFormats() []exportFormat {
 		{name: "warc", suffix: ".warc.gz", stream: export.WARC},
 		{name: "wacz", suffix: ".wacz", stream: export.WACZ},
 		{name: "cdxj", suffix: ".cdxj", stream: export.CDXJ},
+		{name: "csv", suffix: ".csv", stream: export.CSV, isTable: true},
+		{name: "jsonl", suffix: ".jsonl", stream: export.JSONLines, isTable: true},
+		{name: "parquet", suffix: ".parquet", stream: export.Parquet, isTable: true},
 		{name: "bagit", folder: export.Bag},
 		{name: "files", folder: export.Files},
 	}
 }
 
 type exportFlags struct {
-	format, collection, site, blocklist string
-	from, until                         date.Date
-	includeClosed, asJSON               bool
+	format, table, collection, site, blocklist string
+	from, until                                date.Date
+	includeClosed, asJSON                      bool
 }
 
 func exportCommand() *cobra.Command {
@@ -52,16 +56,24 @@ func exportCommand() *cobra.Command {
 	var f exportFlags
 	command := &cobra.Command{
 		Use:   "export TARGET --archive DIR",
-		Short: "Write a part of an archive as WARC, WACZ, a BagIt bag, CDXJ or plain files",
+		Short: "Write a part of an archive as WARC, WACZ, a BagIt bag, CDXJ, plain files or a table",
 		Long: `Write all of an archive, or a collection, site or range of dates. What is closed
 is left out.
 
 A TARGET that ends in .warc.gz, .wacz or .cdxj is a file of that format, and - is
 standard output. Any other is a folder: a bag with --format bagit, and otherwise
-plain files with their metadata and a manifest. Nothing that exists is replaced.`,
+plain files with their metadata and a manifest. Nothing that exists is replaced.
+
+A TARGET that ends in .csv, .jsonl or .parquet is a table, which --table chooses:
+  captures  a row for each capture, with its size, title, format and validity
+  links     a row for each link in a page, with its source, target and anchor text
+  text      a row for each page or document, with its text
+Formats and validity come from sheaf describe --archive, so run that first.`,
 		Example: `  sheaf export katrina.wacz --archive ./archive --collection katrina
   sheaf export ./deposit --format bagit --archive ./archive --collection katrina --include-closed
   sheaf export ./town --archive ./archive --site example.org --from 2008-01-01 --until 2008-12-31
+  sheaf export captures.csv --archive ./archive
+  sheaf export links.parquet --table links --archive ./archive --collection katrina
   sheaf export - --format cdxj --archive ./archive`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -71,6 +83,9 @@ plain files with their metadata and a manifest. Nothing that exists is replaced.
 			}
 			format, err := f.formatOf(args[0])
 			if err != nil {
+				return err
+			}
+			if err := f.checkTable(format); err != nil {
 				return err
 			}
 			if f.includeClosed && f.blocklist != "" {
@@ -85,7 +100,8 @@ plain files with their metadata and a manifest. Nothing that exists is replaced.
 	flags := command.Flags()
 	flags.SortFlags = false
 	at.addFlags(flags)
-	flags.StringVar(&f.format, "format", "", "`warc|wacz|bagit|cdxj|files` (default by the end of TARGET)")
+	flags.StringVar(&f.format, "format", "", "`warc|wacz|bagit|cdxj|files|csv|jsonl|parquet` (default by the end of TARGET)")
+	flags.StringVar(&f.table, "table", "", "which table, `captures|links|text` (default captures)")
 	flags.StringVar(&f.collection, "collection", "", "only the collection with this `NAME`")
 	flags.StringVar(&f.site, "site", "", "only this `HOST` and its subdomains or, with a path, the URLs that begin so")
 	flags.Var(flagvalue.Date(&f.from, date.Parse), "from", "only captures made on or after this day or time")
@@ -132,22 +148,29 @@ func (f *exportFlags) formatOf(target string) (exportFormat, error) {
 	switch {
 	case at >= 0:
 	case f.format != "":
-		return exportFormat{}, fmt.Errorf("--format %q is unknown; use warc, wacz, bagit, cdxj or files", f.format)
-	case slices.ContainsFunc([]string{".warc", ".arc", ".gz", ".zip", ".tar", ".cdx", ".bag"}, endsIn):
-		return exportFormat{}, fmt.Errorf("cannot tell what %s is to be; end the name in .warc.gz, .wacz or .cdxj, or add --format bagit or --format files for a folder", target)
+		return exportFormat{}, fmt.Errorf("--format %q is unknown; use warc, wacz, bagit, cdxj, files, csv, jsonl or parquet", f.format)
+	case slices.ContainsFunc([]string{".warc", ".arc", ".gz", ".zip", ".tar", ".cdx", ".bag", ".tsv", ".json", ".ndjson", ".xls", ".xlsx", ".ods"}, endsIn):
+		return exportFormat{}, fmt.Errorf("cannot tell what %s is to be; end the name in .warc.gz, .wacz or .cdxj, or for a table in .csv, .jsonl or .parquet, or add --format bagit or --format files for a folder", target)
 	default:
 		at = len(formats) - 1
 	}
 	if target == "-" && (formats[at].stream == nil || f.asJSON) {
-		return exportFormat{}, errors.New("standard output takes --format warc, --format wacz or --format cdxj, and no --json")
+		return exportFormat{}, errors.New("standard output takes a file's format, such as --format wacz or --format csv, and no --json")
 	}
 	return formats[at], nil
+}
+
+func (f *exportFlags) checkTable(format exportFormat) error {
+	if f.table != "" && !format.isTable {
+		return errors.New("--table is for a table; end the name in .csv, .jsonl or .parquet")
+	}
+	return export.Table(f.table).Validate()
 }
 
 func (f *exportFlags) run(ctx context.Context, a *archive.Archive, target string, format exportFormat, selection archive.Selection) (err error) {
 	display := console.NewDisplay(os.Stderr)
 	options := export.Options{
-		Selection: selection, IncludeClosed: f.includeClosed,
+		Selection: selection, IncludeClosed: f.includeClosed, Table: export.Table(f.table),
 		Unresolved: func(e archive.Entry) {
 			display.Notice(fmt.Sprintf("left out: %s of %s is a revisit of a capture that has not been imported", e.URL, e.Time.Format(time.RFC3339)))
 		},
@@ -169,11 +192,15 @@ func (f *exportFlags) run(ctx context.Context, a *archive.Archive, target string
 	if format.name == "cdxj" && totals.Originals > 0 {
 		display.Notice(fmt.Sprintf("%d of its revisits refer to captures that it does not list; a WARC, WACZ or bag would have their bytes", totals.Originals))
 	}
-	if target != "-" {
-		return errors.Join(printResult(f.asJSON, totals, console.Exported(totals, target)), err)
+	summary := console.Exported
+	if format.isTable {
+		summary = console.ExportedTable
 	}
-	if totals.Closed > 0 {
-		display.Notice(console.Exported(totals, "standard output"))
+	if target != "-" {
+		return errors.Join(printResult(f.asJSON, totals, summary(totals, target)), err)
+	}
+	if totals.Closed+totals.ClosedLinks > 0 {
+		display.Notice(summary(totals, "standard output"))
 	}
 	return err
 }

@@ -101,6 +101,7 @@ func newReader(t *testing.T, places ...string) reader {
 	}.Write(t, t.TempDir())}
 	origin := testkit.FreeAddress(t)
 	startMockOrigin(t, origin, http.FileServer(http.Dir(filepath.Join(r.dir, "public"))))
+	testkit.Must(t, os.Symlink(filepath.Join(testkit.Root(t), "examples"), filepath.Join(r.dir, "examples")))
 	r.places = strings.NewReplacer(append(places, "https://example.org", "http://example.org", "http://127.0.0.1:8080", "http://example.org",
 		"--origin http://127.0.0.1", "--origin http://"+origin, "/var/www", "public", "2008-12-31", "2999-12-31")...)
 	background(t, r.shell(t, "sheaf serve public --base-url http://example.org --listen "+r.site), "tcp", r.site)

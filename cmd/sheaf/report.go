@@ -22,10 +22,11 @@ func reportCommand() *cobra.Command {
 	}
 	command := &cobra.Command{
 		Use:   "report [NAME] --archive DIR",
-		Short: "Show what a harvest did",
-		Long:  "Show what a harvest did. With no name: crawl, or in HTML all.\n" + kinds.String(),
+		Short: "Show what a harvest did, or the formats of a collection",
+		Long:  "Show what a harvest did. With no name: crawl, or in HTML all. The reports from\nformats on are about a collection, or without --collection the whole archive.\n" + kinds.String(),
 		Example: `  sheaf report hosts --archive ./archive
   sheaf report failed --archive ./archive --host example.org
+  sheaf report formats --archive ./archive --collection katrina
   sheaf report --archive ./archive --format html > report.html`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, names []string) error {
@@ -42,10 +43,11 @@ func reportCommand() *cobra.Command {
 	at.addFlags(flags)
 	flags.StringVar((*string)(&request.Format), "format", string(report.Text), "`text|csv|json|html`")
 	flags.Int64Var(&request.Harvest, "harvest", 0, "the harvest's `ID` (default the one that ran last)")
-	flags.StringVar(&request.Collection, "collection", "", "the last harvest of the collection with this `NAME`")
+	flags.StringVar(&request.Collection, "collection", "", "the collection with this `NAME`, or its last harvest")
 	flags.Int64Var(&request.Against, "against", 0, "compare with the harvest of this `ID` (default the whole round before it)")
 	flags.StringVar(&request.Host, "host", "", "in a list of URLs, only those of this `HOST`")
 	flags.StringVar(&request.Fate, "fate", "", "in a list of URLs, only those with this `FATE`")
+	flags.StringVar(&request.PUID, "puid", "", "in a list of files, only those of the format with this `PUID`")
 	flags.StringVar(&request.Sample, "sample", "", "the `FILE` of URLs whose coverage is wanted")
 	return command
 }

@@ -94,6 +94,8 @@ func wantTheTownsCaptures(t *testing.T, run func(...string) string) {
 		{[]string{"verify"}, " 0 problems", 1},
 		{[]string{"export", "-", "--format", "cdxj"}, "example,town)/", 14},
 		{[]string{"export", "-", "--format", "cdxj", "--collection", "pulled"}, "example,town)/", 5},
+		{[]string{"export", "-", "--format", "csv"}, ",200,text/plain,20,", 2},
+		{[]string{"report", "formats", "--format", "csv", "--collection", "pulled"}, "(not described),,,5,", 1},
 		{[]string{"search", "bridge", "--dedup-field", "none"}, "*bridge* is open", 2},
 		{[]string{"search", "closed collection:pulled"}, "2026-12-27T05:50:11Z", 1},
 	} {

@@ -9,6 +9,8 @@ import (
 	"net/http"
 
 	"github.com/nlnwa/gowarc/v3"
+
+	"github.com/sheaf-archive/sheaf/internal/archive/index"
 )
 
 // A Response is what a capture's server answered, wherever the archive keeps the
@@ -99,11 +101,20 @@ func (r *Response) readHead(ctx context.Context, candidate Entry) (next *Entry, 
 // confirmedBy returns the last response in full that a 304 has confirmed, or nil. One
 // in its own collection comes first.
 func (r *Reader) confirmedBy(ctx context.Context, notModified Entry, digest string) (*Entry, error) {
-	const earlier = "key = $1 AND time < $2 AND url = $3 AND digest = $4 AND method = $5 AND kind != '' AND status = 200 AND $6 IN ('', collection) ORDER BY time DESC"
+	const earlier = selectEntries + `key = $1 AND time < $2 AND url = $3 AND digest = $4 AND method = $5 AND kind != '' AND status = 200
+		AND $6 IN ('', collection) ORDER BY time DESC LIMIT 1`
 	for _, collection := range []string{notModified.Collection, ""} {
-		confirmed, err := r.firstEntry(ctx, earlier, notModified.Key, notModified.Time.UnixMicro(), notModified.URL, digest, notModified.Method, collection)
-		if confirmed != nil || err != nil {
-			return confirmed, err
+		var confirmed []Entry
+		err := r.index.Attempt(ctx, func(ctx context.Context) (err error) {
+			confirmed, err = index.AllPrepared(ctx, r.index, scanEntry, earlier,
+				notModified.Key, notModified.Time.UnixMicro(), notModified.URL, digest, notModified.Method, collection)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		if len(confirmed) > 0 {
+			return &confirmed[0], nil
 		}
 	}
 	return nil, nil

@@ -3,9 +3,11 @@
 package printable
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Text keeps newlines and tabs.
@@ -28,8 +30,20 @@ func spell(text, kept string) string {
 
 // Cell keeps a spreadsheet from taking text for a formula.
 func Cell(field string) string {
-	if strings.IndexAny(strings.TrimSpace(field), "=+-@＝＋－＠") == 0 {
+	first, _ := utf8.DecodeRuneInString(field)
+	firstSeen, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(field, unicode.IsSpace))
+	if first == '\t' || first == '\r' || strings.ContainsRune("=+-@＝＋－＠", firstSeen) {
 		return "'" + field
 	}
 	return field
+}
+
+var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+
+// ShellWord quotes an argument of a command that the user may paste.
+func ShellWord(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

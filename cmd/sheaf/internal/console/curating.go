@@ -95,12 +95,21 @@ func holdings(c collection.Collection) string {
 
 // Exported is the closing line of an export.
 func Exported(e export.Exported, target string) string {
-	line := fmt.Sprintf("%s written to %s", count(e.Captures, "capture"), printable.Line(target))
+	return exported(count(e.Captures, "capture"), e, target)
+}
+
+// ExportedTable is Exported for a table.
+func ExportedTable(e export.Exported, target string) string {
+	return exported(count(e.Rows, "row"), e, target)
+}
+
+func exported(written string, e export.Exported, target string) string {
+	line := fmt.Sprintf("%s written to %s", written, printable.Line(target))
 	var leftOut []string
 	for _, part := range []struct {
 		n    int
 		noun string
-	}{{e.Closed, "closed capture"}, {e.Unresolved, "unresolved revisit"}, {e.Damaged, "damaged record"}} {
+	}{{e.Closed, "closed capture"}, {e.ClosedLinks, "closed link"}, {e.Unresolved, "unresolved revisit"}, {e.Damaged, "damaged record"}} {
 		if part.n > 0 {
 			leftOut = append(leftOut, count(part.n, part.noun))
 		}

@@ -91,7 +91,7 @@ func TestOpenSearchConforms(t *testing.T) {
 	prepared := func(t *testing.T) (path string) {
 		t.Helper()
 		path = "/" + server.Name()
-		testkit.Must(t, opensearch.Prepare(t.Context(), server.URL()+path))
+		testkit.Must(t, opensearch.PrepareFor(t.Context(), server.URL()+path, 3*opensearch.CapturesPerShard))
 		return path
 	}
 	conform(t, func(t *testing.T, a *archive.Archive) engine {
@@ -109,6 +109,47 @@ func TestOpenSearchConforms(t *testing.T) {
 		x := openRemote(t, a, halvingProxy(t, server.URL(), &bulks)+prepared(t))
 		if update(t, x); find(t, x, search.Request{Query: "levee"}).Captures != len(pages) || bulks.Load() < 3 {
 			t.Errorf("after %d bulks: %+v", bulks.Load(), find(t, x, search.Request{Query: "levee"}))
+		}
+	})
+	t.Run("shards change only with a rebuild", func(t *testing.T) {
+		url := server.URL() + prepared(t)
+		x := openRemote(t, a, url)
+		want := func(when string, now, planned, captures int) {
+			t.Helper()
+			got, err := opensearch.ShardsOf(t.Context(), url)
+			testkit.Must(t, err)
+			found := find(t, x, search.Request{Query: "levee"}).Captures
+			if got.Now != now || got.Planned != planned || found != captures {
+				t.Errorf("%s: %+v with %d captures, want %d and %d with %d", when, got, found, now, planned, captures)
+			}
+		}
+		update(t, x)
+		testkit.Must(t, opensearch.Prepare(t.Context(), url))
+		want("at first", 3, 3, len(pages))
+		testkit.Must(t, opensearch.PrepareFor(t.Context(), url, opensearch.CapturesPerShard+1))
+		want("with another size", 3, 2, len(pages))
+		testkit.Must(t, x.Empty(t.Context()))
+		want("once emptied", 2, 2, 0)
+	})
+	t.Run("scores do not depend on shards", func(t *testing.T) {
+		var uneven []page
+		for i := range 12 {
+			uneven = append(uneven, page{URL: fmt.Sprint("http://a.test/", i), Body: "levee" + strings.Repeat(" river", i*i)})
+		}
+		a, single := archivetest.New(t, uneven...), server.URL()+"/"+server.Name()
+		testkit.Must(t, opensearch.Prepare(t.Context(), single))
+		var scores []string
+		for _, url := range []string{single, server.URL() + prepared(t)} {
+			x := openRemote(t, a, url)
+			update(t, x)
+			var line string
+			for _, hit := range find(t, x, search.Request{Query: "levee"}).Hits {
+				line += fmt.Sprintf("%s %.5f, ", hit.URL, hit.Score)
+			}
+			scores = append(scores, line)
+		}
+		if scores[0] == "" || scores[0] != scores[1] {
+			t.Errorf("with one shard: %s\nwith three: %s", scores[0], scores[1])
 		}
 	})
 	t.Run("a lost index and a lost server are named", func(t *testing.T) {

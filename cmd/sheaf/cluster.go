@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sheaf-archive/sheaf/archive/search/opensearch"
 	"github.com/sheaf-archive/sheaf/cmd/sheaf/internal/console"
 	"github.com/sheaf-archive/sheaf/harvester/cluster"
 	"github.com/sheaf-archive/sheaf/internal/cli/printable"
@@ -18,7 +19,7 @@ const endpointUsage = "the `URL` of an S3 server that is not Amazon's (default A
 func clusterCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "cluster",
-		Short: "Set up and watch a cluster, and move archives in and out",
+		Short: "Set up and monitor a cluster, and move archives in and out",
 		Example: `  sheaf cluster setup --cluster $CLUSTER --archive s3://archive/web
   sheaf worker --cluster $CLUSTER
   sheaf campaign run snapshot.yaml --cluster $CLUSTER`,
@@ -32,33 +33,48 @@ func clusterSetupCommand() *cobra.Command {
 	var change cluster.Settings
 	command := &cobra.Command{
 		Use:   "setup --cluster URL",
-		Short: "Make a cluster's tables, and set what its workers are to know",
-		Long: `Make or upgrade a cluster's tables, and change the settings that are given. Running
-workers follow. Keys come from AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or AWS's
-files, and from OPENSEARCH_USERNAME and OPENSEARCH_PASSWORD. They are never stored.`,
-		Example: "  sheaf cluster setup --cluster $CLUSTER --archive s3://archive/web --opensearch https://search.example:9200/sheaf",
+		Short: "Create a cluster's tables, or change its settings",
+		Long: `Create or upgrade a cluster's tables, and change the settings that are given. Running
+workers pick up the changes.
+
+S3 keys come from AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, from AWS's configuration
+files, or from the role of the workload or instance. The OpenSearch login comes from
+OPENSEARCH_USERNAME and OPENSEARCH_PASSWORD. None of these is stored.`,
+		Example: "  sheaf cluster setup --cluster $CLUSTER --archive s3://archive/web --opensearch https://search.example:9200/sheaf --expected-captures 200000000",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			if url == "" {
 				return errNoCluster
 			}
-			return work(func(ctx context.Context) error {
-				settings, err := cluster.Setup(ctx, url, change)
-				if err == nil {
-					fmt.Println(console.ClusterSettings(settings))
-				}
-				return err
-			})
+			return work(func(ctx context.Context) error { return setUpCluster(ctx, url, change) })
 		},
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
 	addClusterFlag(flags, &url)
-	flags.StringVar(&change.Archive, "archive", "", "the `PLACE` of the WARC files: a folder that all machines share, or s3://BUCKET/PREFIX")
+	flags.StringVar(&change.Archive, "archive", "", "the `PLACE` where the WARC files are kept: a folder that all machines share, or s3://BUCKET/PREFIX")
 	flags.StringVar(&change.S3Endpoint, "s3-endpoint", "", endpointUsage)
-	flags.StringVar(&change.OpenSearch, "opensearch", "", "keep the full text at this `URL`, whose path names the index")
-	flags.IntVar(&change.Batches, "batches", 0, fmt.Sprintf("divide a harvest into at least `N` batches; use the workers' jobs in all (at first %d)", cluster.DefaultBatches))
+	flags.StringVar(&change.OpenSearch, "opensearch", "", "keep the full-text index in OpenSearch at this `URL`, whose path is the index's name")
+	flags.Int64Var(&change.ExpectedCaptures, "expected-captures", 0, "give the OpenSearch index enough shards for `N` captures (default: as many as the archive has)")
+	flags.IntVar(&change.Batches, "batches", 0, fmt.Sprintf("divide a harvest into at least `N` batches of domains; use the sum of all workers' --jobs (default %d)", cluster.DefaultBatches))
 	return command
+}
+
+func setUpCluster(ctx context.Context, url string, change cluster.Settings) error {
+	settings, err := cluster.Setup(ctx, url, change)
+	if err != nil {
+		return err
+	}
+	fmt.Println(console.ClusterSettings(settings))
+	if change.OpenSearch == "" && change.ExpectedCaptures == 0 {
+		return nil
+	}
+	shards, err := opensearch.ShardsOf(ctx, settings.OpenSearch)
+	if err != nil {
+		return err
+	}
+	fmt.Println(console.Shards(shards))
+	return nil
 }
 
 func clusterStatusCommand() *cobra.Command {
@@ -66,7 +82,7 @@ func clusterStatusCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use:     "status --cluster URL",
-		Short:   "Show the workers and the work that is left",
+		Short:   "Show the workers and the remaining work",
 		Example: "  sheaf cluster status --cluster $CLUSTER",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -89,8 +105,8 @@ func moveInCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "move-in DIR --cluster URL",
 		Short: "Copy a local archive into an empty cluster",
-		Long: `Copy a local archive into an empty cluster, with its log, orders and schedules, so
-that the next harvest is incremental. The folder is left as it is.`,
+		Long: `Copy a local archive into an empty cluster, with its crawl log, operators' orders and
+schedules, so that the next harvest is incremental. The local folder is not changed.`,
 		Example: "  sheaf cluster move-in ./archive --cluster $CLUSTER --archive s3://archive/web",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, dirs []string) error {
@@ -100,7 +116,7 @@ that the next harvest is incremental. The folder is left as it is.`,
 		},
 	}
 	addClusterFlag(command.Flags(), &to.cluster)
-	command.Flags().StringVar(&to.dir, "archive", "", "the `PLACE` of the cluster's WARC files, if it has none yet")
+	command.Flags().StringVar(&to.dir, "archive", "", "the `PLACE` for the cluster's WARC files, if it has not been set up yet")
 	return command
 }
 
@@ -109,7 +125,7 @@ func copyOutCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "copy-out DIR --archive PLACE",
 		Short:   "Make a local archive from a cluster's WARC files alone",
-		Long:    "Make a local archive from a cluster's WARC files alone. It needs no database, and\nbrings the crawl log, orders and closures. A second run copies only what is new.",
+		Long:    "Make a local archive from a cluster's WARC files alone. No database is needed. The copy\nincludes the crawl log, operators' orders and takedowns. A second run copies only new files.",
 		Example: "  sheaf cluster copy-out ./archive --archive s3://archive/web",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, dirs []string) error {
@@ -137,7 +153,7 @@ func copying(to string, copyAll func(progress func(done, total int)) error) erro
 		display.Step(done, total, fmt.Sprintf("copying: %d of %d files", done, total))
 	})
 	if display.Clear(); err == nil {
-		fmt.Printf("%s has the archive; files: %d\n", printable.Line(to), files)
+		fmt.Printf("Copied the archive to %s. WARC files: %d\n", printable.Line(to), files)
 	}
 	return err
 }

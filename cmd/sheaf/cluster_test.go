@@ -67,6 +67,7 @@ func TestACluster(t *testing.T) {
 		t.Run("a worker freezes", fault(freezeWorker))
 		t.Run("the planner is killed", fault(killPlanner))
 	})
+	t.Run("works behind PgBouncer", r.worksBehindPgBouncer)
 	t.Run("equals one machine", r.equalsOneMachine)
 	t.Run("takes in a local archive", r.takesInALocalArchive)
 	t.Run("has a conforming index", r.hasAConformingIndex)
@@ -260,6 +261,26 @@ func (r *stage) takesInALocalArchive(t *testing.T) {
 	c.succeed(t, "verify")
 }
 
+// Two workers with their default number of jobs would want more connections than PgBouncer's 20.
+func (r *stage) worksBehindPgBouncer(t *testing.T) {
+	c := &testCluster{bare: r.postgres.Database(t)}
+	c.url = services.PgBouncer(t, r.postgres).Before(c.bare)
+	said := c.succeed(t, "cluster", "setup", "--archive", t.TempDir(), "--batches", "12",
+		"--opensearch", r.openSearch.URL()+"/"+r.openSearch.Name(), "--expected-captures", "6000000")
+	if !strings.Contains(said, "shards:    2,") {
+		t.Errorf("setup said:\n%s", said)
+	}
+	workers := []*member{c.start(t, "worker"), c.start(t, "worker")}
+	c.await(t, "count(*) = 2 FROM workers")
+	_, args := startClusterNation(t, clusterNation(), clusterCampaign)
+	c.start(t, args...).succeeds(t)
+	wantSameLines(t, outcome(t, func(args ...string) string { return c.succeed(t, args...) }), r.want)
+	for _, worker := range workers {
+		worker.signal(t, syscall.SIGTERM)
+		worker.succeeds(t)
+	}
+}
+
 func (r *stage) namesWhatIsWrong(t *testing.T) {
 	nobody, place := testkit.FreeAddress(t), t.TempDir()
 	fresh := &testCluster{url: r.postgres.Database(t)}
@@ -283,6 +304,7 @@ func (r *stage) namesWhatIsWrong(t *testing.T) {
 	want(&testCluster{url: r.postgres.Database(t)}, "belongs to another cluster", "cluster", "setup", "--archive", place)
 	want(fresh, "OpenSearch at http://"+nobody, "cluster", "setup", "--opensearch", "http://"+nobody+"/sheaf")
 	want(fresh, "OPENSEARCH_PASSWORD", "cluster", "setup", "--opensearch", "http://me:hunter2@"+nobody+"/sheaf")
+	want(fresh, "add --opensearch", "cluster", "setup", "--expected-captures", "1000")
 	want(fresh, "keeps its archive in "+place, "report", "--archive", t.TempDir())
 	want(fresh, "stores no secret", "harvest", "a.test", "--login", "a.test=me:hunter2", "--connect-to", "*="+nobody)
 	services.Query[string](t, fresh.url, "UPDATE versions SET version = version + 1")

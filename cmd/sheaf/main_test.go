@@ -34,6 +34,7 @@ func command(tb testing.TB, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(tb.Context(), os.Args[0], args...)
 	home := tb.TempDir()
 	cmd.Env = append(os.Environ(), "SHEAF_TEST_AS_PROGRAM=1", "XDG_DATA_HOME="+home, "XDG_CONFIG_HOME="+home, "TMPDIR="+home, "GORACE=atexit_sleep_ms=0")
+	cmd.Env = append(cmd.Env, "AWS_EC2_METADATA_DISABLED=true") // no test asks for this machine's role
 	return cmd
 }
 

@@ -23,8 +23,8 @@ func workerCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "worker --cluster URL",
 		Short: "Crawl and index for a cluster",
-		Long: `Crawl and index for a cluster. Workers may join and leave at any time, and learn
-all else from the database. On SIGTERM or Ctrl-C it stores what it has and leaves.`,
+		Long: `Crawl and index for a cluster. Workers may join and leave at any time, and read their
+settings from the database. On SIGTERM or Ctrl-C a worker stores what it has fetched and exits.`,
 		Example: "  PGPASSFILE=/etc/sheaf/pgpass sheaf worker --cluster postgres://sheaf@db.example/sheaf --metrics 127.0.0.1:9464",
 		Args:    cobra.NoArgs,
 		PreRunE: acceptOldTLS,
@@ -51,9 +51,9 @@ all else from the database. On SIGTERM or Ctrl-C it stores what it has and leave
 	flags.SortFlags = false
 	addClusterFlag(flags, &url)
 	flags.IntVar(&options.Jobs, "jobs", cluster.DefaultJobs, "crawl `N` batches of sites at once")
-	flags.DurationVar(&options.Turn, "turn", cluster.DefaultTurn, "store a batch's work this often; a kill loses no more")
-	flags.DurationVar(&options.Lease, "lease", cluster.DefaultLease, "how long after its last sign of life others take over")
-	flags.StringVar(&options.Scratch, "scratch", "", "local `DIR` for the running turns (default sheaf in the user's cache)")
+	flags.DurationVar(&options.Turn, "turn", cluster.DefaultTurn, "store each batch's results this often; a crash repeats at most this much work")
+	flags.DurationVar(&options.Lease, "lease", cluster.DefaultLease, "how long after this worker's last heartbeat other workers take over its batches")
+	flags.StringVar(&options.Scratch, "scratch", "", "local `DIR` for results that are not yet stored (default sheaf in the user's cache folder)")
 	flags.StringVar(&metrics, "metrics", "", "serve Prometheus metrics at this `ADDRESS`, under /metrics")
 	return command
 }

@@ -61,7 +61,7 @@ func (j janitor) removeSilentWorkers(ctx context.Context) error {
 	if err != nil || len(silent) == 0 {
 		return err
 	}
-	s.worker.options.Log.Warn("taking over from silent workers", "workers", silent)
+	s.worker.options.Log.Warn("taking over from workers that send no heartbeat", "workers", silent)
 	// A frozen worker may be in the middle of a transaction, and hold locks.
 	_, err = s.control.Exec(ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 		WHERE application_name IN (SELECT 'sheaf ' || unnest($1::text[])) AND usename = current_user`, silent)

@@ -28,10 +28,10 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		requests: counter("requests", "Requests to web servers."),
 		received: counter("received_bytes", "Bytes from web servers."),
 		failed:   counter("failed_urls", "URLs that failed."),
-		messages: counter("handed_over", "Links and other messages for other batches."),
+		messages: counter("handed_over", "Links and other messages forwarded to other batches."),
 		texts:    counter("indexed_captures", "Captures put into OpenSearch."),
 		troubles: counter("troubles", "Failures of services and of jobs."),
-		turns:    made.NewCounterVec(prometheus.CounterOpts{Name: "sheaf_worker_turns_total", Help: "Turns at batches, by how they ended."}, []string{"outcome"}),
+		turns:    made.NewCounterVec(prometheus.CounterOpts{Name: "sheaf_worker_turns_total", Help: "Periods of work on a batch, by how they ended."}, []string{"outcome"}),
 		running:  made.NewGauge(prometheus.GaugeOpts{Name: "sheaf_worker_running_turns", Help: "Batches that are being crawled."}),
 		publishing: made.NewHistogram(prometheus.HistogramOpts{
 			Name: "sheaf_worker_publishing_seconds", Help: "Time to upload and index what a turn has fetched.", Buckets: prometheus.ExponentialBuckets(0.05, 4, 8),
@@ -66,8 +66,8 @@ func (m *metrics) watch(s *session) (stop func()) {
 			to <- prometheus.MustNewConstMetric(prometheus.NewDesc("sheaf_"+name, help, nil, nil), prometheus.GaugeValue, float64(value))
 		}
 		held, awaited := s.leases.Count()
-		gauge("worker_held_leases", "Servers that only this worker may ask.", int64(held))
-		gauge("worker_awaited_leases", "Servers for which this worker waits.", int64(awaited))
+		gauge("worker_held_leases", "Web servers on which this worker holds the lease.", int64(held))
+		gauge("worker_awaited_leases", "Web servers whose lease this worker is waiting for.", int64(awaited))
 		ctx, cancel := context.WithTimeout(s.cluster.lifetime, time.Second)
 		defer cancel()
 		b, _ := s.cluster.backlog(ctx) // the troubles count it

@@ -32,7 +32,7 @@ func (c *Cluster) MoveIn(ctx context.Context, dir string, progress func(done, to
 	}
 	for _, campaign := range campaigns {
 		if campaign.State.IsLive() {
-			return fmt.Errorf("%s is running into %s; stop it first", campaign.Name, dir)
+			return fmt.Errorf("%s is still harvesting into %s; stop it first", campaign.Name, dir)
 		}
 	}
 	if err := c.db.Publish(ctx, c.store, dir, progress); err != nil {
@@ -50,7 +50,7 @@ func CopyOut(ctx context.Context, from archive.Store, dir string, progress func(
 	}
 	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasSuffix(name, ".warc.gz") || !filepath.IsLocal(name) })
 	if len(names) == 0 {
-		return fmt.Errorf("%s has no WARC files; name the place of a cluster's archive", from.Locate(""))
+		return fmt.Errorf("%s has no WARC files; give --archive the location of a cluster's archive", from.Locate(""))
 	}
 	for i, name := range names {
 		if err := copyFile(ctx, from, archive.Folder(dir), filestore.StoredName(name)); err != nil {

@@ -93,7 +93,7 @@ func (s *session) run(ctx context.Context) error {
 	case ctx.Err() == nil:
 		return context.Cause(s.draining)
 	case s.cluster.lifetime.Err() != nil:
-		return errors.New("it has left without storing its work, which another worker will repeat")
+		return errors.New("the worker has stopped without storing its results; another worker will repeat that work")
 	}
 	return nil
 }

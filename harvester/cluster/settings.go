@@ -29,7 +29,7 @@ const maxBatches = 10_000
 // The file by which a store says whose it is.
 const markerName = "cluster-id"
 
-var errNotSetUp = errors.New("the cluster has no archive yet; name its place with sheaf cluster setup --archive, a shared folder or s3://BUCKET/PREFIX")
+var errNotSetUp = errors.New("the cluster has no archive yet; run sheaf cluster setup --archive with a shared folder or s3://BUCKET/PREFIX")
 
 // Settings are what every process learns from the database. They hold no secret.
 type Settings struct {
@@ -41,6 +41,9 @@ type Settings struct {
 	OpenSearch string `json:"opensearch,omitempty"`
 	// Batches is the least number into which a harvest of many sites is divided.
 	Batches int `json:"batches"`
+	// ExpectedCaptures is only for Setup, which chooses the number of OpenSearch's shards by it.
+	// OpenSearch keeps the result. Default: as many as the archive has.
+	ExpectedCaptures int64 `json:"-"`
 }
 
 // OpenStore takes a folder or s3://BUCKET/PREFIX. It makes no request.
@@ -49,7 +52,7 @@ func OpenStore(location, s3Endpoint string) (archive.Store, error) {
 	case strings.HasPrefix(location, s3.Scheme):
 		return s3.New(location, cmp.Or(s3Endpoint, os.Getenv("AWS_ENDPOINT_URL")))
 	case strings.Contains(location, "://"):
-		return nil, errors.New("an archive lies in a folder or at s3://BUCKET/PREFIX; give the URL of an S3 server with --s3-endpoint")
+		return nil, errors.New("the location of an archive is a folder or s3://BUCKET/PREFIX; give the URL of an S3 server with --s3-endpoint")
 	}
 	return archive.Folder(location), nil
 }
@@ -75,7 +78,7 @@ func setUp(ctx context.Context, db *postgres.Database, first Settings) error {
 	if errors.Is(err, errNotSetUp) {
 		return changeSettings(ctx, db, first)
 	} else if err == nil && held.Archive != normalLocation(first.Archive) {
-		return fmt.Errorf("this cluster keeps its archive in %s; leave out --archive, or name that", held.Archive)
+		return fmt.Errorf("this cluster keeps its archive in %s; leave out --archive, or give that location", held.Archive)
 	}
 	return err
 }
@@ -99,11 +102,14 @@ func changeSettings(ctx context.Context, db *postgres.Database, change Settings)
 	if change.Batches < 0 || change.Batches > maxBatches {
 		return fmt.Errorf("--batches %d is out of range; use 1 to %d", change.Batches, maxBatches)
 	}
-	turn, err := db.Lock(ctx, "settings")
+	if change.ExpectedCaptures < 0 {
+		return errors.New("--expected-captures cannot be negative")
+	}
+	lock, err := db.Lock(ctx, "settings")
 	if err != nil {
 		return err
 	}
-	defer turn.Close()
+	defer lock.Close()
 	id, held, err := readSettings(ctx, db)
 	isNew := errors.Is(err, errNotSetUp)
 	if err != nil && (!isNew || change.Archive == "") {
@@ -117,8 +123,8 @@ func changeSettings(ctx context.Context, db *postgres.Database, change Settings)
 		s.S3Endpoint = cmp.Or(s.S3Endpoint, os.Getenv("AWS_ENDPOINT_URL"))
 	}
 	store, err := OpenStore(s.Archive, s.S3Endpoint)
-	if err == nil && change.OpenSearch != "" {
-		err = opensearch.Prepare(ctx, s.OpenSearch)
+	if err == nil && (change.OpenSearch != "" || change.ExpectedCaptures > 0) {
+		err = prepareOpenSearch(ctx, db, s.OpenSearch, change.ExpectedCaptures, s.OpenSearch != held.OpenSearch)
 	}
 	if err == nil && isNew {
 		id, err = claimStore(ctx, store)
@@ -134,6 +140,23 @@ func changeSettings(ctx context.Context, db *postgres.Database, change Settings)
 	return db.Explain(err)
 }
 
+func prepareOpenSearch(ctx context.Context, db *postgres.Database, url string, expected int64, isNew bool) error {
+	if url == "" {
+		return errors.New("--expected-captures sizes the index in OpenSearch, which this cluster does not use; add --opensearch, or leave it out")
+	}
+	if expected == 0 && !isNew {
+		return opensearch.Prepare(ctx, url)
+	}
+	var held int64
+	if err := db.Pool.QueryRow(ctx, "SELECT coalesce(sum(captures), 0)::bigint FROM warcs").Scan(&held); err != nil {
+		return db.Explain(err)
+	}
+	if expected == 0 && held <= opensearch.CapturesPerShard {
+		return opensearch.Prepare(ctx, url) // an index that is there already keeps its plan
+	}
+	return opensearch.PrepareFor(ctx, url, max(expected, held))
+}
+
 func claimStore(ctx context.Context, store archive.Store) (id string, err error) {
 	if bucket, isS3 := store.(*s3.Store); isS3 {
 		if err := bucket.Prepare(ctx); err != nil {
@@ -141,7 +164,7 @@ func claimStore(ctx context.Context, store archive.Store) (id string, err error)
 		}
 	}
 	if _, err := store.Size(ctx, markerName); !errors.Is(err, fs.ErrNotExist) {
-		return "", cmp.Or(err, fmt.Errorf("%s belongs to another cluster; name another place, or remove %s if that cluster is gone", store.Locate(""), store.Locate(markerName)))
+		return "", cmp.Or(err, fmt.Errorf("%s belongs to another cluster; choose another location, or remove %s if that cluster is gone", store.Locate(""), store.Locate(markerName)))
 	}
 	id = randomName()
 	return id, putText(ctx, store, markerName, id+"\n")
@@ -151,7 +174,7 @@ func claimStore(ctx context.Context, store archive.Store) (id string, err error)
 func checkStore(ctx context.Context, store archive.Store, id string) error {
 	marker, err := io.ReadAll(io.NewSectionReader(filestore.OpenStored(ctx, store, markerName), 0, 100))
 	if errors.Is(err, fs.ErrNotExist) || err == nil && strings.TrimSpace(string(marker)) != id {
-		return fmt.Errorf("%s is not this cluster's archive, as seen from this machine: %s is missing or another's; mount or copy the archive there", store.Locate(""), markerName)
+		return fmt.Errorf("%s is not this cluster's archive, as seen from this machine: the file %s is missing or belongs to another cluster; mount or copy the archive there", store.Locate(""), markerName)
 	}
 	return err
 }

@@ -34,7 +34,7 @@ const (
 	compressedQueueFile = "queue.zst"
 )
 
-var errNotOurs = errors.New("the batch is no longer this job's")
+var errNotOurs = errors.New("another job has taken over this batch")
 
 // A claim is what a job learns of its batch and its round, in the order of the columns.
 type claim struct {
@@ -190,7 +190,7 @@ func (t *turn) prepareFolder() (harvester.Options, error) {
 		return options, nil
 	}
 	if err := t.cluster.downloadQueue(t.claim.Queue, filepath.Join(t.dir, queueFile)); err != nil {
-		return options, fmt.Errorf("reading the queue %s: %w; if it is lost, begin the harvest again with --restart", t.cluster.store.Locate(t.claim.Queue), err)
+		return options, fmt.Errorf("reading the queue %s: %w; if it is lost, start the harvest again with --restart", t.cluster.store.Locate(t.claim.Queue), err)
 	}
 	return options, nil
 }
@@ -200,6 +200,6 @@ func (t *turn) checkFreeSpace(least int64) error {
 	if err != nil || free >= least {
 		return err
 	}
-	return fmt.Errorf("%s has %s left, and min-free-space is %s; free some space, or name another --scratch",
+	return fmt.Errorf("%s has %s left, and min-free-space is %s; free some space, or choose another --scratch",
 		t.cluster.archive.Dir(), bytesize.Format(free), bytesize.Format(least))
 }

@@ -28,7 +28,7 @@ const maxJobs = 1000
 
 // The reasons for which a worker joins again, under another name.
 var (
-	errGivenUp     = errors.New("the others have not heard from this worker, and have taken its work")
+	errGivenUp     = errors.New("this worker's heartbeats did not arrive in time, so other workers have taken over its batches")
 	errNewSettings = errors.New("the cluster's settings have changed")
 )
 

@@ -129,7 +129,7 @@ func (a *addition) write(ctx context.Context, r reading) error {
 	for _, l := range r.Links {
 		// The key and time are those of the link's page, for closures.
 		link := document{Kind: kindLink, Target: uint64(l.ID) >> intake.LinkBits, Links: withOpenings(l.Tokens), Keys: []string{sortable(e.Key)}, Micros: e.Time.UnixMicro()}
-		if err := a.bulk.add(ctx, fmt.Sprintf("link-%x", l.ID), link); err != nil {
+		if err := a.bulk.addLink(ctx, l.ID, link); err != nil {
 			return err
 		}
 	}

@@ -31,6 +31,11 @@ func (b *bulk) add(ctx context.Context, id string, d document) error {
 	return b.queue(ctx, fmt.Sprintf(`{"create":{"_id":%q}}`, id), d)
 }
 
+// addLink is add for a link. All links to one target go to one shard, which can then count them exactly.
+func (b *bulk) addLink(ctx context.Context, id int64, link document) error {
+	return b.queue(ctx, fmt.Sprintf(`{"create":{"_id":"link-%x","routing":"%x"}}`, id, link.Target), link)
+}
+
 // replace leaves a document only if it has the same version or a higher one.
 func (b *bulk) replace(ctx context.Context, id string, version int64, d document) error {
 	return b.queue(ctx, fmt.Sprintf(`{"index":{"_id":%q,"version":%d,"version_type":"external"}}`, id, version), d)

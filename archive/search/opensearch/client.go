@@ -51,6 +51,8 @@ type fault struct {
 	Type     string `json:"type"`
 	Reason   string `json:"reason"`
 	CausedBy *fault `json:"caused_by"`
+	// status is that of the answer.
+	status int
 }
 
 func (f *fault) Error() string {
@@ -67,6 +69,7 @@ func isFault(err error, kind string) bool {
 
 func (c *client) explain(status int, f *fault) error {
 	f = cmp.Or(f, &fault{Reason: http.StatusText(status)})
+	f.status = status
 	switch {
 	case status == http.StatusTooManyRequests || status > http.StatusInternalServerError || f.Type == "cluster_block_exception":
 		return &outage.Error{Service: c.service, Cause: f}
@@ -117,5 +120,7 @@ func (c *client) search(ctx context.Context, r request) (response, error) {
 	if err != nil {
 		return response{}, err
 	}
-	return call[response](ctx, c, http.MethodPost, "/"+c.name+"/_search?allow_partial_search_results=false&include_named_queries_score=true", body)
+	// Without this search type each shard would score by its own documents' average length.
+	const options = "search_type=dfs_query_then_fetch&allow_partial_search_results=false&include_named_queries_score=true"
+	return call[response](ctx, c, http.MethodPost, "/"+c.name+"/_search?"+options, body)
 }

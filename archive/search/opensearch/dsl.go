@@ -96,6 +96,13 @@ type aggregation struct {
 type largest struct {
 	Field field `json:"field"`
 	Size  int   `json:"size"`
+	// PerShard is how many values each shard reports. A count lacks the shards that leave its value out.
+	PerShard int `json:"shard_size"`
+}
+
+func topValues(f field, size int) *largest {
+	const leastPerShard = 1000
+	return &largest{Field: f, Size: size, PerShard: max(size, leastPerShard)}
 }
 
 type distinct struct {

@@ -23,8 +23,8 @@ func (s *inquiry) hits(ctx context.Context, shown []found) ([]search.Hit, error)
 		ids, pages, sites = append(ids, h.ID), append(pages, h.page()), append(sites, h.site())
 	}
 	details, err := s.search(ctx, request{Query: clause{Bool: &s.matches}, PostFilter: new(isOneOf(fieldID, ids)), Size: len(ids), Source: true, Aggs: map[string]aggregation{
-		"versions": {Filter: new(isOneOf(fieldPage, pages)), Aggs: inner(aggregation{Terms: &largest{fieldPage, len(ids)}})},
-		"urls":     {Filter: new(isOneOf(fieldSite, sites)), Aggs: inner(aggregation{Terms: &largest{fieldSite, len(ids)}, Aggs: inner(aggregation{Cardinality: &distinct{fieldPage, pageSize}})})},
+		"versions": {Filter: new(isOneOf(fieldPage, pages)), Aggs: inner(aggregation{Terms: topValues(fieldPage, len(ids))})},
+		"urls":     {Filter: new(isOneOf(fieldSite, sites)), Aggs: inner(aggregation{Terms: topValues(fieldSite, len(ids)), Aggs: inner(aggregation{Cardinality: &distinct{fieldPage, pageSize}})})},
 	}})
 	if err != nil {
 		return nil, err

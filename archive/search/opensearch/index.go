@@ -7,26 +7,14 @@ package opensearch
 import (
 	"cmp"
 	"context"
-	_ "embed"
-	"fmt"
 	"iter"
-	"net/http"
-	"strings"
 	"time"
 
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/access"
 	"github.com/sheaf-archive/sheaf/archive/internal/extract"
 	"github.com/sheaf-archive/sheaf/archive/search"
-	"github.com/sheaf-archive/sheaf/archive/search/internal/bm25"
 )
-
-//go:embed index.json
-var definition string
-
-// The index is an alias for its name with this version of the definition. A write
-// to a missing alias fails, where one to a missing index would create it wrongly.
-const versionSuffix = "-1"
 
 // An Index is safe for concurrent use, by many processes too.
 type Index struct {
@@ -34,23 +22,6 @@ type Index struct {
 	archive  *archive.Archive
 	snippets *extract.Extractor
 	closures *access.Watcher
-}
-
-// Prepare creates the index if it is missing. The URL's path is its name.
-func Prepare(ctx context.Context, url string) error {
-	c, err := newClient(url)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(c.create(ctx), c.sdk.Close())
-}
-
-func (c *client) create(ctx context.Context) error {
-	filled := strings.NewReplacer("$NAME", c.name, "$MOST", fmt.Sprint(bm25.MaxCount), "$K", fmt.Sprint(bm25.Saturation), "$B", fmt.Sprint(bm25.LengthEffect)).Replace(definition)
-	if err := c.order(ctx, http.MethodPut, "/"+c.name+versionSuffix, []byte(filled)); !isFault(err, "resource_already_exists_exception") {
-		return err
-	}
-	return nil
 }
 
 // Open makes no request. The user and password come from OPENSEARCH_USERNAME and OPENSEARCH_PASSWORD.
@@ -64,14 +35,6 @@ func Open(a *archive.Archive, url string) (*Index, error) {
 
 // Close leaves the archive open.
 func (x *Index) Close() error { return cmp.Or(x.snippets.Close(), x.sdk.Close()) }
-
-// Empty replaces the index with one that has nothing.
-func (x *Index) Empty(ctx context.Context) error {
-	if err := x.order(ctx, http.MethodDelete, "/"+x.name+versionSuffix+"?ignore_unavailable=true", nil); err != nil {
-		return err
-	}
-	return x.create(ctx)
-}
 
 // Skipped implements search.Engine.
 func (x *Index) Skipped(ctx context.Context) iter.Seq2[search.Skipped, error] {

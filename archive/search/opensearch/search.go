@@ -64,7 +64,7 @@ func (x *Index) Search(ctx context.Context, r search.Request) (*search.Results, 
 }
 
 func (s *inquiry) count(ctx context.Context) (*search.Results, error) {
-	top := func(f field, size int) aggregation { return aggregation{Terms: &largest{f, size}} }
+	top := func(f field, size int) aggregation { return aggregation{Terms: topValues(f, size)} }
 	aggs := map[string]aggregation{"sites": top(fieldSite, facetValues), "types": top(fieldType, facetValues), "collections": top(fieldCollection, facetValues), "months": top(fieldMonth, mostMonths)}
 	grouped := fieldPage
 	if s.DedupField == search.DedupSite {
@@ -73,7 +73,7 @@ func (s *inquiry) count(ctx context.Context) (*search.Results, error) {
 	if s.DedupField != search.DedupNone {
 		aggs["distinct"] = aggregation{Cardinality: &distinct{grouped, exactUpTo}}
 		if s.HitsPerDup > 1 {
-			aggs["groups"] = aggregation{Terms: &largest{grouped, mostGroups}, Aggs: inner(aggregation{Cardinality: &distinct{fieldPage, 100}})}
+			aggs["groups"] = aggregation{Terms: topValues(grouped, mostGroups), Aggs: inner(aggregation{Cardinality: &distinct{fieldPage, 100}})}
 		}
 	}
 	counted, err := s.search(ctx, request{Query: unscored(clause{Bool: &s.matches}), Counts: true, Aggs: aggs})

@@ -99,7 +99,7 @@ func (s *inquiry) textOf(ctx context.Context, t query.Term) (clause, error) {
 		inLinks = clause{Bool: &boolean{Filter: []clause{inLinks, openOf(closures, time.Now())}}}
 	}
 	known, err := s.search(ctx, request{Query: anyOf(inText, inLinks), Aggs: map[string]aggregation{
-		"having": {Filter: &inText}, "links": {Filter: &inLinks, Aggs: inner(aggregation{Terms: &largest{fieldTarget, mostTargets}})},
+		"having": {Filter: &inText}, "links": {Filter: &inLinks, Aggs: inner(aggregation{Terms: topValues(fieldTarget, mostTargets)})},
 	}})
 	if err != nil {
 		return clause{}, err

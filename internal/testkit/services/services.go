@@ -1,13 +1,15 @@
-// Package services starts a real PostgreSQL, SeaweedFS or OpenSearch for a test,
+// Package services starts a real PostgreSQL, PgBouncer, SeaweedFS or OpenSearch for a test,
 // with the script that users have for a trial.
 package services
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -34,6 +36,7 @@ type Service struct {
 	Port int
 
 	name, dir string
+	env       []string
 	isUp      func(testing.TB) bool
 	process   *exec.Cmd
 	names     atomic.Int64
@@ -49,7 +52,7 @@ func launch(tb testing.TB, name string) *Service {
 	if testing.Short() {
 		tb.Skip("it starts a service")
 	} else if exec.CommandContext(tb.Context(), script(), "installed").Run() != nil {
-		testkit.SkipOrFail(tb, "needs PostgreSQL, SeaweedFS and OpenSearch, from scripts/services install")
+		testkit.SkipOrFail(tb, "needs PostgreSQL, PgBouncer, SeaweedFS and OpenSearch, from scripts/services install")
 	}
 	// Not the test's own folder, which the service's user may not be able to enter.
 	dir, err := os.MkdirTemp("", "sheaf-"+name) //nolint:usetesting // see above
@@ -70,6 +73,7 @@ func (s *Service) Start(tb testing.TB) {
 	defer log.Close()
 	s.process = exec.Command(script(), s.name, s.dir, fmt.Sprint(s.Port)) //nolint:noctx // it outlives the test's context, for the sake of other cleanups
 	s.process.Stdout, s.process.Stderr, s.process.SysProcAttr = log, log, endingWithTheTest()
+	s.process.Env = append(os.Environ(), s.env...)
 	testkit.Must(tb, s.process.Start())
 	for began := time.Now(); !s.isUp(tb); time.Sleep(100 * time.Millisecond) {
 		if time.Since(began) > startTimeout {
@@ -115,10 +119,32 @@ func answers(tb testing.TB, url, want string) bool {
 	return strings.Contains(string(body), want)
 }
 
-// S3 also puts its keys into the environment.
-func S3(tb testing.TB) *Service {
+// A Key is a further access key of SeaweedFS, whose secret is SecretKey.
+type Key struct {
+	ID string
+	// Actions are what it allows, such as Read:BUCKET/PREFIX/*.
+	Actions []string
+}
+
+func writeKeys(tb testing.TB, dir string, keys []Key) {
+	tb.Helper()
+	var identities []string
+	for _, key := range keys {
+		actions, err := json.Marshal(key.Actions)
+		testkit.Must(tb, err)
+		identities = append(identities, fmt.Sprintf(`{"name": %[1]q, "credentials": [{"accessKey": %[1]q, "secretKey": %q}], "actions": %s}`, key.ID, SecretKey, actions))
+	}
+	testkit.Files{"keys.json": `{"identities": [` + strings.Join(identities, ",") + `]}`}.Write(tb, dir)
+}
+
+// S3 also puts the keys that allow everything into the environment.
+func S3(tb testing.TB, limited ...Key) *Service {
 	tb.Helper()
 	s := launch(tb, "s3")
+	if len(limited) > 0 {
+		writeKeys(tb, s.dir, append(limited, Key{AccessKey, []string{"Admin", "Read", "List", "Write"}}))
+	}
+	tb.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	tb.Setenv("AWS_ACCESS_KEY_ID", AccessKey)
 	tb.Setenv("AWS_SECRET_ACCESS_KEY", SecretKey)
 	s.isUp = func(tb testing.TB) bool {
@@ -145,13 +171,28 @@ func OpenSearch(tb testing.TB) *Service {
 func Postgres(tb testing.TB) *Service {
 	tb.Helper()
 	s := launch(tb, "postgres")
-	s.isUp = func(tb testing.TB) bool {
-		tb.Helper()
-		c, err := pgx.Connect(tb.Context(), s.databaseURL("postgres"))
-		return err == nil && c.Close(tb.Context()) == nil
-	}
+	s.isUp = s.takesLogins
 	s.Start(tb)
 	return s
+}
+
+// PgBouncer runs before a PostgreSQL. It has its default settings, but for the script's variables in env.
+func PgBouncer(tb testing.TB, postgres *Service, env ...string) *Service {
+	tb.Helper()
+	s := launch(tb, "pgbouncer")
+	s.env = append(env, fmt.Sprint("POSTGRES_PORT=", postgres.Port))
+	s.isUp = s.takesLogins
+	s.Start(tb)
+	return s
+}
+
+// Before returns the URL under which a PgBouncer has a Database.
+func (s *Service) Before(database string) string { return s.databaseURL(path.Base(database)) }
+
+func (s *Service) takesLogins(tb testing.TB) bool {
+	tb.Helper()
+	c, err := pgx.Connect(tb.Context(), s.databaseURL("postgres"))
+	return err == nil && c.Close(tb.Context()) == nil
 }
 
 func (s *Service) databaseURL(name string) string {

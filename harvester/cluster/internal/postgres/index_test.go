@@ -56,6 +56,7 @@ func TestThePostgreSQLIndex(t *testing.T) {
 		t.Run(name, func(t *testing.T) { test(postgresSubject(t, server.Database(t), t.TempDir())) })
 	}
 	t.Run("migrates the first release's schema", func(t *testing.T) { migratesARelease(t, server.Database(t)) })
+	t.Run("behind PgBouncer", func(t *testing.T) { behindPgBouncer(t, server) })
 	t.Run("takes in the first release's archive", func(t *testing.T) {
 		stored, url := t.TempDir(), server.Database(t)
 		testkit.Must(t, os.CopyFS(stored, os.DirFS(testkit.Root(t)+"/testdata/stored/1/archive")))

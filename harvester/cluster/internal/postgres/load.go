@@ -17,7 +17,7 @@ import (
 const rowsAtOnce = 2000
 
 // ErrNotEmpty means that a whole archive cannot move in.
-var ErrNotEmpty = errors.New("the cluster has an archive already, and two logs cannot be merged; name an empty database, or add the WARC files with sheaf import")
+var ErrNotEmpty = errors.New("the cluster already has an archive, and two crawl logs cannot be merged; use an empty database, or add the WARC files with sheaf import")
 
 // A loader does nothing after an error.
 type loader struct {

@@ -48,11 +48,8 @@ func (d *Database) runMigrations(ctx context.Context, part string, migrations fs
 
 func (d *Database) isCurrent(ctx context.Context, part string, migrations fs.FS) (bool, error) {
 	version, err := partVersion(part).Version(ctx, d.db)
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && !isTransient(err) {
-		return false, fmt.Errorf("%s refuses: %s; check the user, password and database of --cluster", d, refusal.Message)
-	}
 	if err != nil {
-		return false, d.Explain(err)
+		return false, d.explainFirst(err)
 	}
 	latest := database.LatestVersion(migrations)
 	if version > latest {

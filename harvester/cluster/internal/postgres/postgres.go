@@ -51,6 +51,7 @@ type Database struct {
 
 	// db is the same Pool, for database/sql.
 	db       *sql.DB
+	address  string
 	lifetime context.Context
 	waiting  func(error)
 }
@@ -62,21 +63,35 @@ func Connect(ctx context.Context, url string, o Options) (*Database, error) {
 	if err != nil || !strings.HasPrefix(url, "postgres") && !strings.Contains(url, "=") {
 		return nil, errBadURL // the parser's error may quote a password
 	}
+	server := config.ConnConfig
+	if server.ConnectTimeout == 0 {
+		server.ConnectTimeout = connectTimeout
+	}
+	server.RuntimeParams["application_name"] = strings.TrimSpace("sheaf " + o.Name)
+	d := &Database{address: net.JoinHostPort(server.Host, fmt.Sprint(server.Port)), lifetime: ctx, waiting: o.Waiting}
+	isPooled, err := d.checkSessions(ctx, &server.Config)
+	if err != nil {
+		return nil, err
+	}
+	connections := int32(defaultConnections)
+	if isPooled {
+		connections = pooledConnections
+		config.MaxConnIdleTime = min(config.MaxConnIdleTime, pooledIdleTime)
+		config.HealthCheckPeriod = min(config.HealthCheckPeriod, pooledIdleTime)
+	}
 	if !strings.Contains(url, "pool_max_conns") {
-		config.MaxConns = defaultConnections
+		config.MaxConns = connections
 	}
-	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = connectTimeout
-	}
-	settings := config.ConnConfig.RuntimeParams
-	settings["search_path"] = "sheaf"
-	settings["application_name"] = strings.TrimSpace("sheaf " + o.Name)
-	settings["jit"] = "off"
+	// These are not start-up parameters, because PgBouncer refuses those that it does not know.
+	settings := "SET search_path = sheaf; SET jit = off"
 	if o.Waiting != nil {
 		// A plan that was made for an empty table is kept while a harvest fills it.
-		settings["enable_seqscan"] = "off"
+		settings += "; SET enable_seqscan = off"
 	}
-	d := &Database{lifetime: ctx, waiting: o.Waiting}
+	server.AfterConnect = func(ctx context.Context, c *pgconn.PgConn) error {
+		_, err := execWithin(ctx, c, settings, server.ConnectTimeout)
+		return err
+	}
 	if d.Pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
 		return nil, err
 	}
@@ -94,10 +109,7 @@ func (d *Database) Close() error {
 	return d.db.Close()
 }
 
-func (d *Database) String() string {
-	c := d.Pool.Config().ConnConfig
-	return fmt.Sprintf("PostgreSQL at %s", net.JoinHostPort(c.Host, fmt.Sprint(c.Port)))
-}
+func (d *Database) String() string { return "PostgreSQL at " + d.address }
 
 // Attempt calls try, and with Options.Waiting again for as long as a service is down.
 func (d *Database) Attempt(try func(context.Context) error) error {
@@ -128,6 +140,14 @@ func (d *Database) Explain(err error) error {
 	return &outage.Error{Service: d.String(), Cause: err}
 }
 
+// explainFirst is Explain for the first use of a connection, where a refusal is one of the login.
+func (d *Database) explainFirst(err error) error {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && !isTransient(err) {
+		return fmt.Errorf("%s refuses: %s; check the user, password and database of --cluster", d, refusal.Message)
+	}
+	return d.Explain(err)
+}
+
 // isTransient reports whether a retry may succeed.
 func isTransient(err error) bool {
 	if refusal, is := errors.AsType[*pgconn.PgError](err); is {
@@ -137,7 +157,7 @@ func isTransient(err error) bool {
 	_, ofNetwork := errors.AsType[*net.OpError](err)
 	_, ofConnecting := errors.AsType[*pgconn.ConnectError](err)
 	return ofNetwork || ofConnecting ||
-		slices.ContainsFunc([]error{io.EOF, io.ErrUnexpectedEOF, driver.ErrBadConn, pgconn.ErrConnClosed}, func(known error) bool { return errors.Is(err, known) })
+		slices.ContainsFunc([]error{errNoSession, io.EOF, io.ErrUnexpectedEOF, driver.ErrBadConn, pgconn.ErrConnClosed}, func(known error) bool { return errors.Is(err, known) })
 }
 
 // Publish uploads the files of the archive in dir, and then adds its index. progress counts files.

@@ -30,12 +30,12 @@ func put(t *testing.T, store archive.Store, name string, size int) []byte {
 }
 
 // conform is what every archive.Store must pass.
-func conform(t *testing.T, store archive.Store) {
+func conform(t *testing.T, store archive.Store, largest int) {
 	t.Helper()
 	ctx := t.Context()
 	put(t, store, "warcs/a/small", 7)
 	put(t, store, "warcs-beside/other", 1)
-	for name, size := range map[string]int{"warcs/a/small": 1000, "warcs/empty": 0, "warcs/blå bær+%2F?#/large": 70<<20 + 3} {
+	for name, size := range map[string]int{"warcs/a/small": 1000, "warcs/empty": 0, "warcs/blå bær+%2F?#/large": largest + 3} {
 		want := put(t, store, name, size)
 		got, err := io.ReadAll(io.NewSectionReader(filestore.OpenStored(ctx, store, name), 0, int64(size)+10))
 		if held, failure := store.Size(ctx, name); err != nil || failure != nil || held != int64(size) || !bytes.Equal(got, want) {
@@ -63,15 +63,44 @@ func conform(t *testing.T, store archive.Store) {
 	}
 }
 
-func TestAFolderConforms(t *testing.T) { conform(t, archive.Folder(t.TempDir())) }
+// wantRefusal wants an error that is neither a missing file nor one to wait out.
+func wantRefusal(t *testing.T, store archive.Store, name string) {
+	t.Helper()
+	_, measuring := store.Size(t.Context(), name)
+	_, reading := store.ReadAt(t.Context(), name, make([]byte, 1), 0)
+	for _, err := range []error{measuring, reading} {
+		if err == nil || errors.Is(err, fs.ErrNotExist) || outage.Is(err) || !strings.Contains(err.Error(), "refuses access") {
+			t.Errorf("%s: %v, want a refusal", store.Locate(name), err)
+		}
+	}
+}
+
+func TestAFolderConforms(t *testing.T) { conform(t, archive.Folder(t.TempDir()), 70<<20) }
 
 func TestS3Conforms(t *testing.T) {
-	server := services.S3(t)
+	server := services.S3(t,
+		services.Key{ID: "limited", Actions: []string{"List:sheaf/own/*", "Read:sheaf/own/*", "Write:sheaf/own/*"}},
+		services.Key{ID: "no-reading", Actions: []string{"List:sheaf/own/*", "Write:sheaf/own/*"}},
+	)
 	store, err := s3.New("s3://sheaf/prefix", server.URL())
 	testkit.Must(t, err)
 	testkit.Must(t, store.Prepare(t.Context()))
-	conform(t, store)
+	conform(t, store, 70<<20)
 
+	with := func(key, location string) *s3.Store {
+		t.Setenv("AWS_ACCESS_KEY_ID", key)
+		limited, err := s3.New(location, server.URL())
+		testkit.Must(t, err)
+		return limited
+	}
+	limited := with("limited", "s3://sheaf/own")
+	testkit.Must(t, limited.Prepare(t.Context()))
+	conform(t, limited, 1<<20)
+	wantRefusal(t, with("limited", "s3://sheaf/prefix"), "warcs/a/small")
+	wantRefusal(t, with("limited", "s3://sheaf/prefix"), "warcs/never")
+	wantRefusal(t, with("no-reading", "s3://sheaf/own"), "warcs/a/small")
+
+	t.Setenv("AWS_ACCESS_KEY_ID", services.AccessKey)
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "hunter2")
 	stranger, err := s3.New("s3://sheaf/prefix", server.URL())
 	testkit.Must(t, err)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/web/contentcoding"
 )
 
@@ -16,7 +17,7 @@ const maxRanges = 4
 
 // servePayload sends the bytes as they were captured.
 func (f *Found) servePayload(w http.ResponseWriter, r *http.Request) {
-	s := &seeker{open: f.Payload, size: f.Size}
+	var s *seeker
 	tag := f.Original.Digest
 	if encoding := f.Header.Get("Content-Encoding"); encoding != "" {
 		// It stays compressed for a client that can undo that, unless it is not truly so.
@@ -25,6 +26,9 @@ func (f *Found) servePayload(w http.ResponseWriter, r *http.Request) {
 		} else {
 			w.Header().Set("Content-Encoding", encoding)
 		}
+	}
+	if s == nil {
+		s = f.payloadSeeker(r)
 	}
 	w.Header().Set("ETag", strconv.Quote(tag))
 	if strings.Count(r.Header.Get("Range"), ",") >= maxRanges {
@@ -39,6 +43,15 @@ func (f *Found) servePayload(w http.ResponseWriter, r *http.Request) {
 	if s.err != nil {
 		panic(http.ErrAbortHandler) // so that the client does not take a part for the whole
 	}
+}
+
+func (f *Found) payloadSeeker(r *http.Request) *seeker {
+	if r.Header.Get("Range") != "" {
+		if direct := captures.SeekerOf(f.Response); direct != nil {
+			return &seeker{direct: direct, size: direct.Size()}
+		}
+	}
+	return &seeker{open: f.Payload, size: f.Size}
 }
 
 func accepts(r *http.Request, encoding string) bool {

@@ -3,14 +3,18 @@ package replay
 import (
 	"errors"
 	"io"
+
+	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 )
 
 // What a content encoding may expand to when it is undone for a client.
 const maxDecoded = 4 << 30
 
-// A seeker seeks in a compressed record the only way there is: by reading.
+// A seeker seeks in a compressed record by its seek table, and otherwise by reading.
 type seeker struct {
 	open func() (io.Reader, error)
+	// direct, if not nil, is used instead of open.
+	direct *captures.PayloadSeeker
 	// size is -1 until it is known.
 	size int64
 	// err is the first fault of the record.
@@ -39,6 +43,11 @@ func (s *seeker) Seek(offset int64, whence int) (int64, error) {
 }
 
 func (s *seeker) Read(p []byte) (n int, err error) {
+	if s.direct != nil {
+		s.direct.MoveTo(s.wanted)
+		s.reader = s.direct
+		s.read = s.wanted
+	}
 	if s.reader == nil || s.wanted < s.read {
 		s.read = 0
 		s.reader, err = s.open()

@@ -11,6 +11,7 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/archive/commit"
 	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
+	"github.com/sheaf-archive/sheaf/internal/store/spool"
 )
 
 // DefaultMaxWARCSize is the MaxWARCSize of a harvest that names none.
@@ -81,6 +82,7 @@ func (a *Appender) openFile() (err error) {
 	if err != nil {
 		return err
 	}
+	a.file.encoder.Spools = spool.NewPool(a.warcs.Folder.Locate(filestore.TempDir))
 	a.opened++
 	return a.file.begin(warcinfo(filename, a.options))
 }

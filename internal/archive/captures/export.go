@@ -71,7 +71,7 @@ func (e Entry) place() recordPlace { return recordPlace{e.WARC, e.Offset} }
 
 // NewExporter keeps large blocks in spools.
 func NewExporter(r *Reader, rules ExportRules, spools *spool.Pool) *Exporter {
-	x := &Exporter{reader: r, rules: rules, spools: spools, given: map[recordPlace]bool{}}
+	x := &Exporter{reader: r, rules: rules, spools: spools, encoder: warc.Encoder{Spools: spools}, given: map[recordPlace]bool{}}
 	x.sound, _ = lru.New[recordPlace, bool](rememberedOriginals) // it fails only for a bad size
 	x.standIns, _ = lru.New[standInKey, Entry](rememberedOriginals)
 	x.described, _ = lru.New[PayloadKey, bool](rememberedOriginals)

@@ -65,9 +65,10 @@ type Importer struct {
 // options must name a collection.
 func NewImporter(indexer *Indexer, lookups *index.Lookups, published *Reader, options ImportOptions) *Importer {
 	tempDir := indexer.warcs.Folder.Locate(filestore.TempDir)
+	spools := spool.NewPool(tempDir)
 	return &Importer{
 		indexer: indexer, lookups: lookups, published: published, options: options,
-		tempDir: tempDir, spools: spool.NewPool(tempDir), totals: Imported{WARCs: []string{}},
+		tempDir: tempDir, spools: spools, encoder: warc.Encoder{Spools: spools}, totals: Imported{WARCs: []string{}},
 	}
 }
 

@@ -32,7 +32,7 @@ type Response struct {
 	headURL string
 	// unread is the original's record, until Payload has handed it out.
 	unread *storedResponse
-	open   io.Closer
+	open   *storedResponse
 }
 
 // Field is a line of a WARC header.

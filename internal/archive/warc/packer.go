@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 	"io"
 	"math"
+	"sync"
 
 	"github.com/klauspost/compress"
 	"github.com/klauspost/compress/flate"
@@ -27,8 +28,20 @@ func newPacker(level int) *packer {
 	return &packer{deflate: deflate, block: make([]byte, math.MaxUint16)}
 }
 
-func (z *packer) begin(to io.Writer) {
+func packerFrom(pool *sync.Pool, level int) *packer {
+	if z, ok := pool.Get().(*packer); ok {
+		return z
+	}
+	return newPacker(level)
+}
+
+// reset begins deflate blocks that refer to nothing before them.
+func (z *packer) reset(to io.Writer) {
 	*z = packer{to: to, deflate: z.deflate, block: z.block}
+}
+
+func (z *packer) begin(to io.Writer) {
+	z.reset(to)
 	z.raw([]byte("\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff")) // deflate, with no name, time or system
 }
 
@@ -63,11 +76,18 @@ func (z *packer) deflater() *flate.Writer {
 
 // store writes a block without compression (RFC 1951, 3.2.4).
 func (z *packer) store(p []byte) {
-	if z.deflating {
-		z.deflating, z.err = false, z.deflate.Flush()
-	}
+	z.err = z.flush()
 	z.raw([]byte{0, byte(len(p)), byte(len(p) >> 8), ^byte(len(p)), ^byte(len(p) >> 8)})
 	z.raw(p)
+}
+
+// flush ends the current block at the end of a byte.
+func (z *packer) flush() error {
+	if z.deflating && z.err == nil {
+		z.deflating = false
+		z.err = z.deflate.Flush()
+	}
+	return z.err
 }
 
 func (z *packer) end() error {

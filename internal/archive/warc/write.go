@@ -6,23 +6,26 @@
 package warc
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
 	"fmt"
 	"io"
-	"runtime"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/pgzip"
 	"github.com/nlnwa/gowarc/v3"
+
+	"github.com/sheaf-archive/sheaf/internal/store/spool"
 )
 
-// Large is the size from which one record is compressed on several cores.
+// Large is the size from which one record is compressed on several cores, and gets a seek table.
 const Large = 4 << 20
+
+const recordEnd = "\r\n\r\n"
 
 // Record is a record that is ready to be written.
 type Record struct {
@@ -67,6 +70,9 @@ func FormatDate(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05
 
 // An Encoder may be shared between goroutines. Its zero value is ready.
 type Encoder struct {
+	// Spools hold large records while they are compressed. Default: the system's temporary folder.
+	Spools *spool.Pool
+
 	compressors, quickCompressors sync.Pool
 }
 
@@ -79,14 +85,24 @@ func (e *Encoder) Encode(w io.Writer, r Record) error {
 		}
 		r.Set(gowarc.WarcBlockDigest, digest)
 	}
-	err := e.compress(w, r.Block.Size(), func(z io.Writer) error {
-		_, _, err := gowarc.NewMarshaler().Marshal(z, streamedRecord{record: r}, 0)
-		return err
-	})
-	if err != nil {
+	if err := e.marshal(w, r); err != nil {
 		return fmt.Errorf("writing the record of %s: %w", r.Fields.Get(gowarc.WarcTargetURI), err)
 	}
 	return nil
+}
+
+func (e *Encoder) marshal(w io.Writer, r Record) error {
+	if r.Block.Size() >= Large {
+		var header bytes.Buffer
+		fmt.Fprintf(&header, "%s\r\n", gowarc.V1_1)
+		_, _ = r.Fields.Write(&header) // a Buffer does not fail
+		header.WriteString("\r\n")
+		return e.compressLarge(w, io.NewSectionReader(bytes.NewReader(header.Bytes()), 0, int64(header.Len())), r)
+	}
+	return e.compress(w, r.Block.Size(), func(z io.Writer) error {
+		_, _, err := gowarc.NewMarshaler().Marshal(z, streamedRecord{record: r}, 0)
+		return err
+	})
 }
 
 // Copy writes a record that Scan found in file as one gzip member, and changes
@@ -98,30 +114,22 @@ func (e *Encoder) Copy(w io.Writer, f Found, file io.ReaderAt) error {
 		return err
 	case f.Source == nil:
 		return e.Encode(w, f.Record)
+	case f.Block.Size() >= Large:
+		return e.compressLarge(w, io.NewSectionReader(f.Source, 0, f.Source.Size()-f.Block.Size()), f.Record)
 	}
 	return e.compress(w, f.Source.Size(), func(z io.Writer) error {
-		_, err := io.Copy(z, io.MultiReader(io.NewSectionReader(f.Source, 0, f.Source.Size()), strings.NewReader("\r\n\r\n")))
+		_, err := io.Copy(z, io.MultiReader(io.NewSectionReader(f.Source, 0, f.Source.Size()), strings.NewReader(recordEnd)))
 		return err
 	})
 }
 
 func (e *Encoder) compress(w io.Writer, size int64, write func(io.Writer) error) error {
-	if size >= Large {
-		z := pgzip.NewWriter(w)
-		if err := z.SetConcurrency(1<<20, min(2*runtime.GOMAXPROCS(0), 16)); err != nil {
-			return err
-		}
-		return cmp.Or(write(z), z.Close())
-	}
 	// A request, or the like, has too little in it for a longer search to find more.
 	pool, level := &e.compressors, flate.DefaultCompression
 	if size < 1<<10 {
 		pool, level = &e.quickCompressors, flate.BestSpeed
 	}
-	z, ok := pool.Get().(*packer)
-	if !ok {
-		z = newPacker(level)
-	}
+	z := packerFrom(pool, level)
 	defer pool.Put(z)
 	z.begin(w)
 	return cmp.Or(write(z), z.end())

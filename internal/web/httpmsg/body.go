@@ -186,3 +186,11 @@ func Dechunk(in *bufio.Reader, header http.Header, isPartial bool) (_ io.Reader,
 	}
 	return in, false
 }
+
+// LeftInChunk returns how much data the current chunk still has, in a chunked body from Dechunk.
+func LeftInChunk(body io.Reader) int64 { return body.(*chunkReader).remaining }
+
+// ResumeChunks goes on with a chunked body after offset bytes of its data, where LeftInChunk gave left.
+func ResumeChunks(in *bufio.Reader, offset, left int64) io.Reader {
+	return &chunkReader{in: in, content: offset, remaining: left}
+}

@@ -95,7 +95,7 @@ func (p player) play(tb testing.TB, url, file string, offset int64) time.Duratio
 
 	span := fmt.Sprintf("%d-%d", offset, offset+rangeLength-1)
 	began := time.Now()
-	reply := testkit.Get(tb, p.url+"/web/2id_/"+url, "Range", "bytes="+span)
+	reply := testkit.Get(tb, p.url+"/web/2999id_/"+url, "Range", "bytes="+span)
 	if reply.Status == http.StatusFound {
 		began = time.Now()
 		reply = testkit.Get(tb, p.url+strings.TrimPrefix(reply.Header.Get("Location"), p.url), "Range", "bytes="+span)

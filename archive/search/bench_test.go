@@ -148,17 +148,21 @@ func BenchmarkAMillionPages(b *testing.B) {
 	var pages int
 	var source int64
 	var took time.Duration
-	var searches, lookUps []float64
+	var searches, lookUps, memory []float64
+	sheaf := buildSheaf(b)
 	for _, size := range sizes {
 		source, pages = source+fill(b, a, pages, size, func(n int) string { return htmlPage(n, usualWords) }), size
 		took += timed(func() { update(b, x) })
 		b.Logf("%d pages: the first search takes %v", pages, searchTimes(b, x, "first"))
 		searches, lookUps = append(searches, percentile95(searchTimes(b, x, queries(pages)...))), append(lookUps, percentile95(lookUpTimes(b, a, pages)))
+		memory = append(memory, browsingMemory(b, sheaf, a, queries(pages)))
 		b.Logf("%d pages: the commonest word, it and the next, and their phrase take %v", pages, searchTimes(b, x, spell(0), spell(0)+" "+spell(1), `"`+spell(0)+" "+spell(1)+`"`))
 	}
 	reportIndexing(b, a, pages, source, took)
 	b.ReportMetric(searches[1], "search-p95-ms")
 	b.ReportMetric(searches[1]/searches[0], "search-x-tenth")
+	b.ReportMetric(memory[1], "browse-peak-MB")
+	b.ReportMetric(memory[1]/memory[0], "browse-peak-x-tenth")
 	b.ReportMetric(lookUps[1], "look-up-p95-ms")
 	b.ReportMetric(lookUps[1]/lookUps[0], "look-up-x-tenth")
 }

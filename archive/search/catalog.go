@@ -3,54 +3,11 @@ package search
 import (
 	"context"
 	"database/sql"
-	"encoding/binary"
-	"slices"
+	"errors"
 
 	"github.com/sheaf-archive/sheaf/internal/store/database"
+	"github.com/sheaf-archive/sheaf/internal/store/spool"
 )
-
-// A capture is what matching and ranking need of each. They are kept in one array,
-// because reading a million from a table would take seconds.
-type capture struct {
-	micros int64
-	// target is what links to its URL are filed under.
-	target                uint64
-	page, content         uint32
-	site                  label
-	titleWords, bodyWords uint16
-}
-
-// details are the rest of a capture. They have an array of their own, since a search
-// spends much of its time waiting for memory.
-type details struct {
-	offset                         int64
-	warc, collection, mime, format label
-}
-
-// renderedBit marks the stored target of a row with rendered text. No target has it.
-const renderedBit = 1 << 63
-
-// captureSize includes the details.
-const captureSize = 56
-
-func appendCapture(b []byte, c capture, d details) []byte {
-	for _, n := range []uint64{uint64(c.micros), uint64(d.offset), c.target} {
-		b = binary.LittleEndian.AppendUint64(b, n)
-	}
-	for _, n := range []uint32{c.page, c.content, uint32(d.mime), uint32(d.format), uint32(d.warc), uint32(c.site), uint32(d.collection), uint32(c.titleWords) | uint32(c.bodyWords)<<16} {
-		b = binary.LittleEndian.AppendUint32(b, n)
-	}
-	return b
-}
-
-func captureIn(b []byte) (capture, details) {
-	long, short := binary.LittleEndian.Uint64, binary.LittleEndian.Uint32
-	c := capture{
-		micros: int64(long(b)), target: long(b[16:]), page: short(b[24:]), content: short(b[28:]), site: label(short(b[44:])),
-		titleWords: uint16(short(b[52:])), bodyWords: uint16(short(b[52:]) >> 16),
-	}
-	return c, details{offset: int64(long(b[8:])), mime: label(short(b[32:])), format: label(short(b[36:])), warc: label(short(b[40:])), collection: label(short(b[48:]))}
-}
 
 // A label is the number of a name. Its first byte says what it names.
 type label uint32
@@ -78,12 +35,11 @@ func (t *totals) fields() []any {
 }
 
 // A catalog is the index as it was after one commit. It never changes; the next
-// shares its arrays.
+// shares its rows and labels.
 type catalog struct {
 	totals
 	generation string
-	all        []capture
-	details    []details
+	rows       *rowFile
 	labels     []string
 	rendered   renderedRows
 }
@@ -111,48 +67,59 @@ func (x *Index) current(ctx context.Context) (*catalog, error) {
 	var generation string
 	if err := tx.QueryRowContext(ctx, "SELECT generation FROM state").Scan(&generation); err != nil {
 		return nil, err
-	} else if generation != x.latest.generation {
-		x.latest = &catalog{generation: generation}
+	}
+	if generation != x.latest.generation || x.latest.rows == nil {
+		x.latest = &catalog{generation: generation, rows: newRowFile(x.archive)}
 	}
 	next := *x.latest
 	if err := tx.QueryRowContext(ctx, selectTotals, next.batch).Scan(next.fields()...); err != nil {
 		return x.latest, database.UnlessNoRows(err)
-	}
-	more := next.captures - len(next.all)
-	next.all, next.details = slices.Grow(next.all, more), slices.Grow(next.details, more)
-	for added, err := range database.Each(ctx, tx, database.Column[sql.RawBytes], "SELECT added FROM batches WHERE id > ? ORDER BY id", x.latest.batch) {
-		if err != nil {
-			return nil, err
-		}
-		for ; len(added) >= captureSize; added = added[captureSize:] {
-			c, d := captureIn(added)
-			if c.target&renderedBit != 0 {
-				c.target &^= renderedBit
-				next.rendered.all = append(next.rendered.all, uint32(len(next.all)))
-			}
-			next.all, next.details = append(next.all, c), append(next.details, d)
-		}
 	}
 	labels, err := database.All(ctx, tx, database.Column[string], "SELECT name FROM labels WHERE id >= ? ORDER BY id", len(next.labels))
 	if err != nil {
 		return nil, err
 	}
 	next.labels = append(next.labels, labels...)
-	if err := next.check(len(x.latest.all)); err != nil {
+	err = next.addRows(ctx, tx, x.latest.totals)
+	if errors.Is(err, spool.ErrWrite) {
+		x.latest = &catalog{} // its file cannot be trusted
+	}
+	if err != nil {
 		return nil, err
 	}
-	next.rendered.pair(next.details)
+	if err := next.pairRendered(ctx); err != nil {
+		return nil, err
+	}
 	x.latest = &next
 	return x.latest, nil
 }
 
-// check keeps damage that SQLite cannot see from reaching beyond an array.
-func (c *catalog) check(from int) error {
-	for i := range c.all[from:] {
-		v, d := &c.all[from+i], &c.details[from+i]
-		if int(v.page) >= c.pages || int(v.content) >= c.contents || int(max(v.site, d.mime, d.format, d.warc, d.collection)) >= len(c.labels) {
-			return database.Damage("a capture refers to nothing")
+// addRows copies those of the batches after some totals.
+func (c *catalog) addRows(ctx context.Context, tx *sql.Tx, after totals) error {
+	c.captures = after.captures
+	for added, err := range database.Each(ctx, tx, database.Column[sql.RawBytes], "SELECT added FROM batches WHERE id > ? ORDER BY id", after.batch) {
+		if err != nil {
+			return err
 		}
+		b := block{first: uint32(c.captures), bytes: added[:len(added)/rowSize*rowSize]}
+		for at := b.first; at < b.first+b.len(); at++ {
+			r := b.row(at)
+			if !c.isSound(r) {
+				return database.Damage("a capture refers to nothing")
+			}
+			if r.isRendered() {
+				c.rendered.all = append(c.rendered.all, at)
+			}
+		}
+		if err := c.rows.put(c.captures, b.bytes); err != nil {
+			return err
+		}
+		c.captures += int(b.len())
 	}
 	return nil
+}
+
+// isSound keeps damage that SQLite cannot see from reaching beyond an array.
+func (c *catalog) isSound(r *row) bool {
+	return int(r.page()) < c.pages && int(r.content()) < c.contents && int(max(r.site(), r.mime(), r.format(), r.warc(), r.collection())) < len(c.labels)
 }

@@ -31,9 +31,9 @@ type closure struct {
 	other *closure
 }
 
-func (p *closedPart) closes(c *capture, now time.Time) bool {
-	for closure := p.byPage[c.page]; closure != nil; closure = closure.other {
-		if closure.Closes(time.UnixMicro(c.micros), now) {
+func (p *closedPart) closes(r *row, now time.Time) bool {
+	for closure := p.byPage[r.page()]; closure != nil; closure = closure.other {
+		if closure.Closes(time.UnixMicro(r.micros()), now) {
 			return true
 		}
 	}
@@ -96,13 +96,13 @@ func (p *closedPart) findPages(ctx context.Context, db *sql.DB) error {
 func (p *closedPart) findLinks(ctx context.Context, db *sql.DB) error {
 	now := time.Now()
 	var closed []int
-	for at := range p.catalog.all {
-		if p.closes(&p.catalog.all[at], now) {
-			closed = append(closed, at)
+	err := p.catalog.eachRow(ctx, func(at uint32, r *row) {
+		if p.closes(r, now) {
+			closed = append(closed, int(at))
 		}
-	}
-	if len(closed) == 0 {
-		return nil
+	})
+	if err != nil || len(closed) == 0 {
+		return err
 	}
 	knownFrom, err := linkOriginsFrom(ctx, db)
 	if err != nil {

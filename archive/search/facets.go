@@ -7,31 +7,51 @@ import (
 	"time"
 )
 
-const facetValues = 10
+const (
+	facetValues = 10
+	microsInDay = 24 * 60 * 60 * 1e6
+)
+
+// facetCounts count the matches.
+type facetCounts struct {
+	captures int
+	byLabel  []int
+	byDay    map[int64]int
+}
+
+func newFacetCounts(labels int) facetCounts {
+	return facetCounts{byLabel: make([]int, labels), byDay: map[int64]int{}}
+}
+
+func (c *facetCounts) add(b *block, matches []uint32) {
+	c.captures += len(matches)
+	// Neighbours are nearly always of one day, so the map gets them together.
+	var day int64
+	var onDay int
+	for _, at := range matches {
+		r := b.row(at)
+		c.byLabel[r.site()]++
+		c.byLabel[r.mime()]++
+		c.byLabel[r.collection()]++
+		today := r.micros() / microsInDay
+		if today != day && onDay > 0 {
+			c.byDay[day] += onDay
+			onDay = 0
+		}
+		day = today
+		onDay++
+	}
+	if onDay > 0 {
+		c.byDay[day] += onDay
+	}
+}
 
 func (s *search) facets() (f Facets) {
-	const microsInDay = 24 * 60 * 60 * 1e6
-	byLabel, byDay := make([]int, len(s.labels)), map[int64]*int{}
-	var day int64
-	var onDay *int
-	for _, at := range s.matches {
-		c, d := &s.all[at], &s.details[at]
-		byLabel[c.site]++
-		byLabel[d.mime]++
-		byLabel[d.collection]++
-		// Neighbours are nearly always of one day.
-		if today := c.micros / microsInDay; onDay == nil || today != day {
-			if day, onDay = today, byDay[today]; onDay == nil {
-				onDay = new(int)
-				byDay[day] = onDay
-			}
-		}
-		*onDay++
-	}
+	byLabel, byDay := s.counts.byLabel, s.counts.byDay
 	f = Facets{Sites: s.largest(labelSite, byLabel), Types: s.largest(labelType, byLabel), Collections: s.largest(labelCollection, byLabel), Years: []Count{}, Months: []Count{}}
 	for _, day := range slices.Sorted(maps.Keys(byDay)) {
 		date := time.UnixMicro(day * microsInDay).UTC()
-		f.Years, f.Months = addToLast(f.Years, date.Format("2006"), *byDay[day]), addToLast(f.Months, date.Format("200601"), *byDay[day])
+		f.Years, f.Months = addToLast(f.Years, date.Format("2006"), byDay[day]), addToLast(f.Months, date.Format("200601"), byDay[day])
 	}
 	return f
 }

@@ -17,23 +17,33 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
-func (s *search) hits(ctx context.Context, r ranking) ([]Hit, error) {
-	hits := make([]Hit, len(r.shown))
+func (s *search) hits(ctx context.Context, shown []uint32) ([]Hit, error) {
+	hits := make([]Hit, len(shown))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, at := range r.shown {
-		c, d := &s.all[at], &s.details[at]
-		hits[i] = Hit{
-			Collection: s.name(d.collection), WARC: s.name(d.warc), Offset: d.offset, Site: s.name(c.site), Type: s.name(d.mime), Format: s.name(d.format),
-			OtherVersions: int(r.versions[c.page]) - 1, MoreFromSite: max(0, int(r.urls[c.site])-1), Explanation: []Reason{},
-		}
-		hits[i].Score = s.scorer().score(c, s.scored, func(reason Reason) { hits[i].Explanation = append(hits[i].Explanation, reason) })
-		group.Go(func() error { return s.describe(ctx, &hits[i], at) })
+	for i, at := range shown {
+		group.Go(func() error {
+			r, err := s.rowAt(at)
+			if err != nil {
+				return err
+			}
+			hits[i] = s.hitOf(r)
+			return s.describe(ctx, &hits[i], r)
+		})
 	}
 	return hits, group.Wait()
 }
 
-func (s *search) describe(ctx context.Context, h *Hit, at uint32) error {
+func (s *search) hitOf(r *row) Hit {
+	h := Hit{
+		Collection: s.name(r.collection()), WARC: s.name(r.warc()), Offset: r.offset(), Site: s.name(r.site()), Type: s.name(r.mime()), Format: s.name(r.format()),
+		OtherVersions: int(s.duplicates.versions[r.page()]) - 1, MoreFromSite: max(0, int(s.duplicates.urls[r.site()])-1), Explanation: []Reason{},
+	}
+	h.Score = s.scorer.score(r, s.scored, func(reason Reason) { h.Explanation = append(h.Explanation, reason) })
+	return h
+}
+
+func (s *search) describe(ctx context.Context, h *Hit, r *row) error {
 	e, err := archivestore.Of(s.archive).Captures.EntryAt(ctx, h.WARC, h.Offset)
 	if err != nil {
 		return err
@@ -41,10 +51,10 @@ func (s *search) describe(ctx context.Context, h *Hit, at uint32) error {
 		return fmt.Errorf("the search index has a record at offset %d of %s, which the archive lacks; run sheaf index --rebuild", h.Offset, h.WARC)
 	}
 	h.URL, h.Time, h.Timestamp = e.URL, e.Time, timestamp.Format(e.Time)
-	if s.rendered.has(at) {
+	if r.isRendered() {
 		h.Route = intake.RouteWith(ctx, s.archive, *e, s.parsed.Phrases())
 	}
-	title, text, err := s.textOf(ctx, *e, s.all[at].content)
+	title, text, err := s.textOf(ctx, *e, r.content())
 	h.Title, h.Fragments = title, []Fragment{}
 	for _, part := range snippet.Of(text, s.parsed.Phrases()) {
 		h.Fragments, h.Snippet = append(h.Fragments, Fragment(part)), h.Snippet+part.Text

@@ -39,8 +39,8 @@ var migrations embed.FS
 var ErrReadOnly = errors.New("the archive's folder cannot be written to; run sheaf index as a user who may")
 
 // An Index is an archive's full-text index, on SQLite's FTS5. It may be shared
-// between goroutines, and several processes may have it open. A search keeps
-// 56 bytes of each capture in memory.
+// between goroutines, and several processes may have it open. Searching takes
+// 56 bytes for each capture in a temporary file, and about ten in memory while a search runs.
 type Index struct {
 	archive    *archive.Archive
 	db         *sql.DB
@@ -202,6 +202,11 @@ func explain(err error) error {
 
 // Close ends any use of the index.
 func (x *Index) Close() error {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.latest.rows != nil {
+		x.latest.rows.spool.Close()
+	}
 	x.unpacker.Close()
 	return errors.Join(x.snippets.Close(), x.db.Close())
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
-// A test takes a place in the catalog.
-type test func(at uint32) bool
+// A test says whether a row matches a part of the query.
+type test func(*row) bool
 
 // A search is one request against one catalog.
 type search struct {
@@ -21,10 +21,17 @@ type search struct {
 	plan
 	// scored has the postings of the terms that add to a score.
 	scored []*postings
-	// matches are places in the catalog.
-	matches []uint32
+	scorer scorer
 	// hidden is nil if nothing is closed.
 	hidden *closedPart
+	// A row matches if it passes all tests, and is not passed over for another of its capture.
+	tests      []test
+	passedOver []uint32
+
+	// scan fills in these.
+	heats      []heat
+	duplicates duplicates
+	counts     facetCounts
 }
 
 // Search implements Engine. Its counts are exact.
@@ -33,62 +40,87 @@ func (x *Index) Search(ctx context.Context, r Request) (*Results, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &search{Index: x, plan: p}
-	if s.catalog, err = x.current(ctx); err == nil {
-		err = s.match(ctx)
-	}
-	if err != nil {
-		return nil, explain(err)
-	}
-	results := &Results{Captures: len(s.matches), DedupField: s.DedupField, ByDate: s.byDate, Reverse: s.Reverse}
-	counted := make(chan Facets, 1)
-	go func() { counted <- s.facets() }()
-	ranked := s.rank()
-	results.Total = ranked.total
-	results.Hits, err = s.hits(ctx, ranked)
-	results.Facets = <-counted
-	if err != nil {
-		return nil, explain(err)
-	}
-	return results, nil
+	results, err := (&search{Index: x, plan: p}).run(ctx)
+	return results, explain(err)
 }
 
-func (s *search) match(ctx context.Context) error {
-	var err error
-	if s.hidden, err = s.closedPart(ctx); err != nil {
-		return err
+func (s *search) run(ctx context.Context) (_ *Results, err error) {
+	s.catalog, err = s.current(ctx)
+	if err != nil {
+		return nil, err
 	}
-	s.begin()
+	mayMatch, err := s.prepare(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if mayMatch {
+		s.duplicates = s.newDuplicates()
+		s.counts = newFacetCounts(len(s.labels))
+		if err := s.scan(ctx); err != nil {
+			return nil, err
+		}
+	}
+	shown, err := s.rank(ctx)
+	if err != nil {
+		return nil, err
+	}
+	hits, err := s.hits(ctx, shown)
+	if err != nil {
+		return nil, err
+	}
+	return &Results{
+		Total: s.duplicates.total, Captures: s.counts.captures, Hits: hits, Facets: s.facets(),
+		DedupField: s.DedupField, ByDate: s.byDate, Reverse: s.Reverse,
+	}, nil
+}
+
+// prepare turns the query into tests. It stops at a clause that nothing can match.
+func (s *search) prepare(ctx context.Context) (mayMatch bool, err error) {
+	s.hidden, err = s.closedPart(ctx)
+	if err != nil {
+		return false, err
+	}
+	s.scorer = newScorer(s.totals)
 	for _, clause := range s.parsed.Clauses {
-		tests := make([]test, len(clause))
-		for j, term := range clause {
+		var options []test
+		for _, term := range clause {
 			has, err := s.testOf(ctx, term)
-			if err != nil {
-				return err
-			}
-			if tests[j] = has; term.Negated {
-				tests[j] = func(at uint32) bool { return !has(at) }
+			switch {
+			case err != nil:
+				return false, err
+			case term.Negated:
+				options = append(options, not(has))
+			case has != nil:
+				options = append(options, has)
 			}
 		}
-		if s.keep(anyOf(tests)); len(s.matches) == 0 {
-			return nil
+		if len(options) == 0 {
+			return false, nil
 		}
+		s.tests = append(s.tests, anyOf(options))
 	}
+	s.passedOver = s.rendered.passedOver
 	if s.hidden != nil {
 		now := time.Now()
-		s.keep(func(at uint32) bool { return !s.hidden.closes(&s.all[at], now) })
+		s.passedOver = s.hidden.passedOver
+		s.tests = append(s.tests, func(r *row) bool { return !s.hidden.closes(r, now) })
 	}
-	return nil
+	return true, nil
+}
+
+// not takes nil for a test that no row passes.
+func not(has test) test {
+	return func(r *row) bool { return has == nil || !has(r) }
 }
 
 func anyOf(tests []test) test {
 	if len(tests) == 1 {
 		return tests[0]
 	}
-	return func(at uint32) bool {
+	return func(r *row) bool {
 		passed := 0
 		for _, passes := range tests {
-			passed += oneIf(passes(at))
+			passed += oneIf(passes(r))
 		}
 		return passed > 0
 	}
@@ -114,66 +146,39 @@ func inParts[T any](n int, work func(from, to int) T) []T {
 	return results
 }
 
-func (s *search) begin() {
-	passedOver := s.rendered.passedOver
-	if s.hidden != nil {
-		passedOver = s.hidden.passedOver
-	}
-	s.matches = make([]uint32, 0, len(s.all))
-	for at := range uint32(len(s.all)) {
-		if len(passedOver) > 0 && passedOver[0] == at {
-			passedOver = passedOver[1:]
-			continue
-		}
-		s.matches = append(s.matches, at)
-	}
-}
-
-func (s *search) keep(passes test) {
-	parts := inParts(len(s.matches), func(from, to int) []uint32 {
-		part, kept := s.matches[from:to], 0
-		for _, at := range part {
-			part[kept] = at
-			kept += oneIf(passes(at))
-		}
-		return part[:kept]
-	})
-	s.matches = s.matches[:0]
-	for _, part := range parts {
-		s.matches = append(s.matches, part...)
-	}
-}
-
+// testOf returns nil for words that are nowhere.
 func (s *search) testOf(ctx context.Context, term query.Term) (test, error) {
 	isValue := func(name string) bool { return strings.EqualFold(name, term.Value) }
-	all, details := s.all, s.details
 	switch term.Field {
 	case query.Site:
 		marks := s.marks(labelSite, term.HasSite)
-		return func(at uint32) bool { return marks[all[at].site] }, nil
+		return func(r *row) bool { return marks[r.site()] }, nil
 	case query.Type:
 		marks := s.marks(labelType, term.HasType)
-		return func(at uint32) bool { return marks[details[at].mime] }, nil
+		return func(r *row) bool { return marks[r.mime()] }, nil
 	case query.Collection:
 		marks := s.marks(labelCollection, isValue)
-		return func(at uint32) bool { return marks[details[at].collection] }, nil
+		return func(r *row) bool { return marks[r.collection()] }, nil
 	case query.Format:
 		marks := s.marks(labelFormat, isValue)
-		return func(at uint32) bool { return marks[details[at].format] }, nil
+		return func(r *row) bool { return marks[r.format()] }, nil
 	case query.Date:
 		first, last := term.Period.First.UnixMicro(), term.Period.Last.UnixMicro()
-		return func(at uint32) bool { return first <= all[at].micros && all[at].micros <= last }, nil
+		return func(r *row) bool { return first <= r.micros() && r.micros() <= last }, nil
 	case query.ExactURL:
 		page := int64(-1)
 		err := s.db.QueryRowContext(ctx, "SELECT id FROM pages WHERE key = ?", term.Value).Scan(&page)
-		return func(at uint32) bool { return int64(all[at].page) == page }, database.UnlessNoRows(err)
+		return func(r *row) bool { return int64(r.page()) == page }, database.UnlessNoRows(err)
 	}
 	p, err := s.postingsOf(ctx, s.catalog, term, s.hidden)
 	if err != nil {
 		return nil, err
 	}
+	if p.isEmpty {
+		return nil, nil
+	}
 	if term.Field == query.Text && !term.Negated {
 		s.scored = append(s.scored, p)
 	}
-	return func(at uint32) bool { return p.has(&all[at]) }, nil
+	return p.has, nil
 }

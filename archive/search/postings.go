@@ -1,6 +1,7 @@
 package search
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"errors"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/archive/internal/query"
 	"github.com/sheaf-archive/sheaf/archive/internal/words"
+	"github.com/sheaf-archive/sheaf/archive/search/internal/bm25"
 	"github.com/sheaf-archive/sheaf/archive/search/internal/intake"
 	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
@@ -32,14 +34,15 @@ type postings struct {
 	title, body, url []uint8
 	links            linkCounts
 	rarity           float64
+	isEmpty          bool
 }
 
 // has avoids branching on the counts, which a processor cannot foresee.
-func (p *postings) has(c *capture) bool {
-	found := p.url[c.page]
+func (p *postings) has(r *row) bool {
+	found := p.url[r.page()]
 	if p.body != nil {
-		if found |= p.body[c.content] | p.title[c.content]; p.links.mayHave(c.target) && found == 0 {
-			found = p.links.of(c.target)
+		if found |= p.body[r.content()] | p.title[r.content()]; p.links.mayHave(r.target()) && found == 0 {
+			found = p.links.of(r.target())
 		}
 	}
 	return found != 0
@@ -56,7 +59,7 @@ func (x *Index) postingsOf(ctx context.Context, c *catalog, term query.Term, hid
 		group.Go(func() error { return x.fill(ctx, fieldBody, term.Phrase, p.body[:c.contents/2], 0) })
 		group.Go(func() error { return x.fill(ctx, fieldBody, term.Phrase, p.body, c.contents/2) })
 		group.Go(func() error {
-			return x.eachRow(ctx, fieldLinks, term.Phrase, []rowRange{{0, math.MaxInt64}}, func(row int64, _ int) {
+			return x.eachPosting(ctx, fieldLinks, term.Phrase, []rowRange{{0, math.MaxInt64}}, func(row int64, _ int) {
 				if !hidden.hasLink(row) {
 					p.links.add(uint64(row) >> intake.LinkBits)
 				}
@@ -66,7 +69,9 @@ func (x *Index) postingsOf(ctx context.Context, c *catalog, term query.Term, hid
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	p.rarity = rarityOf(p)
+	having := contentsHaving(p)
+	p.rarity = bm25.Rarity(having, len(p.body))
+	p.isEmpty = having == 0 && len(p.links.targets) == 0 && bytes.Count(p.url, []byte{0}) == len(p.url)
 	return p, nil
 }
 
@@ -93,11 +98,11 @@ func (x *Index) fill(ctx context.Context, f field, phrase words.Phrase, counts [
 			gaps, from = append(gaps, rowRange{int64(from), int64(d.first)}), d.first+copy(counts[d.first:], unpacked)
 		}
 	}
-	return x.eachRow(ctx, f, phrase, append(gaps, rowRange{int64(from), int64(len(counts))}), func(row int64, count int) { counts[row] = uint8(min(count, math.MaxUint8)) })
+	return x.eachPosting(ctx, f, phrase, append(gaps, rowRange{int64(from), int64(len(counts))}), func(row int64, count int) { counts[row] = uint8(min(count, math.MaxUint8)) })
 }
 
-// eachRow steps through SQLite's rows itself, since database/sql would double the time.
-func (x *Index) eachRow(ctx context.Context, f field, phrase words.Phrase, ranges []rowRange, visit func(row int64, count int)) error {
+// eachPosting steps through SQLite's rows itself, since database/sql would double the time.
+func (x *Index) eachPosting(ctx context.Context, f field, phrase words.Phrase, ranges []rowRange, visit func(row int64, count int)) error {
 	connection, err := x.db.Conn(ctx)
 	if err != nil {
 		return err

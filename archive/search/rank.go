@@ -2,136 +2,135 @@ package search
 
 import (
 	"container/heap"
-	"iter"
+	"context"
 	"math"
-	"slices"
+	"math/bits"
 )
 
-// A ranking is the wanted page of hits, with the counts that dropping duplicates needs.
-type ranking struct {
-	total int
-	// shown are places in the catalog.
-	shown []uint32
+// duplicates counts the matches that are left once duplicates are dropped.
+type duplicates struct {
+	perURL, perSite int
+	total           int
 	// versions counts the matches of each page, and urls the matching pages of each site.
 	versions, urls []uint32
 }
 
-func (s *search) rank() ranking {
-	perURL, perSite := math.MaxInt, math.MaxInt
+func (s *search) newDuplicates() duplicates {
+	d := duplicates{perURL: math.MaxInt, perSite: math.MaxInt, versions: make([]uint32, s.pages), urls: make([]uint32, len(s.labels))}
 	switch s.DedupField {
 	case DedupURL:
-		perURL = s.HitsPerDup
+		d.perURL = s.HitsPerDup
 	case DedupSite:
-		perURL, perSite = 1, s.HitsPerDup
+		d.perURL, d.perSite = 1, s.HitsPerDup
 	}
-	r := ranking{versions: make([]uint32, s.pages), urls: make([]uint32, len(s.labels))}
-	scored := make(chan candidates, 1)
-	go func() { scored <- slices.Concat(inParts(len(s.matches), s.winners)...) }()
-	for _, at := range s.matches {
-		c := &s.all[at]
-		if r.versions[c.page]++; r.versions[c.page] == 1 {
-			r.urls[c.site]++
-		}
-		if int(r.versions[c.page]) <= perURL && int(r.urls[c.site]) <= perSite {
-			r.total++
-		}
-	}
-	queue := <-scored
-	if s.Start >= r.total {
-		return r
-	}
-	taken, takenOfURL, takenOfSite := 0, map[uint32]int{}, map[label]int{}
-	for at := range s.inOrder(queue) {
-		if c := &s.all[at]; takenOfURL[c.page] < perURL && takenOfSite[c.site] < perSite {
-			takenOfURL[c.page]++
-			takenOfSite[c.site]++
-			if taken++; taken > s.Start {
-				r.shown = append(r.shown, at)
-			}
-		}
-		if taken == min(s.Start+s.Count, r.total) {
-			break
-		}
-	}
-	return r
+	return d
 }
 
-// Matches compete in heats of this many neighbours. Only the winners are queued at
+func (d *duplicates) add(b *block, matches []uint32) {
+	for _, at := range matches {
+		r := b.row(at)
+		page, site := r.page(), r.site()
+		d.versions[page]++
+		if d.versions[page] == 1 {
+			d.urls[site]++
+		}
+		if int(d.versions[page]) <= d.perURL && int(d.urls[site]) <= d.perSite {
+			d.total++
+		}
+	}
+}
+
+// Matches compete in heats of this many neighbouring rows. Only the winners are queued at
 // first, since few pages of hits need more.
 const heatSize = 64
 
-// A judge scores one heat after another.
-type judge struct {
-	*search
-	scorer  scorer
-	results [heatSize]candidate
+type heat struct {
+	// matches has a bit for each of its rows.
+	matches uint64
+	winner  candidate
 }
 
-// heat's result is valid until its next call.
-func (j *judge) heat(n int) []candidate {
-	first := n * heatSize
-	places := j.matches[first:min(first+heatSize, len(j.matches))]
-	for i, at := range places {
-		c, result := &j.all[at], &j.results[i]
-		if *result = (candidate{match: uint32(first + i), micros: -c.micros}); !j.byDate {
-			// Of equal scores, the later comes first.
-			result.score, result.micros = float32(j.scorer.score(c, j.scored, nil)), c.micros
+func (s *search) runHeats(b *block, matches []uint32) {
+	for _, at := range matches {
+		h, c := &s.heats[at/heatSize], s.candidateOf(at, b.row(at))
+		if h.matches == 0 || c.precedes(&h.winner) {
+			h.winner = c
 		}
-		if j.Reverse {
-			result.score, result.micros = -result.score, -result.micros
-		}
+		h.matches |= 1 << (at % heatSize)
 	}
-	return j.results[:len(places)]
 }
 
-// winners has the best of each heat that begins among some matches.
-func (s *search) winners(from, to int) (winners candidates) {
-	j := &judge{search: s, scorer: s.scorer()}
-	for n := (from + heatSize - 1) / heatSize; n*heatSize < to; n++ {
-		heat := j.heat(n)
-		best := &heat[0]
-		for i := range heat {
-			if heat[i].precedes(best) {
-				best = &heat[i]
-			}
-		}
-		winners = append(winners, *best)
+func (s *search) candidateOf(at uint32, r *row) candidate {
+	c := candidate{at: at, page: r.page(), site: r.site(), micros: -r.micros()}
+	if !s.byDate {
+		// Of equal scores, the later comes first.
+		c.score, c.micros = float32(s.scorer.score(r, s.scored, nil)), r.micros()
 	}
-	return winners
+	if s.Reverse {
+		c.score, c.micros = -c.score, -c.micros
+	}
+	return c
 }
 
-// inOrder yields places in the catalog, the best first. When a winner leaves the
-// queue, the rest of its heat joins it.
-func (s *search) inOrder(queue candidates) iter.Seq[uint32] {
-	return func(yield func(uint32) bool) {
-		hasJoined, j := make([]bool, len(queue)), &judge{search: s, scorer: s.scorer()}
-		for heap.Init(&queue); len(queue) > 0; {
-			best := heap.Pop(&queue).(candidate).match
-			if !yield(s.matches[best]) {
-				return
-			}
-			n := int(best / heatSize)
-			if hasJoined[n] {
-				continue
-			}
-			hasJoined[n] = true
-			for _, other := range j.heat(n) {
-				if other.match != best {
-					heap.Push(&queue, other)
-				}
-			}
+// rank returns the wanted page of hits, as places in the catalog.
+func (s *search) rank(ctx context.Context) (shown []uint32, _ error) {
+	d := &s.duplicates
+	if s.Start >= d.total {
+		return nil, nil
+	}
+	var queue candidates
+	for _, h := range s.heats {
+		if h.matches != 0 {
+			queue = append(queue, h.winner)
 		}
 	}
+	heap.Init(&queue)
+
+	var b block
+	takenOfURL, takenOfSite := map[uint32]int{}, map[label]int{}
+	for taken := 0; taken < min(s.Start+s.Count, d.total) && len(queue) > 0; {
+		best := heap.Pop(&queue).(candidate)
+		if takenOfURL[best.page] < d.perURL && takenOfSite[best.site] < d.perSite {
+			takenOfURL[best.page]++
+			takenOfSite[best.site]++
+			taken++
+			if taken > s.Start {
+				shown = append(shown, best.at)
+			}
+		}
+		if err := s.queueLosers(&queue, best, &b); err != nil {
+			return nil, err
+		}
+	}
+	return shown, ctx.Err()
+}
+
+// queueLosers has the rest of a heat join the queue when its winner has left.
+func (s *search) queueLosers(queue *candidates, left candidate, b *block) error {
+	h := &s.heats[left.at/heatSize]
+	losers := h.matches &^ (1 << (left.at % heatSize))
+	if left.at != h.winner.at || losers == 0 {
+		return nil
+	}
+	if err := s.read(b, left.at-left.at%heatSize, heatSize); err != nil {
+		return err
+	}
+	for ; losers != 0; losers &= losers - 1 {
+		at := b.first + uint32(bits.TrailingZeros64(losers))
+		heap.Push(queue, s.candidateOf(at, b.row(at)))
+	}
+	return nil
 }
 
 type candidate struct {
-	micros int64
-	score  float32
-	match  uint32
+	micros   int64
+	score    float32
+	at, page uint32
+	site     label
 }
 
 func (a *candidate) precedes(b *candidate) bool {
-	return a.score > b.score || a.score == b.score && (a.micros > b.micros || a.micros == b.micros && a.match < b.match)
+	return a.score > b.score || a.score == b.score && (a.micros > b.micros || a.micros == b.micros && a.at < b.at)
 }
 
 // candidates is a heap with the highest score, and then the highest micros, on top.

@@ -38,6 +38,44 @@ func TestManyHitsComeOnceEachAndInOrder(t *testing.T) {
 	}
 }
 
+// A search takes the captures 2,048 at a time, and the second update begins within such a block.
+func TestCountsAndOrderHoldAcrossThousandsOfCaptures(t *testing.T) {
+	const pages, first = 5000, 3000
+	text := func(n int) string {
+		return fmt.Sprint("<p>mud ", n, strings.Repeat(" levee", n%3), strings.Repeat(" dredger", n/4990))
+	}
+	a := archivetest.New(t)
+	x := open(t, a)
+	from := 0
+	for _, to := range []int{first, pages} {
+		fill(t, a, from, to, text)
+		update(t, x)
+		from = to
+		var want []string
+		for n := range to {
+			if n%3 != 0 {
+				want = append(want, urlOfPage(n))
+			}
+		}
+		start := len(want) - 700
+		got := find(t, x, search.Request{Query: "levee sort:date", Start: start, Count: 40})
+		var urls []string
+		for _, h := range got.Hits {
+			urls = append(urls, h.URL)
+		}
+		if got.Total != len(want) || got.Facets.Years[0].Captures != len(want) || !slices.Equal(urls, want[start:start+40]) {
+			t.Errorf("of %d pages: %d hits in %v, want %d; from hit %d on %v", to, got.Total, got.Facets.Years, len(want), start, urls)
+		}
+		bySite := find(t, x, search.Request{Query: "mud -nowhere", DedupField: search.DedupSite, HitsPerDup: 2})
+		if bySite.Total != 2*to/pagesOnASite || bySite.Hits[0].MoreFromSite != pagesOnASite-1 {
+			t.Errorf("of %d pages: %d hits by site, with %d more from the first", to, bySite.Total, bySite.Hits[0].MoreFromSite)
+		}
+	}
+	if got := find(t, x, search.Request{Query: "nowhere OR dredger"}); got.Total != 10 {
+		t.Errorf("%d hits in the last block, want 10", got.Total)
+	}
+}
+
 func TestEachOfManyTargetsIsCreditedWithItsOwnLinks(t *testing.T) {
 	const targets, sites = 900, 3
 	var all []page

@@ -53,37 +53,37 @@ type renderedRows struct {
 	passedOver []uint32
 }
 
-func (r *renderedRows) has(at uint32) bool {
-	_, found := slices.BinarySearch(r.all, at)
-	return found
-}
-
-// pair fills in the rest, once all is set.
-func (r *renderedRows) pair(rows []details) {
-	if len(r.all) == 0 {
-		return
+// pairRendered fills in the rest of the renderedRows, once all is set.
+func (c *catalog) pairRendered(ctx context.Context) error {
+	rendered := &c.rendered
+	if len(rendered.all) == 0 {
+		return nil
 	}
 	type record struct {
 		warc   label
 		offset int64
 	}
-	last := make(map[record]uint32, len(r.all))
-	for _, at := range r.all {
-		last[record{rows[at].warc, rows[at].offset}] = at
+	last := make(map[record]uint32, len(rendered.all))
+	err := c.eachRow(ctx, func(at uint32, r *row) {
+		if r.isRendered() {
+			last[record{r.warc(), r.offset()}] = at
+		}
+	})
+	if err != nil {
+		return err
 	}
-	r.plain = make(map[uint32]uint32, len(last))
-	r.passedOver = nil
-	for i, row := range rows {
-		at := uint32(i)
-		searched, isRendered := last[record{row.warc, row.offset}]
+	rendered.plain = make(map[uint32]uint32, len(last))
+	rendered.passedOver = nil
+	return c.eachRow(ctx, func(at uint32, r *row) {
+		searched, isRendered := last[record{r.warc(), r.offset()}]
 		if !isRendered || searched == at {
-			continue
+			return
 		}
-		r.passedOver = append(r.passedOver, at)
-		if !r.has(at) {
-			r.plain[searched] = at
+		rendered.passedOver = append(rendered.passedOver, at)
+		if !r.isRendered() {
+			rendered.plain[searched] = at
 		}
-	}
+	})
 }
 
 // findRenderings has the plain text searched where a rendered text may have come from something closed.
@@ -99,11 +99,15 @@ func (p *closedPart) findRenderings(ctx context.Context, db *sql.DB) error {
 	}
 	now := time.Now()
 	for _, c := range p.rules.Closures() {
-		for at, err := range database.Each(ctx, db, database.Column[uint32], query, c.First, c.End, len(p.catalog.all)-1) {
+		for at, err := range database.Each(ctx, db, database.Column[uint32], query, c.First, c.End, p.catalog.captures-1) {
 			if err != nil {
 				return err
 			}
-			if !c.Closes(time.UnixMicro(p.catalog.all[at].micros), now) {
+			r, err := p.catalog.rowAt(at)
+			if err != nil {
+				return err
+			}
+			if !c.Closes(time.UnixMicro(r.micros()), now) {
 				continue
 			}
 			passedOver[at] = true

@@ -2,8 +2,7 @@ package search
 
 import "github.com/sheaf-archive/sheaf/archive/search/internal/bm25"
 
-func rarityOf(p *postings) float64 {
-	var having int
+func contentsHaving(p *postings) (having int) {
 	for _, part := range inParts(len(p.body), func(from, to int) (n int) {
 		titles := p.title[from:to]
 		for i, count := range p.body[from:to] {
@@ -13,18 +12,18 @@ func rarityOf(p *postings) float64 {
 	}) {
 		having += part
 	}
-	return bm25.Rarity(having, len(p.body))
+	return having
 }
 
 // A scorer has what one word adds to the length of each field that has one.
 type scorer struct{ perTitleWord, perBodyWord float64 }
 
-func (t totals) scorer() scorer {
+func newScorer(t totals) scorer {
 	return scorer{float64(t.contents) / float64(max(t.titleWords, 1)), float64(t.contents) / float64(max(t.bodyWords, 1))}
 }
 
 // score calls explain, if it is not nil, with each part of the sum.
-func (s scorer) score(c *capture, terms []*postings, explain func(Reason)) (sum float64) {
+func (s scorer) score(r *row, terms []*postings, explain func(Reason)) (sum float64) {
 	for _, p := range terms {
 		add := func(f field, count uint8, weight, length float64) {
 			if count == 0 {
@@ -35,11 +34,11 @@ func (s scorer) score(c *capture, terms []*postings, explain func(Reason)) (sum 
 				explain(Reason{p.term.Typed, string(f), int(count), weight, p.rarity, often, weight * p.rarity * often})
 			}
 		}
-		add(fieldTitle, p.title[c.content], bm25.WeightTitle, float64(c.titleWords)*s.perTitleWord)
-		add(fieldBody, p.body[c.content], bm25.WeightBody, float64(c.bodyWords)*s.perBodyWord)
-		add(fieldURL, p.url[c.page], bm25.WeightURL, 1)
-		if p.links.mayHave(c.target) {
-			add(fieldLinks, p.links.of(c.target), bm25.WeightLinks, 1)
+		add(fieldTitle, p.title[r.content()], bm25.WeightTitle, float64(r.titleWords())*s.perTitleWord)
+		add(fieldBody, p.body[r.content()], bm25.WeightBody, float64(r.bodyWords())*s.perBodyWord)
+		add(fieldURL, p.url[r.page()], bm25.WeightURL, 1)
+		if p.links.mayHave(r.target()) {
+			add(fieldLinks, p.links.of(r.target()), bm25.WeightLinks, 1)
 		}
 	}
 	return sum

@@ -62,7 +62,7 @@ func (w *writer) write(working context.Context, tasks <-chan *task) (err error) 
 			break
 		}
 		b := w.begin(ctx)
-		if w.add(ctx, t); b.Err() != nil || len(b.added) >= batchCaptures*captureSize || b.words >= batchWords || len(b.links) >= batchLinks || time.Since(b.began) >= batchTime {
+		if w.add(ctx, t); b.Err() != nil || len(b.added) >= batchCaptures*rowSize || b.words >= batchWords || len(b.links) >= batchLinks || time.Since(b.began) >= batchTime {
 			if err := w.commit(ctx); err != nil {
 				return err
 			}
@@ -111,15 +111,13 @@ func (w *writer) add(ctx context.Context, t *task) {
 func (w *writer) addRow(ctx context.Context, e archive.Entry, payload content, isRendered bool) {
 	c := capture{
 		micros: e.Time.UnixMicro(), target: intake.TargetOf(e.Key), page: w.page(ctx, e.Key, e.URL), site: w.label(ctx, labelSite, intake.SiteOf(e.URL)),
-		content: payload.id, titleWords: payload.titleWords, bodyWords: payload.bodyWords,
+		content: payload.id, titleWords: payload.titleWords, bodyWords: payload.bodyWords, mime: payload.mime, format: payload.format,
+		offset: e.Offset, warc: w.label(ctx, labelWARC, e.WARC), collection: w.label(ctx, labelCollection, e.Collection),
 	}
 	if isRendered {
 		c.target |= renderedBit
 	}
-	d := details{
-		offset: e.Offset, warc: w.label(ctx, labelWARC, e.WARC), collection: w.label(ctx, labelCollection, e.Collection), mime: payload.mime, format: payload.format,
-	}
-	w.batch.added = appendCapture(w.batch.added, c, d)
+	w.batch.added = appendRow(w.batch.added, c)
 	w.batch.captures++
 }
 

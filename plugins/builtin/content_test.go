@@ -35,6 +35,22 @@ func TestAllDigestsComeFromOneReadInShortSteps(t *testing.T) {
 	}
 }
 
+func TestFileNamesTheEncodingOfAWholeText(t *testing.T) {
+	long := strings.Repeat("plain words\n", 10_000)
+	for _, tt := range []struct{ name, text, want string }{
+		{"only ASCII", long, "us-ascii"},
+		{"UTF-8 near the end", long + "café", "utf-8"},
+		{"Latin-1 near the end", long + "caf\xE9", "iso-8859-1"},
+		{"UTF-8 first, and Windows quotes last", "café" + long + "\x93so\x94", "unknown-8bit"},
+		{"characters across every buffer's end", strings.Repeat("日本語", 20_000), "utf-8"},
+		{"binary data after a script", long + "\x00\x01", "binary"},
+	} {
+		if got := describe(t, "file", tt.text, "text/plain").at("encoding"); got != tt.want {
+			t.Errorf("%s: encoding %q, want %q", tt.name, got, tt.want)
+		}
+	}
+}
+
 func TestDublinCoreOfPages(t *testing.T) {
 	const html, rest = "text/html; charset=utf-8", "type=Text; format=text/html"
 	for _, tt := range []struct{ name, page, served, want string }{

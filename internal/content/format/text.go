@@ -25,17 +25,14 @@ func decodeText(head []byte, whole bool) (encoding string, text []byte) {
 		}
 	}
 	controls, high, c1 := classify(head)
-	switch {
-	case controls:
+	if controls {
 		return Binary, nil
-	case !high:
-		return "us-ascii", head
-	case utf8.Valid(head) || !whole && utf8.Valid(charsets.WholeRunes(head)):
-		return "utf-8", bytes.TrimPrefix(head, []byte("\uFEFF"))
-	case !c1:
-		return "iso-8859-1", head
 	}
-	return "unknown-8bit", head
+	isUTF8 := !high || utf8.Valid(head) || !whole && utf8.Valid(charsets.WholeRunes(head))
+	if isUTF8 {
+		head = bytes.TrimPrefix(head, []byte("\uFEFF"))
+	}
+	return byteClasses{high: high, c1: c1, invalidUTF8: !isUTF8}.encoding(), head
 }
 
 func classify(head []byte) (controls, high, c1 bool) {

@@ -22,10 +22,14 @@ func (Plugin) Describe(ctx context.Context, r *plugins.Resource) (plugins.Output
 	if err != nil {
 		return plugins.Output{}, err
 	}
+	encoding, err := found.WholeEncoding(r.Open())
+	if err != nil {
+		return plugins.Output{}, err
+	}
 	out := etree.NewElement("file")
 	facts.Add(out, "mimeType", found.MIME)
 	facts.Add(out, "description", found.Description())
-	facts.Add(out, "encoding", found.Encoding)
+	facts.Add(out, "encoding", encoding)
 	if found.Contradicts(r.ContentType) {
 		facts.Add(out, "servedType", format.Essence(r.ContentType)).CreateAttr("mismatch", "true")
 	}

@@ -26,6 +26,8 @@ type address struct {
 	// roots are those that the site's routes set, and servesFiles says that they have a file_server.
 	roots       []string
 	servesFiles bool
+	// hasAccessRules says that some route of the site may deny a request.
+	hasAccessRules bool
 }
 
 func findAddress(h *Handler, config Config, server *caddyhttp.Server, httpPort int) (*address, error) {
@@ -35,6 +37,7 @@ func findAddress(h *Handler, config Config, server *caddyhttp.Server, httpPort i
 	}
 	a := &address{baseURL: config.BaseURL, likeness: place.likeness(server)}
 	a.roots, a.servesFiles = place.fixedRoots(server), place.hasFileServer(server)
+	a.hasAccessRules = place.hasAccessRules(server)
 	port := 0
 	if listeners := server.Listeners(); len(listeners) > 0 {
 		a.local = listeners[0].Addr()

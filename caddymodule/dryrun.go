@@ -104,7 +104,11 @@ func (s *site) dryRun(ctx context.Context, survey *Survey, scratch string, state
 		s.log.Warn(noAdminEmail)
 	}
 	survey.mistake(checkStateFolder(survey.State))
-	survey.mistake(s.checkGuards(ctx, probes, survey))
+	if err := s.checkReachable(ctx, probes, survey); err != nil {
+		survey.mistake(err)
+	} else {
+		survey.mistake(s.checkAccessRules(ctx, probes))
+	}
 	if server, ok := source.Site.(*origin.Server); ok {
 		if err := server.Check(ctx); err != nil {
 			return err

@@ -202,8 +202,7 @@ func (s *site) holdForRequest(ctx context.Context) (*state, error) {
 // refuseProbe keeps a file or template from leading a probe back in.
 func refuseProbe(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
 	if trial, ok := r.Context().Value(trialKey{}).(*trial); ok {
-		trial.reached.Store(true)
-		return next.ServeHTTP(w, r)
+		return trial.pass(w, r, next)
 	}
 	return caddyhttp.Error(http.StatusNotFound, nil)
 }

@@ -3,6 +3,7 @@ package caddymodule_test
 import (
 	"encoding/base64"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"strings"
@@ -139,5 +140,52 @@ func TestProbesStayOutOfTheAccessLog(t *testing.T) {
 	s.wantContents(testkit.Files{"probed.txt": "a"})
 	if log := s.Log(); !strings.Contains(log, "handled request") || strings.Contains(log, "probed.txt") {
 		t.Errorf("want the harvester's requests in the log, and no probe:\n%s", log)
+	}
+}
+
+func TestAnEndpointThatAnAccessRuleWouldLeaveOpenStaysOff(t *testing.T) {
+	const outsiders = "@out {\npath /oai*\nnot remote_ip 198.51.100.0/24\n}\n"
+	for _, tt := range []struct{ name, rule, advice string }{
+		{"respond runs too late", outsiders + "respond @out 403", "route /oai*"},
+		{"abort runs too late", outsiders + "abort @out", "route /oai*"},
+		{"a password inside handle", "handle /oai* {\n" + basicAuth(t, "*") + "\n}", "route /oai*"},
+		{"a password without the star", basicAuth(t, "/oai"), "access rule for /oai*"},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			s := newSite(t, testkit.Files{"index.html": "home"})
+			s.Load("$URL {\nroot * $ROOT\nfile_server\n" + tt.rule + "\noai_pmh {\nstate $STATE\n}\n}")
+			testkit.Eventually(t, func() string {
+				if !strings.Contains(s.Log(), tt.advice) {
+					return "the log does not advise " + tt.advice
+				}
+				return ""
+			})
+			for _, path := range append(documents(), "/oai?verb=ListIdentifiers&metadataPrefix=oai_dc") {
+				if reply := testkit.Get(t, s.URL+path); reply.Status == http.StatusOK {
+					t.Errorf("%s is open:\n%.300s", path, reply.Body)
+				}
+			}
+			if home := testkit.Get(t, s.URL); home.Body != "home" {
+				t.Errorf("the website answers %+v, want its home page", home)
+			}
+		})
+	}
+}
+
+func TestRulesForOtherPathsLeaveTheEndpointOn(t *testing.T) {
+	backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }))
+	defer backend.Close()
+	for name, routes := range map[string]string{
+		"every unknown path is denied":  "file_server\n@unknown not file {path} {path}index.html\nrespond @unknown 403",
+		"every unknown path is aborted": "file_server\n@unknown not file {path} {path}index.html\nabort @unknown",
+		"only named paths are allowed":  "file_server /index.html\nfile_server /\n@other not path / /index.html /oai*\nrespond @other 403",
+		"a backend denies the path":     "file_server\nrespond /staff/* 403\nreverse_proxy /oai " + backend.URL,
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, testkit.Files{"index.html": "home"})
+			s.Load("$URL {\nroot * $ROOT\n" + routes + "\noai_pmh {\nstate $STATE\nlist all\n}\n}")
+			testkit.AwaitEndpoint(t, s.URL)
+			s.wantListed(oaipmh.Query{}, "index.html")
+		})
 	}
 }

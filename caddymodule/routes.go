@@ -133,6 +133,13 @@ func (p placement) hasFileServer(server *caddyhttp.Server) (has bool) {
 	return has
 }
 
+func (p placement) hasAccessRules(server *caddyhttp.Server) (has bool) {
+	p.walkSite(server, func(_ []caddyhttp.Route, handler caddyhttp.MiddlewareHandler) {
+		has = has || isAccessRule(handler)
+	})
+	return has
+}
+
 // fixedRoots returns the values of the root directives that may apply to the site,
 // with global placeholders expanded and those of requests left standing.
 func (p placement) fixedRoots(server *caddyhttp.Server) (roots []string) {

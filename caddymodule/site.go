@@ -125,6 +125,10 @@ func (s *site) comeUp(ctx context.Context, a *address) {
 		return
 	}
 	s.root.Store(source.Root)
+	if err := s.checkAccessRules(ctx, probes); err != nil {
+		s.giveUp(err)
+		return
+	}
 	for reported := false; ; reported = true {
 		err := s.openState(source, a)
 		switch {

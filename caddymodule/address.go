@@ -52,7 +52,7 @@ func findAddress(h *Handler, config Config, server *caddyhttp.Server, httpPort i
 
 	if a.baseURL == "" {
 		if len(place.hosts) != 1 || !isLiteral(place.hosts[0]) {
-			return nil, errors.New("the site does not have exactly one host name, so its public address is unknown; add to oai_pmh a line like: base_url https://example.org")
+			return nil, errors.New("the site does not have exactly one host name, so its public address is unknown; add a line like this to oai_pmh: base_url https://example.org")
 		}
 		a.baseURL = a.scheme() + "://" + a.withPort(place.hosts[0], port)
 	}

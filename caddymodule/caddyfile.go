@@ -29,7 +29,7 @@ func parseDirective(helper httpcaddyfile.Helper) (caddyhttp.MiddlewareHandler, e
 func (h *Handler) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 	d.Next()
 	if d.NextArg() {
-		return d.Errf("oai_pmh takes no argument such as %q; put options in a block, one on a line, like: path /oai", d.Val())
+		return d.Errf("oai_pmh takes no argument such as %q; put options in a block, one per line, like: path /oai", d.Val())
 	}
 	return parseBlock(d, func() error { return h.Check() }, nil, []option{
 		{name: "path", example: "/oai", set: one(&h.Path, text)},

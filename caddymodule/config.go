@@ -159,7 +159,7 @@ func (c Config) withDefaults() (Config, error) {
 	for _, field := range fields {
 		expanded, err := repl.ReplaceOrErr(*field, true, true)
 		if err != nil {
-			return c, fmt.Errorf("%q must be the same for every request, so it can hold only placeholders such as {env.NAME} that are set: %w", *field, err)
+			return c, fmt.Errorf("%q must be the same for every request, so it may contain only global placeholders that are set, such as {env.NAME}: %w", *field, err)
 		}
 		*field = expanded
 	}
@@ -193,7 +193,7 @@ func (c Config) Check() error {
 	case c.List != "" && c.List != ListLinked && c.List != ListAll:
 		return fmt.Errorf("list %q is unknown; use linked for what the site has published, or all for the whole folder", c.List)
 	case c.WalkOff && len(c.Publish) > 0:
-		return errors.New("walk off lists only what the sitemaps name, so it cannot go with publish; remove one of them")
+		return errors.New("walk off lists only what the sitemaps name, so it cannot be combined with publish; remove one of them")
 	case c.PageSize < 0 || c.PageSize > maxPageSize:
 		return fmt.Errorf("page_size %d is out of range; use 1 to %d", c.PageSize, maxPageSize)
 	case c.CacheSize != 0 && c.CacheSize < 1_000_000:
@@ -201,7 +201,7 @@ func (c Config) Check() error {
 	case c.MaxHarvests < 0 || c.MaxHarvests > maxHarvests:
 		return fmt.Errorf("max_harvests %d is out of range; use 1 to %d", c.MaxHarvests, maxHarvests)
 	case c.MaxBandwidth != 0 && c.MaxBandwidth < 1000:
-		return errors.New("max_bandwidth is too small; it is in bytes a second, so write it like 5MB")
+		return errors.New("max_bandwidth is too small; it is in bytes per second, so write it like 5MB")
 	case c.MaxInlineSize < 0 || c.Budget < 0 || c.Rescan < 0 || c.PageRate < 0 || c.ChecksPerDay < 0:
 		return errors.New("max_inline_size, budget, rescan, page_rate and checks_per_day cannot be negative; leave one out to get its default")
 	}

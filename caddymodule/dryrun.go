@@ -132,7 +132,7 @@ func (s *site) dryRun(ctx context.Context, survey *Survey, scratch string, state
 func checkStateFolder(dir string) error {
 	info, err := os.Stat(dir)
 	if err == nil && !info.IsDir() || err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
-		return fmt.Errorf("the state cannot be kept in %s, since a file is in its way; name another folder with the state option", dir)
+		return fmt.Errorf("the state folder %s cannot be created, because a file is in its way; choose another folder with the state option", dir)
 	}
 	return nil
 }

@@ -84,7 +84,7 @@ func (s *site) serveOwn(open door, w http.ResponseWriter, r *http.Request) error
 	}
 	defer func() {
 		if err := held.release(); err != nil {
-			s.log.Error("closing the state", "error", err)
+			s.log.Error("closing the state folder failed", "error", err)
 		}
 	}()
 	held.tracker.CatchUp(patience)
@@ -120,7 +120,7 @@ func (r *repository) serveOAI(w http.ResponseWriter, request *http.Request) erro
 			http.Redirect(w, request, r.address.endpoint+statusPath, http.StatusSeeOther)
 			return nil
 		}
-		handler.Comment = "For people: " + r.address.endpoint + statusPath
+		handler.Comment = "The status page is at " + r.address.endpoint + statusPath
 	}
 	handler.ServeHTTP(w, request)
 	return nil
@@ -152,7 +152,7 @@ func (r *repository) serveList(w http.ResponseWriter, request *http.Request, nam
 		w.Header().Set("Retry-After", strconv.Itoa(int(busy.RetryAfter.Seconds())))
 		http.Error(w, busy.Reason, http.StatusServiceUnavailable)
 	case errors.Is(err, inventory.ErrBadPosition):
-		http.Error(w, "There is no such part; take their URLs from "+r.address.endpoint+name, http.StatusNotFound)
+		http.Error(w, "This list has no such part. Its parts are named in "+r.address.endpoint+name, http.StatusNotFound)
 	default:
 		return err
 	}
@@ -177,9 +177,9 @@ func (s *site) sayNotRunning(w http.ResponseWriter) {
 	http.Error(w, notRunningNotice, http.StatusServiceUnavailable)
 }
 
-const notRunningNotice = "This OAI-PMH endpoint is not running. If that lasts, the server's log says why."
+const notRunningNotice = "This OAI-PMH endpoint is not running. If this continues, see the server's log."
 
-var errNotRunning = errors.New("the site has not come up")
+var errNotRunning = errors.New("the endpoint has not started")
 
 // holdForRequest keeps the state open through any reload until it is released.
 func (s *site) holdForRequest(ctx context.Context) (*state, error) {

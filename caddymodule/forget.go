@@ -27,7 +27,7 @@ const (
 )
 
 // ErrNoState means that no state folder of a URL's site was found.
-var ErrNoState = errors.New("no state folder of its site was found")
+var ErrNoState = errors.New("no state folder was found for its site")
 
 // ErrNoRecord means that there was nothing to forget, or to undo.
 var ErrNoRecord = errors.New("no record")
@@ -111,7 +111,7 @@ func (f Forgetting) errands() (map[string]errands.Request, error) {
 		return nil, ErrNoState
 	case len(sites) > 1 && f.isBareGlob():
 		names := slices.Sorted(maps.Keys(sites))
-		return nil, fmt.Errorf("it could mean any of the sites %s; put one before it, like %sstaff/**, or give --state", strings.Join(names, ", "), names[0])
+		return nil, fmt.Errorf("it could apply to any of the sites %s; start it with a site's address, like %sstaff/**, or give --state", strings.Join(names, ", "), names[0])
 	}
 	return requests, nil
 }

@@ -32,13 +32,13 @@ func registerMetrics(registry *prometheus.Registry) (_ *metrics, err error) {
 	}
 	m := &metrics{
 		runs:     counter("plugin_runs", "Resources that a plugin worked on.", "plugin"),
-		failures: counter("plugin_failures", "Runs that gave an error.", "plugin"),
+		failures: counter("plugin_failures", "Plugin runs that failed.", "plugin"),
 		seconds:  counter("plugin_seconds", "Time spent in a plugin.", "plugin"),
-		waited:   counter("plugin_budget_wait_seconds", "Time that runs waited for the budget, or gave way to visitors.", "plugin"),
+		waited:   counter("plugin_budget_wait_seconds", "Time that plugin runs waited for the budget, or paused for visitors.", "plugin"),
 		cached:   counter("plugin_cache_hits", "Results that came from the cache.", "plugin"),
 
 		scans:        counter("scans", "Passes over some or all files, or over the sitemaps' pages.", "of"),
-		scanFailures: counter("scan_failures", "Scans that broke off.", "of"),
+		scanFailures: counter("scan_failures", "Scans that failed.", "of"),
 		scanSeconds:  counter("scan_seconds", "Time that scans took.", "of"),
 
 		requests: counter("requests", "Requests to endpoints, by verb or document.", "request", "code"),

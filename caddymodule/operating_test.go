@@ -139,7 +139,7 @@ func TestADamagedStateLeavesTheWebsiteUp(t *testing.T) {
 					t.Errorf("%s: %d, want %d", path, got.Status, want)
 				}
 			}
-			wantIn(t, s.Log(), "restore its state folder from a backup or delete it")
+			wantIn(t, s.Log(), "restore its state folder from a backup, or delete")
 			s.Stop()
 			testkit.Must(t, os.RemoveAll(s.State))
 			s.LoadFolder("", "")

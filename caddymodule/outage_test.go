@@ -184,6 +184,6 @@ func TestABackendThatHangsGivesOneMessageAndA503(t *testing.T) {
 	c.change(func() { c.instead = nil })
 	close(answer)
 	c.wantNoChange(since)
-	c.wantLoggedOnce("the backend has given no answer")
+	c.wantLoggedOnce("the backend has not responded")
 	c.wantLoggedOnce(`"level":"error"`)
 }

@@ -147,7 +147,7 @@ func TestAPersonFindsTheStatusPageAndARecordInABrowser(t *testing.T) {
 	testkit.Must(t, chromedp.Do(tab, chromedp.SendKeys(chromedp.CSS("#url"), "docs/"), chromedp.Click(chromedp.CSS("button")), chromedp.WaitVisible(chromedp.CSS("#record"))))
 	wantSeen("/docs/index.html", "Added 2008-03-13 12:00 UTC", "Content-Type: text/html", "<dc:title>&lt;script&gt;x")
 	browsertest.Open(tab, t, browsertest.Evaluate[string](tab, t, `document.querySelectorAll("#record a")[1].href`))
-	wantIn(t, browsertest.Evaluate[string](tab, t, "document.documentElement.innerText"), "For people: "+s.URL+"/oai/status", "GetRecord")
+	wantIn(t, browsertest.Evaluate[string](tab, t, "document.documentElement.innerText"), "The status page is at "+s.URL+"/oai/status", "GetRecord")
 
 	if forPrograms := s.get("verb=Identify"); strings.Contains(forPrograms, "<!--") || s.listed(oaipmh.Query{}) == "" {
 		t.Errorf("a program got the comment:\n%s", forPrograms)

@@ -215,7 +215,7 @@ func TestAFloodOfListsIsAnsweredFromTheLastCheck(t *testing.T) {
 	if got := len(c.takeRequests()); got < 1900 || got > 2010 {
 		t.Errorf("40 lists caused %d requests, want the 2,000 of the allowance", got)
 	}
-	c.wantLoggedOnce("the allowance for checking pages is used up")
+	c.wantLoggedOnce("the daily limit on page checks is reached")
 
 	since := sinceNow()
 	c.change(func() { c.bodies["/p000"] = "edited" })

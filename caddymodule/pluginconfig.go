@@ -93,9 +93,9 @@ func (p PluginConfig) check() error {
 	case len(p.Signatures) > 0 && (p.isCommand() || !slices.Contains(members, "pronom")):
 		err = errors.New("only pronom takes signatures")
 	case len(p.Config) > 0 && !p.isModule():
-		err = errors.New("only a module takes a config")
+		err = errors.New("only a plugin that is a Go module takes a config")
 	case p.isCommand() && (isGroup || p.Name == ""):
-		err = errors.New("that cannot name a command; give it a label of its own")
+		err = errors.New("that name cannot be used for a command; choose another")
 	case p.isCommand():
 		err = p.command().Check()
 	case unknown != nil && !p.isModule():

@@ -132,11 +132,11 @@ func (p *prober) serve(w http.ResponseWriter, r *http.Request) (err error) {
 	return p.routes.ServeHTTP(w, r)
 }
 
-var errNoRoot = errors.New("the site has no root directive; give it one, or add to oai_pmh a line like root /var/www")
+var errNoRoot = errors.New("the site has no root directive; add one to the site or to oai_pmh, like: root /var/www")
 
 // findRoot learns the site's root from what its routes do with made-up names.
 func (p *prober) findRoot(ctx context.Context) (string, error) {
-	const fix = "add to oai_pmh a line like: root /var/www"
+	const fix = "add a line like this to oai_pmh: root /var/www"
 	if len(p.address.roots) == 0 { // which spares a backend the question
 		return "", errNoRoot
 	}
@@ -144,7 +144,7 @@ func (p *prober) findRoot(ctx context.Context) (string, error) {
 	for _, path := range []string{"sheaf-probe-" + rand.Text(), "sheaf-probe/" + rand.Text() + ".html"} {
 		root, err := p.rootFor(ctx, path)
 		if err != nil && root == "" {
-			return "", fmt.Errorf("asking the site for its root: %w; %s", err, fix)
+			return "", fmt.Errorf("finding the site's root: %w; %s", err, fix)
 		}
 		roots = append(roots, root)
 	}

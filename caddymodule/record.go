@@ -107,7 +107,7 @@ func (r *repository) postponedRecord(request recordRequest) oaipmh.Record {
 func (r *repository) describe(ctx context.Context, request recordRequest) (reading tracker.Reading, results []plugins.Result, err error) {
 	reading, err = r.read(ctx, request)
 	if errors.Is(err, tracker.ErrPostponed) {
-		r.site.log.Warn("a record is left for the next harvest", "path", sitepath.Shown(request.entry.Path), "error", err)
+		r.site.log.Warn("a record is postponed to the next harvest", "path", sitepath.Shown(request.entry.Path), "error", err)
 	}
 	if err == nil && !reading.Deleted {
 		results, err = r.runnerFor(request.prefix).Describe(ctx, resourceOf(reading))
@@ -138,7 +138,7 @@ func (r *repository) read(ctx context.Context, request recordRequest) (tracker.R
 	return reading, err
 }
 
-var errNotSpooled = errors.New("the resource is over 4 GiB, too large to hold for plugins")
+var errNotSpooled = errors.New("the resource is over 4 GiB, too large to buffer for plugins")
 
 func resourceOf(reading tracker.Reading) plugins.Resource {
 	resource := plugins.Resource{

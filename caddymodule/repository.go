@@ -56,13 +56,13 @@ func (r *repository) unavailable(err error) error {
 	case errors.Is(err, tracker.ErrFirstScan):
 		return &oaipmh.UnavailableError{Reason: "The first scan of this site has not finished.", RetryAfter: 2 * time.Second}
 	case errors.Is(err, tracker.ErrOutage):
-		return &oaipmh.UnavailableError{Reason: "The site is not answering as usual, so it cannot be listed. The server's log says why.", RetryAfter: 5 * time.Second}
+		return &oaipmh.UnavailableError{Reason: "The site appears to be down, so it cannot be listed. The server's log says why.", RetryAfter: 5 * time.Second}
 	case errors.Is(err, tracker.ErrBusy):
 		return &oaipmh.UnavailableError{Reason: "Too many harvests are waiting.", RetryAfter: 30 * time.Second}
 	case errors.Is(err, context.Canceled):
 		return &oaipmh.UnavailableError{Reason: notRunningNotice, RetryAfter: 5 * time.Second}
 	}
-	r.site.log.Error("the OAI-PMH endpoint cannot use its state", "error", advised(err))
+	r.site.log.Error("the OAI-PMH endpoint cannot use its state folder", "error", advised(err))
 	return &oaipmh.UnavailableError{Reason: notRunningNotice, RetryAfter: time.Minute}
 }
 
@@ -157,7 +157,7 @@ func (r *repository) List(ctx context.Context, req oaipmh.ListRequest) (oaipmh.P
 	specs := specCache{}
 	found, err := r.inventory.List(r.selection(req, specs), req.Position)
 	if errors.Is(err, inventory.ErrBadPosition) {
-		err = &oaipmh.Error{Code: oaipmh.BadResumptionToken, Message: "this token is from another state of the repository; start the list again"}
+		err = &oaipmh.Error{Code: oaipmh.BadResumptionToken, Message: "this token is no longer valid, because the repository was reset or restored; start the list again"}
 	} else {
 		err = r.unavailable(err)
 	}

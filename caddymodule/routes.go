@@ -37,7 +37,7 @@ func findPlacement(server *caddyhttp.Server, wanted caddyhttp.MiddlewareHandler)
 		})
 	}
 	if len(found) != 1 {
-		return placement{}, errors.New("oai_pmh must stand in exactly one site's routes; move it out of handle_errors, handle_response or a named route that several places invoke")
+		return placement{}, errors.New("oai_pmh must be in exactly one site's routes; move it out of handle_errors, handle_response or a named route that several places invoke")
 	}
 	return found[0], nil
 }
@@ -102,7 +102,7 @@ func (p placement) probeHost(server *caddyhttp.Server, preferred string) (string
 			return host, nil
 		}
 	}
-	return "", errors.New("no host name leads to this site; give its block an address that no earlier site takes")
+	return "", errors.New("no host name leads to this site; give its block an address that no earlier site block matches")
 }
 
 // walkSite visits the handlers that a visitor of the site may pass through.

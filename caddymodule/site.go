@@ -25,7 +25,7 @@ import (
 // How often a state folder that could not be opened is tried again.
 const stateRetry = 5 * time.Second
 
-const noAdminEmail = "archives have no address to write to; set admin_email, or --admin-email"
+const noAdminEmail = "archives have no contact address for this site; set admin_email, or --admin-email"
 
 // A site is a Handler at work. It comes up in steps once Caddy has started; a
 // step that fails disables the endpoint, and never the website.
@@ -138,9 +138,9 @@ func (s *site) comeUp(ctx context.Context, a *address) {
 			s.giveUp(err)
 			return
 		case !reported && errors.Is(err, boltfile.ErrDamaged):
-			s.log.Error("the OAI-PMH endpoint is off, since its state is damaged; "+tracker.FixDamage, "error", err)
+			s.log.Error("the OAI-PMH endpoint is off, because its state folder is damaged; "+tracker.FixDamage, "error", err)
 		case !reported:
-			s.log.Error("the OAI-PMH endpoint is off until its state can be used; let the server's user write to that folder, or name another with the state option", "error", err)
+			s.log.Error("the OAI-PMH endpoint is off until its state folder can be used; let the server's user write to it, or choose another with the state option", "error", err)
 		}
 		if tried(); wait.For(ctx, stateRetry) != nil {
 			return

@@ -95,7 +95,7 @@ func (s *site) findRoot(ctx context.Context, probes *prober) (_ *docroot.Root, e
 		}
 	}
 	if root.Dir, err = filepath.Abs(root.Dir); err == nil && root.Dir == root.Private {
-		err = fmt.Errorf("the state cannot be kept in the root %s itself; give it a folder of its own", root.Dir)
+		err = fmt.Errorf("the state folder cannot be the root %s itself; choose another folder", root.Dir)
 	}
 	return root, err
 }

@@ -41,7 +41,7 @@ type claim struct {
 	likeness string
 }
 
-var errStateTaken = errors.New("another site keeps its state there; give each site its own state folder")
+var errStateTaken = errors.New("another site uses that state folder; give each site its own state folder")
 
 // holdState opens a state folder, or takes another reference to it.
 func holdState(dir string) (*state, error) {

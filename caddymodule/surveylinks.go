@@ -76,7 +76,7 @@ func (s *linkSurvey) findDead(ctx context.Context, found *Survey) error {
 			continue
 		}
 		if proxied == maxLinksTried {
-			found.warn(fmt.Sprintf("%d links were not tried, to spare the backend", len(paths)-i))
+			found.warn(fmt.Sprintf("%d links were not checked, to limit the load on the backend", len(paths)-i))
 			break
 		}
 		head, err := s.source.Site.Ask(ctx, path, nil, probe.NoBody)

@@ -91,7 +91,7 @@ func (s *surveyor) read(ctx context.Context, e inventory.Entry) error {
 	r, path := s.repository, sitepath.Shown(e.Path)
 	reading, err := r.tracker.Read(ctx, e, tracker.ReadOptions{Need: max(r.need(e, crate.PrefixCrate), tracker.NeedContent), Checked: true})
 	if errors.Is(err, tracker.ErrPostponed) || errors.Is(err, tracker.ErrWithdrawn) || err == nil && reading.Deleted {
-		s.found.warn(fmt.Sprint(path, " answered once, and then no more: ", cmp.Or(err, errors.New("it is gone"))))
+		s.found.warn(fmt.Sprint(path, " was served once, but not a second time: ", cmp.Or(err, errors.New("it is gone"))))
 		return nil
 	}
 	if err != nil {
@@ -177,7 +177,7 @@ func (s *surveyor) conclude() {
 	sortFindings(found.Secrets)
 	for _, glob := range config.Exclude {
 		if !slices.ContainsFunc(found.LeftOut, func(f Finding) bool { return f.Detail == docroot.ExcludedBy(glob).Error() }) {
-			found.warn("exclude " + glob + " matches nothing that is not left out anyway; a pattern with a slash starts at the root, like /drafts/**")
+			found.warn("exclude " + glob + " matches nothing that would be listed; a pattern with a slash starts at the root, like /drafts/**")
 		}
 	}
 	for _, glob := range config.Publish {
@@ -190,6 +190,6 @@ func (s *surveyor) conclude() {
 		found.warn(fmt.Sprintf("the plugin %s fails on %d of the resources, such as %s: %s", plugin, len(failed), failed[0].Path, failed[0].Detail))
 	}
 	if len(found.Listed) == 0 {
-		found.mistake(errors.New("nothing would be listed; see what is left out, and that the site has a file_server or a backend"))
+		found.mistake(errors.New("nothing would be listed; see what is left out, and check that the site has a file_server or a backend"))
 	}
 }

@@ -72,7 +72,7 @@ func atLeast(items int, crawl clients.Harvest) clients.Harvest {
 	return func(ctx context.Context) (clients.Outcome, error) {
 		outcome, err := crawl(ctx)
 		if err == nil && outcome.Items < items {
-			err = fmt.Errorf("only %d of %d files came", outcome.Items, items)
+			err = fmt.Errorf("only %d of %d files were received", outcome.Items, items)
 		}
 		return outcome, err
 	}

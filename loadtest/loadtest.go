@@ -92,7 +92,7 @@ func plan(o Options) (e *experiment, err error) {
 		return nil, err
 	}
 	e.results = &results.Results{
-		Started: time.Now().UTC().Truncate(time.Second), Stopped: "the run was cut off, or is still going on",
+		Started: time.Now().UTC().Truncate(time.Second), Stopped: "the run was interrupted, or is still in progress",
 		Seed: o.Seed, Repeat: e.pace.repeat, Machine: thisMachine(), DefaultBudget: defaultBudget,
 	}
 	for _, r := range e.rows {

@@ -16,7 +16,7 @@ var ErrTokenLoop = errors.New("the server repeats a resumption token")
 
 // ErrEndlessList means that a server has sent hundreds of pages in a row with a new
 // resumption token, but with no new record.
-var ErrEndlessList = errors.New("the server sends ever new resumption tokens, but no new record")
+var ErrEndlessList = errors.New("the server keeps sending new resumption tokens, but no new record")
 
 // A List steps through the pages of ListRecords or ListIdentifiers.
 type List struct {

@@ -129,7 +129,7 @@ func checkNames(v verb, args url.Values) error {
 	}
 	if args.Has(argToken) {
 		if len(args) > 1 {
-			return errorf(BadArgument, "send resumptionToken with the verb alone; it remembers the other arguments")
+			return errorf(BadArgument, "send resumptionToken with the verb alone; the token contains the other arguments")
 		}
 		return nil
 	}
@@ -144,10 +144,10 @@ func checkNames(v verb, args url.Values) error {
 func parseQuery(args url.Values, finest Granularity) (Query, error) {
 	q := Query{Prefix: args.Get(argPrefix), Set: args.Get(argSet)}
 	if q.Prefix != "" && !prefixSyntax.MatchString(q.Prefix) {
-		return q, errorf(BadArgument, "%q cannot be a metadataPrefix; ListMetadataFormats names them", q.Prefix)
+		return q, errorf(BadArgument, "%q is not a valid metadataPrefix; see ListMetadataFormats", q.Prefix)
 	}
 	if q.Set != "" && !ValidSetSpec(q.Set) {
-		return q, errorf(BadArgument, "%q cannot be a set; ListSets names them", q.Set)
+		return q, errorf(BadArgument, "%q is not a valid set; see ListSets", q.Set)
 	}
 	var err error
 	if q.From, err = parseBound(args, argFrom, finest); err != nil {
@@ -175,7 +175,7 @@ func parseBound(args url.Values, name string, finest Granularity) (Datestamp, er
 		return bound, errorf(BadArgument, "%s: %v", name, err)
 	}
 	if finest == Days && bound.granularity != Days {
-		return bound, errorf(BadArgument, "%s: this repository knows only days; leave out the time", name)
+		return bound, errorf(BadArgument, "%s: this repository's granularity is one day; leave out the time", name)
 	}
 	return bound, nil
 }

@@ -39,7 +39,7 @@ func bookmarkOf(r request, finest Granularity) (bookmark, error) {
 	}
 	b, ok := parseToken(r.token, finest)
 	if !ok || b.request.verb != r.verb {
-		return b, errorf(BadResumptionToken, "this is not a token that %s gave out; start the list again", r.verb)
+		return b, errorf(BadResumptionToken, "this token was not issued by %s; start the list again", r.verb)
 	}
 	return b, nil
 }

@@ -158,7 +158,7 @@ func (r *Runner) call(ctx context.Context, rule Rule, resource Resource, worked 
 	case <-time.After(gracePeriod):
 		time.AfterFunc(memoryGracePeriod, memory.release)
 	}
-	return Result{Err: fmt.Errorf("gave up after %s", timeout)}
+	return Result{Err: fmt.Errorf("timed out after %s", timeout)}
 }
 
 func describe(ctx context.Context, plugin Plugin, resource *Resource) (result Result) {

@@ -82,7 +82,7 @@ func TestFailuresStayInTheirOwnResult(t *testing.T) {
 		for _, r := range results {
 			got += fmt.Sprintf("%s: %q %v\n", r.Name, r.Text, r.Err)
 		}
-		want := "fails: \"\" no\npanics: \"\" the plugin crashed: oh\nhangs: \"\" gave up after 1s\nworks: \"bytes\" <nil>\n"
+		want := "fails: \"\" no\npanics: \"\" the plugin crashed: oh\nhangs: \"\" timed out after 1s\nworks: \"bytes\" <nil>\n"
 		if got != want {
 			t.Errorf("got\n%swant\n%s", got, want)
 		}
@@ -187,7 +187,7 @@ func (*timer) Cached(string)                                       {}
 
 func TestGivingWayCostsAPluginNoneOfItsTime(t *testing.T) {
 	const piece, pause = 32 << 10, 900 * time.Millisecond
-	for pieces, want := range map[int]string{9: "<nil>", 11: "gave up after 1s"} {
+	for pieces, want := range map[int]string{9: "<nil>", 11: "timed out after 1s"} {
 		synctest.Test(t, func(t *testing.T) {
 			var observed timer
 			runner := plugins.Runner{

@@ -22,14 +22,15 @@ func checkCommand() *cobra.Command {
 	)
 	command := &cobra.Command{
 		Use:   "check DIR | --config Caddyfile",
-		Short: "Show what an endpoint would give away, without starting it",
-		Long: `Show, riskiest first: likely secrets, mistakes in the configuration, listed files
-that nothing links to, photos and videos with positions, and documents with authors.
-Then what is left out and why, dead links, what would be listed, and the size of a full
-harvest. With DIR it takes the flags of "sheaf serve".
+		Short: "Show what an endpoint would make public, without starting it",
+		Long: `Request the site's files and pages as an anonymous visitor would, and report what
+the endpoint would list. The biggest risks come first: likely secrets, errors in the
+configuration, listed files that nothing links to, photos and videos with GPS
+positions, and documents that name their authors. Then come the files that are left
+out and why, dead links, the full list, and the size of a full harvest.
 
-It opens no port and changes nothing. It exits with 1 if a likely secret would be
-listed, or if it finds a mistake.`,
+With DIR it takes the flags of "sheaf serve". It opens no port and changes nothing.
+The exit status is 1 if it finds a likely secret or a configuration error.`,
 		Example: `  sheaf check ./public --exclude '/drafts/**'
   sheaf check --config /etc/caddy/Caddyfile --all`,
 		Args: cobra.MaximumNArgs(1),
@@ -39,7 +40,7 @@ listed, or if it finds a mistake.`,
 			}
 			read := func() (*caddy.Config, error) { return serve.ReadConfig(configFile) }
 			if given := site.given(command.Flags()); configFile != "" && len(given) > 0 {
-				return errors.New("--" + strings.Join(given, " and --") + " cannot go with --config; write that in the Caddyfile")
+				return errors.New("--" + strings.Join(given, " and --") + " cannot be combined with --config; set that option in the Caddyfile")
 			} else if configFile == "" {
 				options, err := site.options(dirs[0])
 				if read = options.CaddyConfig; err != nil {
@@ -59,7 +60,7 @@ listed, or if it finds a mistake.`,
 	flags.SortFlags = false
 	flags.StringVar(&configFile, "config", "", "check the sites of this `Caddyfile`, or JSON file")
 	flags.BoolVar(&all, "all", false, "print every list in full")
-	flags.BoolVar(&asJSON, "json", false, "print everything as JSON, an object for each site")
+	flags.BoolVar(&asJSON, "json", false, "print everything as JSON, one object per site")
 	site.addTo(flags)
 	return command
 }
@@ -83,7 +84,7 @@ func dryRun(ctx context.Context, config *caddy.Config, all, asJSON bool) error {
 	}
 	for _, survey := range surveys {
 		if len(survey.Mistakes) > 0 {
-			return errors.Join(err, errors.New("the check found mistakes"))
+			return errors.Join(err, errors.New("the configuration has errors"))
 		}
 	}
 	return err

@@ -12,7 +12,7 @@ import (
 func demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "demo",
-		Short:   "Serve and harvest a small site on loopback, then exit",
+		Short:   "Try Sheaf: serve, harvest and verify a small site on this machine",
 		Example: "  sheaf demo",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {

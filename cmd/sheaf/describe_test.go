@@ -76,7 +76,7 @@ func TestTheDryRunNamesPositionsInTodaysFormats(t *testing.T) {
 	all := todaysFormats(t)
 	dir := testkit.Files{"a.heic": all["photo.heic"], "b.avif": all["photo.avif"], "c.mp4": all["film.mp4"], "d.unknown": all["phone.mov"], "e.webm": all["film.webm"]}.Write(t, t.TempDir())
 	got := strings.Join(strings.Fields(succeed(t, command(t, "check", dir))), " ")
-	if want := "taken: 4 /a.heic 55.5 N, 12.25 W /b.avif 55.5 N, 12.25 W /c.mp4 55.5, -12.25 /d.unknown 55.5, -12.25"; !strings.Contains(got, want) {
+	if want := "GPS positions: 4 /a.heic 55.5 N, 12.25 W /b.avif 55.5 N, 12.25 W /c.mp4 55.5, -12.25 /d.unknown 55.5, -12.25"; !strings.Contains(got, want) {
 		t.Errorf("no %q in: %s", want, got)
 	}
 }
@@ -117,7 +117,7 @@ func TestSignaturesAreInstalledWholeOrNotAtAll(t *testing.T) {
 	want(sheaf("signatures", "update", "--from", dir+"/DROID_SignatureFile_V9.xml"), 0, "Installed DROID V9")
 	want(sheaf("describe", dir+"/book.epub", "--plugins", "pronom"), 0, "<puid>fmt/483")
 	want(sheaf("signatures", "update", "--from", server.URL+"/good.htm"), 0, "Installed DROID V10, containers 7")
-	want(sheaf("signatures", "update", "--from", server.URL+"/good.htm"), 0, "installed already")
+	want(sheaf("signatures", "update", "--from", server.URL+"/good.htm"), 0, "already installed")
 	want(sheaf("describe", dir+"/cut.pdf", "--plugins", "pronom"), 0, "by Sheaf's own signature")
 	before := testkit.ReadFiles(t, home)
 	for name, reason := range map[string]string{"cut.htm": "not a whole", "lacking.htm": "404", "forged.xml": "signature 1", "hollow.xml": "no signatures", "login.htm": "not a whole"} {

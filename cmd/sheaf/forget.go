@@ -19,16 +19,15 @@ func forgetCommand() *cobra.Command {
 	)
 	command := &cobra.Command{
 		Use:   "forget URL|GLOB...",
-		Short: "Withdraw something that was published by mistake",
+		Short: "Remove a URL that was published by mistake from the endpoint",
 		Long: `Remove a URL's record, deletion notice and cached metadata from this machine's
 endpoint, whether the server runs or not. Run it as the server's user.
 
-A glob is written as for --exclude, in quotes. If the machine has several sites,
-put the site's address before it.
+Write a glob as for --exclude, in quotes. If the machine has several sites, start
+the glob with the site's address.
 
-If the site still serves the URL, it stays out of all lists until --undo
-with the same URL or glob.
-Archives keep what they have harvested.`,
+If the site still serves the URL, it stays out of all lists until you run the same
+command with --undo. Archives keep what they have already harvested.`,
 		Example: `  sheaf forget https://example.org/staff/salaries.pdf
   sheaf forget 'https://example.org/staff/**'
   sheaf forget '*.zip' --config /etc/caddy/Caddyfile`,
@@ -58,7 +57,7 @@ Archives keep what they have harvested.`,
 	flags.SortFlags = false
 	flags.StringArrayVar(&forgetting.States, "state", nil, "the site's state `DIR`, if it is not under Caddy's data folder")
 	flags.StringVar(&configFile, "config", "", "take the state folders from this `Caddyfile`")
-	flags.BoolVar(&forgetting.Undo, "undo", false, "let a URL be listed again")
+	flags.BoolVar(&forgetting.Undo, "undo", false, "allow the URL to be listed again")
 	return command
 }
 
@@ -68,7 +67,7 @@ func forget(ctx context.Context, f caddymodule.Forgetting) error {
 	case errors.Is(err, caddymodule.ErrNoState):
 		return fmt.Errorf("%s: %w; write the URL as the endpoint lists it, run this as the server's user, or give --state or --config", address, err)
 	case errors.Is(err, caddymodule.ErrNoRecord) && f.Undo:
-		return fmt.Errorf("%s is not withheld, so there is nothing to undo", address)
+		return fmt.Errorf("%s is not being kept out of the lists, so there is nothing to undo", address)
 	case errors.Is(err, caddymodule.ErrNoRecord):
 		return fmt.Errorf("%s has no record; write it as the endpoint lists it, with any index.html", address)
 	case err != nil:
@@ -76,13 +75,13 @@ func forget(ctx context.Context, f caddymodule.Forgetting) error {
 	case f.Undo:
 		fmt.Println(address, "may be listed again.")
 	case done.Deletions+done.Withheld > 1 && done.Withheld > 0:
-		fmt.Printf("%s: %d URLs are forgotten. The site was still serving %d of them, which stay unlisted until --undo: remove them there too.\n", address, done.Deletions+done.Withheld, done.Withheld)
+		fmt.Printf("%s: %d URLs were removed from the endpoint. The site still serves %d of them, which stay unlisted until --undo: remove them there too.\n", address, done.Deletions+done.Withheld, done.Withheld)
 	case done.Deletions > 1:
-		fmt.Printf("%s: %d URLs are forgotten.\n", address, done.Deletions)
+		fmt.Printf("%s: %d URLs were removed from the endpoint.\n", address, done.Deletions)
 	case done.Withheld > 0:
-		fmt.Println(address, "is forgotten, and stays unlisted until --undo. The site was still serving it: remove it there too.")
+		fmt.Println(address, "was removed from the endpoint, and stays unlisted until --undo. The site still serves it: remove it there too.")
 	default:
-		fmt.Println(address, "is forgotten.")
+		fmt.Println(address, "was removed from the endpoint.")
 	}
 	return nil
 }

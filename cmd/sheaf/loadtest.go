@@ -16,7 +16,7 @@ import (
 
 func loadtestCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "loadtest", Short: "Measure what harvests cost a server and its visitors",
+		Use: "loadtest", Short: "Measure how harvests affect a server and its visitors",
 		Example: "  sheaf loadtest run --out quick --quick",
 	}
 	command.AddCommand(siteCommand(), experimentCommand(), compareCommand(), webCommand(), nationCommand())
@@ -27,7 +27,7 @@ func siteCommand() *cobra.Command {
 	var options papersite.Options
 	command := &cobra.Command{
 		Use:     "site DIR",
-		Short:   "Write the paper's test site",
+		Short:   "Generate the test site of Smith and Nelson's paper",
 		Long:    "Write the site of Table 1 in Smith and Nelson's evaluation of CRATE: 1,084 files, 78 MB.",
 		Example: "  sheaf loadtest site ./site",
 		Args:    cobra.ExactArgs(1),
@@ -53,10 +53,10 @@ func experimentCommand() *cobra.Command {
 	options := loadtest.Options{Progress: os.Stderr}
 	command := &cobra.Command{
 		Use:   "run --out DIR",
-		Short: "Repeat the paper's experiment, and write a report",
+		Short: "Run the load test, and write a report",
 		Long: `Start a server on loopback, find its capacity, and time each kind of harvest
-beside 0%, 50% and 100% of that many visitors. DIR gets report.html, results.csv
-and results.json. The machine should be doing nothing else.`,
+with visitor traffic at 0%, 50% and 100% of that capacity. The results go to
+report.html, results.csv and results.json in DIR. Keep the machine otherwise idle.`,
 		Example: `  sheaf loadtest run --out quick --quick
   sheaf loadtest run --out mine --site /var/www --config /etc/caddy/Caddyfile --rate 200
   sheaf loadtest run --out sweep --rows wget,all --budget 1,2,4 --repeat 5`,
@@ -76,9 +76,9 @@ and results.json. The machine should be doing nothing else.`,
 	flags.BoolVar(&options.Quick, "quick", false, "measure briefly, and end within two minutes")
 	flags.StringVar(&options.Site, "site", "", "serve this `DIR`, which is only read (default the paper's site)")
 	flags.StringVar(&options.Caddyfile, "config", "", "take the oai_pmh options from this `Caddyfile` (default all built-in plugins)")
-	flags.StringSliceVar(&options.Rows, "rows", nil, "only these rows or groups of rows, `a,b`, beside the baseline")
+	flags.StringSliceVar(&options.Rows, "rows", nil, "run only these rows (test cases) or groups, `a,b`, and the baseline")
 	flags.IntSliceVar(&options.Budgets, "budget", nil, "run the rows with plugins under each of these budgets, `N,N`")
-	flags.IntVar(&options.Rate, "rate", 0, "take `N` requests a second as the full load (default the server's capacity)")
+	flags.IntVar(&options.Rate, "rate", 0, "use `N` requests per second as the full load (default the server's capacity)")
 	flags.IntVar(&options.Repeat, "repeat", 0, "run each row `N` times (default 3, or 1 with --quick)")
 	flags.Uint64Var(&options.Seed, "seed", 1, "the same `N` gives the same site, requests and order")
 	flags.DurationVar(&options.Timeout, "timeout", 30*time.Minute, "fail a row if one harvest takes longer")
@@ -88,8 +88,8 @@ and results.json. The machine should be doing nothing else.`,
 func compareCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "compare A B",
-		Short:   "Set two runs side by side",
-		Long:    "Set two runs side by side. Name each by its --out folder or its results.json.",
+		Short:   "Compare the results of two load tests",
+		Long:    "Compare the results of two load tests. Name each by its --out folder or its results.json.",
 		Example: "  sheaf loadtest compare before after",
 		Args:    cobra.ExactArgs(2),
 		RunE: func(_ *cobra.Command, runs []string) error {

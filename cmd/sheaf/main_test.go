@@ -213,7 +213,7 @@ func TestMistakesGetAStatusAndAdvice(t *testing.T) {
 		{"verify", 2, "--archive"},
 		{"verify --archive nowhere", 1, "is not an archive"},
 		{"check", 2, "name either a folder, or a Caddyfile"},
-		{"check --config Caddyfile --exclude x", 2, "--exclude cannot go with --config"},
+		{"check --config Caddyfile --exclude x", 2, "--exclude cannot be combined with --config"},
 		{"check --config Caddyfile", 1, "Caddyfile:3: unknown option"},
 		{"forget salaries.pdf", 2, "is not a web address"},
 		{"forget https://example.org/a", 1, "give --state or --config"},

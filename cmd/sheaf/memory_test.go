@@ -343,7 +343,7 @@ func TestTheServerStaysUnder250MBWhateverItDescribes(t *testing.T) {
 			}
 			for _, want := range c.want {
 				// On a busy machine, a plugin may run out of time.
-				if !strings.Contains(record, want) && !strings.Contains(record, "gave up after") {
+				if !strings.Contains(record, want) && !strings.Contains(record, "timed out after") {
 					t.Errorf("%s: no %s in %.6000s", c.name, want, record)
 				}
 			}

@@ -20,7 +20,7 @@ func nationCommand() *cobra.Command {
 		Short: "Serve a simulated national web for campaigns",
 		Long: `Serve a national web on loopback, shaped like New Zealand's of 2008. DIR gets its
 zone file, its GeoIP database and the lists that the example campaigns name.
-At Ctrl-C it tells what was fetched. The exit status is 1 if a crawler was impolite.`,
+On Ctrl-C it reports what was fetched. The exit status is 1 if a crawler broke a\npoliteness rule: the delay, the number of connections, or robots.txt.`,
 		Example: "  sheaf loadtest nation ./dk --tld dk --hosts 200 --delay 20ms --ignored-robots",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, dirs []string) error {
@@ -32,8 +32,8 @@ At Ctrl-C it tells what was fetched. The exit status is 1 if a crawler was impol
 	flags.IntVar(&n.Largest, "largest", 1000, "its largest sites have `N` URLs")
 	flags.Float64Var(&n.Cooperating, "cooperating", 0.1, "the `SHARE` of sites with an OAI-PMH endpoint")
 	flags.Float64Var(&n.Change, "change", 0.1, "the `SHARE` of URLs that change each time")
-	flags.DurationVar(&changeEvery, "change-every", 0, "change this often (default never)")
-	flags.BoolVar(&n.IgnoredRobots, "ignored-robots", false, "take it for no breach if robots.txt is not obeyed")
+	flags.DurationVar(&changeEvery, "change-every", 0, "time between changes to the sites (default never)")
+	flags.BoolVar(&n.IgnoredRobots, "ignored-robots", false, "do not count ignoring robots.txt as a violation")
 	addWebFlags(flags, &config)
 	return command
 }

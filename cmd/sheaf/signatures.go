@@ -16,7 +16,7 @@ func signaturesCommand() *cobra.Command {
 		Short: "Install PRONOM's current signature files",
 		Long: `Download DROID's signature file and container signature file from The National
 Archives, check them, and make them this user's default for every command.
-If anything fails, the installed files stay as they were.`,
+If anything fails, the installed files are not changed.`,
 		Example: `  sheaf signatures update
   sheaf signatures update --from ./droid`,
 		Args: cobra.NoArgs,
@@ -26,7 +26,7 @@ If anything fails, the installed files stay as they were.`,
 	}
 	update.Flags().StringArrayVar(&places, "from", []string{signatures.OfficialPage},
 		"the `URL|FILE` of a signature file, or of a page or folder that has them; repeatable")
-	command := &cobra.Command{Use: "signatures", Short: "Manage the signatures that identify formats", Example: "  sheaf signatures update"}
+	command := &cobra.Command{Use: "signatures", Short: "Manage the PRONOM signatures that identify file formats", Example: "  sheaf signatures update"}
 	command.AddCommand(update)
 	return command
 }

@@ -20,8 +20,9 @@ func webCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "web SEEDFILE",
 		Short: "Serve a simulated web to crawl",
-		Long: `Serve a simulated web on loopback, and write its front pages to a new file.
-At Ctrl-C it tells what was fetched. The exit status is 1 if a crawler was impolite.`,
+		Long: `Serve a simulated web on loopback, and write its home pages' URLs to a new seed file.
+On Ctrl-C it reports what was fetched. The exit status is 1 if a crawler broke a
+politeness rule: the delay, the number of connections, or robots.txt.`,
 		Example: "  sheaf loadtest web seeds.txt --hosts 100 --urls 2000",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, files []string) error {
@@ -29,16 +30,16 @@ At Ctrl-C it tells what was fetched. The exit status is 1 if a crawler was impol
 		},
 	}
 	flags := command.Flags()
-	flags.IntVar(&config.URLs, "urls", 2000, "have `N` URLs in all")
+	flags.IntVar(&config.URLs, "urls", 2000, "simulate `N` URLs in total")
 	addWebFlags(flags, &config)
 	return command
 }
 
 func addWebFlags(flags *pflag.FlagSet, config *simweb.Config) {
-	flags.IntVar(&config.Hosts, "hosts", 100, "have `N` hosts")
+	flags.IntVar(&config.Hosts, "hosts", 100, "simulate `N` hosts")
 	flags.Uint64Var(&config.Seed, "seed", 1, "the same `N` gives the same web")
-	flags.DurationVar(&config.Latency, "latency", 0, "the longest that a server takes to answer")
-	flags.DurationVar(&config.Delay, "delay", harvester.DefaultDelay, "the pause that servers expect between requests")
+	flags.DurationVar(&config.Latency, "latency", 0, "the longest response time of a server")
+	flags.DurationVar(&config.Delay, "delay", harvester.DefaultDelay, "the delay that servers expect between requests")
 	flags.IntVar(&config.Connections, "connections", 1, "servers expect at most `N` requests at once")
 }
 
@@ -68,7 +69,7 @@ func printTally(web *simweb.Web) error {
 	}
 	fmt.Printf("%d of %d URLs were fetched, with %d repeats, in %d requests\n", tally.Fetched, urls, tally.Repeats, tally.Requests)
 	if tally.Breaches > 0 {
-		return fmt.Errorf("%d breaches of politeness, among them:\n%s", tally.Breaches, strings.Join(web.Breaches(), "\n"))
+		return fmt.Errorf("%d politeness violations, including:\n%s", tally.Breaches, strings.Join(web.Breaches(), "\n"))
 	}
 	return nil
 }

@@ -33,8 +33,8 @@ func TestTheDryRunTellsWhatWouldBeGivenAway(t *testing.T) {
 	got := strings.Join(strings.Fields(succeed(t, command(t, append([]string{"check", dir}, flags...)...))), " ")
 	for _, want := range []string{
 		"Listed: 6", "/.git a dotfile /drafts exclude /drafts/** /dump.sql a database /out.txt a symlink that leads out of the root",
-		`nothing links to them: 2 /film.bin 100 kB /orphan\x1b[2J.txt`, "taken: 1 /photo.jpg 55.5 N, 12.25 E", "authors: 1 /memo.rtf The clerk",
-		"exclude /draft/* matches nothing", "set admin_email", "No mistakes",
+		`nothing links to them: 2 /film.bin 100 kB /orphan\x1b[2J.txt`, "GPS positions: 1 /photo.jpg 55.5 N, 12.25 E", "authors: 1 /memo.rtf The clerk",
+		"exclude /draft/* matches nothing", "set admin_email", "No secrets or configuration errors",
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in: %s", want, got)
@@ -143,9 +143,9 @@ func TestTheDryRunPutsLikelySecretsFirstAndFails(t *testing.T) {
 		status int
 		want   []string // in this order
 	}{
-		{"", 1, []string{"Likely secrets that would be listed: 3", "random name", "/key.txt it holds a private key", "/settings.txt it holds PHP source", "nothing links to them: 3", "Dead links: 1 /gone.pdf linked from /index.html", "Listed: 6"}},
+		{"", 1, []string{"Likely secrets that would be listed: 3", "random name", "/key.txt it contains a private key", "/settings.txt it contains PHP source", "nothing links to them: 3", "Dead links: 1 /gone.pdf linked from /index.html", "Listed: 6"}},
 		{"--list linked", 1, []string{"would be listed: 1 /settings.txt", "nothing listed links to them: 3", "/unlinked.pdf 1 B", "publish GLOB", "Listed: 3"}},
-		{"--list linked --exclude settings.txt --publish *.pdf --publish /tiles/**", 0, []string{"Listed, although nothing links to them: 1 /unlinked.pdf", "publish /tiles/** matches nothing", "No mistakes"}},
+		{"--list linked --exclude settings.txt --publish *.pdf --publish /tiles/**", 0, []string{"Listed, although nothing links to them: 1 /unlinked.pdf", "publish /tiles/** matches nothing", "No secrets or configuration errors"}},
 		{"--list linked --exclude index.html", 1, []string{"publish GLOB for some files, or list all"}},
 		{"--change-marker nowhere --exclude *.txt --exclude *.zip", 1, []string{"a change marker cannot be read", "change_marker nowhere"}},
 	} {

@@ -24,7 +24,7 @@ func FuzzValidatorsAndReaders(f *testing.F) {
 		results, err := all.Describe(t.Context(), resource(content, mime))
 		testkit.Must(t, err)
 		for _, r := range results {
-			if text := fmt.Sprint(r.Err); strings.Contains(text, "crashed") || strings.Contains(text, "gave up") {
+			if text := fmt.Sprint(r.Err); strings.Contains(text, "crashed") || strings.Contains(text, "timed out") {
 				t.Errorf("%s: %s", r.Name, text)
 			}
 		}

@@ -183,7 +183,7 @@ func TestRandomDamageNeverCrashesOrBloatsAPlugin(t *testing.T) {
 				results, err := all.Describe(t.Context(), resource(string(damaged), sample.MIME))
 				testkit.Must(t, err)
 				for _, r := range results {
-					if text := fmt.Sprint(r.Err); strings.Contains(text, "crashed") || strings.Contains(text, "gave up") {
+					if text := fmt.Sprint(r.Err); strings.Contains(text, "crashed") || strings.Contains(text, "timed out") {
 						t.Errorf("%s, round %d: %s: %s", sample.Name, round, r.Name, text)
 					}
 				}

@@ -53,15 +53,15 @@ func (c Config) Check() error {
 	case len(c.Args) == 0:
 		return errors.New("version, resident and env need a command; add a line like: command /usr/bin/wc {file}")
 	case c.Resident != "" && c.Resident != ExifTool && c.Resident != Lines:
-		return fmt.Errorf("resident %q is no protocol; use exiftool or lines", c.Resident)
+		return fmt.Errorf("resident %q is not a known protocol; use exiftool or lines", c.Resident)
 	case c.Resident == Lines && c.takesFile():
-		return errors.New("a resident command is told each file on standard input; remove {file}")
+		return errors.New("a resident command reads each file's path from standard input; remove {file}")
 	case c.Resident == ExifTool && strings.ContainsAny(strings.Join(c.Args, ""), "\r\n"):
 		return errors.New("a resident ExifTool cannot take an argument with a line break in it")
 	case slices.ContainsFunc(c.Env, func(variable string) bool { return strings.IndexByte(variable, '=') < 1 }):
 		return errors.New("write each variable of env like JAVA_HOME=/opt/jdk")
 	case slices.Contains(c.Args, "%s"):
-		return fmt.Errorf("the file is written {file} here, not %%s")
+		return fmt.Errorf("write {file} for the file's path, not %%s")
 	}
 	return nil
 }

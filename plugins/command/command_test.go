@@ -73,7 +73,7 @@ func TestWhatACommandGetsAndGives(t *testing.T) {
 		{"a failure", shell(`echo "no $1" >&2; exit 3`, "{file}"), "", ".a", "error: exit status 3: no resource.a"},
 		{"a crash", shell("kill -SEGV $$"), "", "", "error: signal: segmentation fault"},
 		{"endless output", command.Config{Args: []string{"yes"}}, "", "", "error: the output is longer than 1 MiB"},
-		{"a hang", command.Config{Args: []string{"sleep", "60"}}, "hang", "", "error: gave up after 500ms"},
+		{"a hang", command.Config{Args: []string{"sleep", "60"}}, "hang", "", "error: timed out after 500ms"},
 	} {
 		if got := start(t, tt.config).describe(tt.content, tt.extension); strings.TrimSuffix(got, " (core dumped)") != tt.want {
 			t.Errorf("%s: got %q, want %q", tt.name, got, tt.want)
@@ -107,7 +107,7 @@ func TestMistakesAreFoundAtOnce(t *testing.T) {
 	for want, config := range map[string]command.Config{
 		fmt.Sprintf("did you mean %q", dir+"/jhove"): {Args: []string{dir + "/jhoev"}},
 		"chmod +x":                     {Args: []string{dir + "/plain"}},
-		"a word of its own":            {Args: []string{"wc -l {file}"}},
+		"a separate word":            {Args: []string{"wc -l {file}"}},
 		"install it":                   {Args: []string{"no-such-program-anywhere"}},
 		"many programs want --version": {Args: []string{"wc"}, VersionArgs: []string{"wc", "-v"}},
 		"remove {file}":                {Args: []string{"cat", "{file}"}, Resident: command.Lines},
@@ -145,7 +145,7 @@ func TestAResidentStartsOnceAndIsReplacedWhenItFails(t *testing.T) {
 		{"other", "resource.txt\n.dotted", false},
 		{"refuse", "error: the command failed: cannot read resource.txt", false},
 		{"die", "error: the resident command ended: dying\n (exit status 4)", true},
-		{"hang", "error: gave up after 500ms", true},
+		{"hang", "error: timed out after 500ms", true},
 		{"flood", "error: the output is longer than 1 MiB", true},
 	} {
 		got, before := s.describe(tt.content, ".txt"), pid

@@ -28,7 +28,7 @@ func advice(program string, cause error) string {
 	elsewhere, notElsewhere := exec.LookPath(name)
 	switch {
 	case strings.Contains(program, " "):
-		return "write the program and each argument as a word of its own, with no quotes around the whole"
+		return "write the program and each argument as a separate word, with no quotes around the whole command"
 	case errors.Is(cause, fs.ErrPermission):
 		return "make it executable, with chmod +x"
 	case notElsewhere == nil:

@@ -27,7 +27,7 @@ type Globs []string
 // ValidateGlob explains what is wrong with a glob, if anything.
 func ValidateGlob(glob string) error {
 	if strings.Trim(glob, "/") == "" || !doublestar.ValidatePattern(glob) {
-		return fmt.Errorf("%q is not a usable pattern; write it like *.log or /drafts/**, and close every [ and {", glob)
+		return fmt.Errorf("%q is not a valid pattern; write it like *.log or /drafts/**, and close every [ and {", glob)
 	}
 	return nil
 }
@@ -67,23 +67,23 @@ func (Reason) Is(target error) bool { return target == ErrLeftOut }
 // The reasons, beside a glob's.
 const (
 	dotfile      Reason = "a dotfile"
-	leftover     Reason = "an editor's or a backup's leftover"
+	leftover     Reason = "a temporary or backup copy"
 	secret       Reason = "a key, a password or a server's configuration"
 	personalData Reason = "an export of personal data"
 	database     Reason = "a database"
 	logFile      Reason = "a log"
 	backup       Reason = "a backup"
 	codeCopy     Reason = "a copy of server-side code or configuration"
-	closedFolder Reason = "in a folder that .htaccess closes"
+	closedFolder Reason = "in a folder that .htaccess denies access to"
 	// Script is left out only as a file: what it prints may be a page.
 	Script      Reason = "server-side code"
-	stateFolder Reason = "Sheaf's own state"
+	stateFolder Reason = "Sheaf's state folder"
 	loop        Reason = "a symlink that loops"
-	special     Reason = "not an ordinary file"
+	special     Reason = "not a regular file"
 	outside     Reason = "a symlink that leads out of the root"
 	// ToUnlisted is also for a link to what the site does not give to the public.
 	ToUnlisted Reason = "a symlink to something that is not listed"
-	unreadable Reason = "the server may not read it"
+	unreadable Reason = "the server has no permission to read it"
 )
 
 // ExcludedBy is the Reason that a glob gives.

@@ -91,7 +91,7 @@ func (w *Watcher) add(found File) {
 
 func (w *Watcher) failed(err error) {
 	w.warn.Do(func() {
-		w.log.Warn("cannot watch every folder, so some changes wait for a rescan; on Linux, raise the limits with: sysctl fs.inotify.max_user_watches=1048576 fs.inotify.max_user_instances=1024", "error", err)
+		w.log.Warn("cannot watch every folder, so some changes are found only by the next rescan; on Linux, raise the limits with: sysctl fs.inotify.max_user_watches=1048576 fs.inotify.max_user_instances=1024", "error", err)
 	})
 }
 

@@ -101,7 +101,7 @@ func (inv *Inventory) prepareFormat() error {
 
 func create(tx *bolt.Tx) error {
 	if bucketMeta.in(tx) != nil {
-		return fmt.Errorf("%w: it has no format", boltfile.ErrDamaged)
+		return fmt.Errorf("%w: it has no format version", boltfile.ErrDamaged)
 	}
 	if err := createBuckets(tx); err != nil {
 		return err

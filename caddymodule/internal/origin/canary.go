@@ -61,7 +61,7 @@ func (s *Server) askCanary(ctx context.Context, provedBefore bool) error {
 	var fault string
 	switch {
 	case stranger.Status == http.StatusOK && stranger.Header.Get("Content-Type") == "image/gif":
-		return fmt.Errorf("the origin gives /%s to Sheaf, so it would give it pages for local addresses too; make it take the client's address from X-Forwarded-For. %s", Canary, linesToAdd)
+		return fmt.Errorf("the origin serves /%s to Sheaf, so it would also serve Sheaf the pages that are restricted to local addresses; make it take the client's address from X-Forwarded-For. %s", Canary, linesToAdd)
 	case stranger.Status != http.StatusForbidden:
 		fault = fmt.Sprintf("the origin answers %d for /%s, and not 403", stranger.Status, Canary)
 	default:
@@ -69,18 +69,18 @@ func (s *Server) askCanary(ctx context.Context, provedBefore bool) error {
 		if err != nil || local.Status != http.StatusForbidden {
 			return err
 		}
-		fault = fmt.Sprintf("the origin refuses /%s to everyone, and not to %s alone", Canary, probe.Stranger)
+		fault = fmt.Sprintf("the origin refuses /%s to everyone, but it must refuse only %s", Canary, probe.Stranger)
 	}
 	if provedBefore {
-		return fmt.Errorf("%s, although it has passed this test before; see whether it is down, or has lost its canary", fault)
+		return fmt.Errorf("%s, although it passed this test before; check whether it is down, or whether the rule for that path was removed", fault)
 	}
-	return fmt.Errorf("%s, so nothing shows that it treats Sheaf as a stranger. %s", fault, linesToAdd)
+	return fmt.Errorf("%s, so Sheaf cannot confirm that it is treated as an outside visitor. %s", fault, linesToAdd)
 }
 
 func (s *Server) canaryStatus(ctx context.Context, header http.Header) (probe.Head, error) {
 	head, err := s.send(ctx, Canary, header, probe.NoBody)
 	if err == nil && head.Trouble() != nil {
-		err = fmt.Errorf("the origin answers %d for /%s, so it is not known whom it trusts", head.Status, Canary)
+		err = fmt.Errorf("the origin answers %d for /%s, so Sheaf cannot test its access rules", head.Status, Canary)
 	}
 	return head, err
 }

@@ -23,8 +23,8 @@ func TestOnlyACanaryThatTellsTheStrangerApartIsProof(t *testing.T) {
 		{"no canary", 404, 404, "location = /sheaf-canary { deny 192.0.2.1; empty_gif; }"},
 		{"a site that answers any name", 200, 200, "Require not ip 192.0.2.1"},
 		{"a canary for nobody", 403, 403, "to everyone"},
-		{"a busy origin", 503, 503, "not known whom it trusts"},
-		{"a rate limit on the second request", 403, 429, "not known whom it trusts"},
+		{"a busy origin", 503, 503, "cannot test its access rules"},
+		{"a rate limit on the second request", 403, 429, "cannot test its access rules"},
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.Header.Get("X-Forwarded-For") == probe.Stranger {

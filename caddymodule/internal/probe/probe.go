@@ -69,7 +69,7 @@ type Head struct {
 func (h Head) Trouble() error {
 	switch {
 	case h.Header.Get("Cf-Mitigated") == "challenge":
-		return errors.New("the site answered with a challenge")
+		return errors.New("the site answered with a bot challenge")
 	case wait.Transient(h.Status):
 		return fmt.Errorf("the site answered %d", h.Status)
 	}

@@ -45,7 +45,7 @@ func In(f File) string {
 	isPage := format.IsHTML(format.Essence(f.ContentType))
 	for _, sign := range signs {
 		if (sign.inPages || !isPage) && sign.pattern.Match(start) {
-			return "it holds " + sign.what
+			return "it contains " + sign.what
 		}
 	}
 	return ""

@@ -44,7 +44,7 @@ func (w *walk) openFile(ctx context.Context, name string) (*sitemap.Document, er
 		return nil, err
 	}
 	if !info.Mode().IsRegular() {
-		return nil, errors.New("it is not an ordinary file")
+		return nil, errors.New("it is not a regular file")
 	}
 	file, err := os.Open(name)
 	if err != nil {
@@ -84,13 +84,13 @@ func (w *walk) fetch(ctx context.Context, u *url.URL) (reply, error) {
 		}
 		u = links.Location(u, r.head.Status, r.head.Header)
 		if u == nil {
-			return r, absence(fmt.Sprintf("the answer is %d %s", r.head.Status, http.StatusText(r.head.Status)))
+			return r, absence(fmt.Sprintf("the response is %d %s", r.head.Status, http.StatusText(r.head.Status)))
 		}
 		if !w.reader.mayFetch(u) {
-			return r, absence(fmt.Sprintf("it redirects to another host; if that is meant, name %s in sitemap_url", u))
+			return r, absence(fmt.Sprintf("it redirects to another host; if that is intended, name %s in sitemap_url", u))
 		}
 	}
-	return reply{}, absence("it redirects too often")
+	return reply{}, absence("it has too many redirects")
 }
 
 func (w *walk) get(ctx context.Context, u *url.URL) (r reply, err error) {

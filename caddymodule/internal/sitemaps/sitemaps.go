@@ -21,7 +21,7 @@ import (
 )
 
 // ErrNoAnswer marks a sitemap that failed because its server did.
-var ErrNoAnswer = errors.New("its server is in trouble")
+var ErrNoAnswer = errors.New("its server is failing")
 
 // A Reader is for one goroutine.
 type Reader struct {

@@ -114,7 +114,7 @@ func (w *walk) visit(ctx context.Context, at place, depth int) {
 		return
 	}
 	if depth > maxDepth || len(w.visited) >= maxDocuments {
-		w.tell(found, fmt.Errorf("indexes may nest %d deep and name %d sitemaps; name fewer", maxDepth, maxDocuments))
+		w.tell(found, fmt.Errorf("sitemap indexes may be nested at most %d deep and name at most %d sitemaps; use fewer", maxDepth, maxDocuments))
 		w.stopped = true
 		return
 	}
@@ -146,7 +146,7 @@ func (w *walk) open(ctx context.Context, at place) (*sitemap.Document, error) {
 	}
 	document, err := sitemap.Read(bytes.NewReader(reply.body))
 	if (err != nil || len(document.Entries) == 0) && at.isGuess && !looksLikeSitemap(reply) {
-		return nil, absence("it is no sitemap") // many sites answer any name
+		return nil, absence("it is not a sitemap") // many sites answer any name
 	}
 	if len(bytes.TrimSpace(reply.body)) == 0 {
 		return nil, errors.New("it is empty; generate it again")
@@ -226,6 +226,6 @@ func (r *Reader) warnOf(at place, foreign []sitemap.Entry) {
 		r.warned = map[string]string{}
 	}
 	r.warned[at.String()] = said
-	r.Log.Warn("a sitemap's URLs that are not of this site are left out; if they are, correct base_url",
+	r.Log.Warn("a sitemap names URLs on another host, which are left out; if that host is this site, correct base_url",
 		"sitemap", at.String(), "site", r.Address.Base.String(), "count", len(foreign), "first", first)
 }

@@ -41,8 +41,8 @@ func (c check) run(ctx context.Context, comesTo func(path string) bool) (result 
 	result.askedAll = !markers.Unchanged(*c.checkedAt.Load())
 	if f.inventory.Obeys(f.policy) && !f.tracker.allowance.coversACheck() {
 		if result.askedAll {
-			f.notices.say(topicAllowance, slog.LevelWarn, "the allowance for checking pages is used up, so lists are answered from the last check "+
-				"and later changes to pages arrive in a later harvest; it refills steadily, and change_marker or checks_per_day gives more")
+			f.notices.say(topicAllowance, slog.LevelWarn, "the daily limit on page checks is reached, so lists show the result of the last check "+
+				"and newer changes to pages arrive in a later harvest; add a change_marker, or raise checks_per_day")
 		}
 		return checkResult{}, nil
 	}
@@ -152,7 +152,7 @@ func (c check) finish(ctx context.Context, sitemapsAreSound bool) error {
 	}
 	if !f.inventory.Whole() {
 		if live == 0 && f.files.someFailed() {
-			return outagef("no file got a clear answer")
+			return outagef("the requests for all files failed")
 		}
 		f.tracker.allowance.forgive()
 	}
@@ -168,7 +168,7 @@ func (c check) finish(ctx context.Context, sitemapsAreSound bool) error {
 	return c.explainEmptyList()
 }
 
-const nothingPublished = "nothing is listed, because the site serves no home page and no page that a sitemap names, and only what those lead to counts as published; " +
+const nothingPublished = "nothing is listed, because listing starts from the home page and the sitemaps, and the site serves neither; " +
 	"add an index.html or a sitemap, or write in oai_pmh: publish GLOB for some files, or list all for the whole folder"
 
 func (c check) explainEmptyList() error {

@@ -77,7 +77,7 @@ func (c *checker) refresh(ctx context.Context) error {
 		return err
 	}
 	if c.isHanging() {
-		err := outagef("the backend has given no answer for %s", hangPatience)
+		err := outagef("the backend has not responded for %s", hangPatience)
 		c.f.report(ctx, err)
 		return err
 	}

@@ -17,7 +17,7 @@ import (
 // How much longer than its file an answer may be.
 const maxGrowth = 256 << 20
 
-var errAnyName = errors.New("the answer is not its own, and a made-up name beside it gets one too")
+var errAnyName = errors.New("the site answers its URL with a fallback page, and not with the file")
 
 // A fileRequest says how to look at a file.
 type fileRequest struct {

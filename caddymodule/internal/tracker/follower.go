@@ -103,20 +103,20 @@ func (f *follower) commit(ctx context.Context, sightings ...inventory.Sighting) 
 }
 
 // FixDamage is the advice for a damaged state.
-const FixDamage = "stop the server, and restore its state folder from a backup or delete it to have it made anew"
+const FixDamage = "stop the server, then restore its state folder from a backup, or delete the folder to start afresh"
 
 func (f *follower) report(ctx context.Context, err error) {
 	switch {
 	case err == nil || ctx.Err() != nil:
 	case errors.Is(err, boltfile.ErrDamaged):
-		f.notices.say(topicState, slog.LevelError, "the state is damaged; "+FixDamage, "error", err)
+		f.notices.say(topicState, slog.LevelError, "the state folder is damaged; "+FixDamage, "error", err)
 	case probe.Closed(err) != nil:
 		cause := probe.Closed(err).Error()
-		f.notices.sayOf(topicOutage, cause, slog.LevelError, "nothing is listed, deleted or changed until the origin can be asked", "error", cause)
+		f.notices.sayOf(topicOutage, cause, slog.LevelError, "the origin cannot be used, so lists answer 503 and no change or deletion is recorded", "error", cause)
 	case errors.Is(err, ErrOutage):
-		f.notices.say(topicOutage, slog.LevelError, "lists answer 503 until the site is back, and nothing is taken as deleted or changed", "error", err)
+		f.notices.say(topicOutage, slog.LevelError, "lists answer 503 until the site is back, and no change or deletion is recorded", "error", err)
 	default:
-		f.notices.say(topicState, slog.LevelError, "a scan failed; nothing is taken as deleted, and it will be tried again", "error", err)
+		f.notices.say(topicState, slog.LevelError, "a scan failed and will be retried; no deletion is recorded", "error", err)
 	}
 }
 

@@ -72,7 +72,7 @@ func isPublic(head probe.Head, askErr error) (bool, error) {
 
 func refusal(head probe.Head) error {
 	if head.Status == 0 {
-		return errors.New("the site gives no answer for it")
+		return errors.New("the site sends no response for it")
 	}
 	return fmt.Errorf("the site answers %d %s", head.Status, http.StatusText(head.Status))
 }
@@ -117,7 +117,7 @@ func newDigester(also io.Writer, limit int64) *digester {
 func (d *digester) Write(p []byte) (int, error) {
 	d.size += int64(len(p))
 	if d.size > d.limit {
-		d.err = fmt.Errorf("the answer does not end within %s", bytesize.Format(d.limit))
+		d.err = fmt.Errorf("the response does not end within %s", bytesize.Format(d.limit))
 	}
 	if d.err == nil && d.also != nil {
 		_, d.err = d.also.Write(p)

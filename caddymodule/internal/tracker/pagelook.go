@@ -19,7 +19,7 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/content/format"
 )
 
-var errSource = errors.New("the answer is a script's source")
+var errSource = errors.New("the response is a script's source code")
 
 // outcome is what the requests for a page have shown so far.
 type outcome int

@@ -117,7 +117,7 @@ func (p *pagePass) countTrouble(page *pageLook) {
 }
 
 // errIsFile is for a dynamic path that is the file worker's to look at.
-var errIsFile = errors.New("its file has come, changed or gone")
+var errIsFile = errors.New("its file was added, changed or removed")
 
 // beginPageLook fails with an exclusion for a path that is not to be asked for.
 func (f *follower) beginPageLook(known inventory.Entry) (*pageLook, error) {
@@ -226,6 +226,6 @@ func (p *pagePass) reportFailures() {
 		p.f.notices.end(topicPages)
 		return
 	}
-	p.f.notices.say(topicPages, slog.LevelWarn, "some pages cannot be read; harvesters are told so, and the next check tries again",
+	p.f.notices.say(topicPages, slog.LevelWarn, "some pages cannot be read; their records are marked as postponed, and the next check retries them",
 		"count", p.failures, "first", p.firstFailure, "error", p.firstFailureReason)
 }

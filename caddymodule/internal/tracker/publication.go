@@ -82,7 +82,7 @@ func (f *follower) readLinks(seen *inventory.Sighting, header http.Header, body 
 	}
 	if limited.N == 0 || errors.Is(found.Incomplete, memory.ErrLimit) || errors.Is(found.Incomplete, links.ErrTooMany) {
 		f.notices.sayOf(topicLinks, seen.Path, slog.LevelWarn,
-			"a resource is too large for all its links to be read; to list the files that only its later part links to, use publish",
+			"a resource is too large for all its links to be read; use publish to list any linked files that are missed",
 			"path", sitepath.Shown(seen.Path))
 	}
 	slices.Sort(seen.Links)

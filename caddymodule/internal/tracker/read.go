@@ -22,7 +22,7 @@ var (
 	ErrWithdrawn = errors.New("it is no longer listed")
 
 	errOvertaken = errors.New("it keeps changing")
-	errLastCheck = errors.New("it gave no clear answer to the last check")
+	errLastCheck = errors.New("its request failed in the last page check")
 )
 
 // MaxSpooled is the size of the largest answer that is held for a reader.

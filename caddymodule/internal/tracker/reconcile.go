@@ -36,10 +36,10 @@ func reconcile(ctx context.Context, f *follower) error {
 		return err
 	}
 	if withdrawn > 0 {
-		f.Log.Info("names that the site has not published are withdrawn from the lists; sheaf check shows them, and publish or list all brings them back", "count", withdrawn)
+		f.Log.Info("files that nothing links to were withdrawn from the lists; sheaf check shows them, and publish or list all brings them back", "count", withdrawn)
 	}
 	if inv.WasRestored() {
-		f.Log.Warn("the state has been restored or copied, so every record is stamped anew and harvesters compare everything once")
+		f.Log.Warn("the state folder was restored or copied, so every record gets a new datestamp and harvesters will compare everything once")
 	}
 	return inv.MarkWhole(f.policy)
 }

@@ -25,7 +25,7 @@ const (
 	maxHomeRedirects = 5
 )
 
-var errTooManyNamed = fmt.Errorf("the sitemaps name over %d URLs; give only those of pages without files", maxNamed)
+var errTooManyNamed = fmt.Errorf("the sitemaps name over %d URLs; remove the URLs of static files from them", maxNamed)
 
 // A relister brings the inventory's names in step with the sitemaps. It is for one goroutine.
 type relister struct {
@@ -97,9 +97,9 @@ func (r *relister) run(ctx context.Context, site probe.Site) (sound bool, err er
 func (r *relister) report(name string, fault error) {
 	switch {
 	case errors.Is(fault, sitemaps.ErrNoAnswer):
-		r.f.notices.say(topicOutage, slog.LevelError, "a sitemap or robots.txt gets no answer; nothing is taken as deleted, and new pages wait until it does", "sitemap", name, "error", fault)
+		r.f.notices.say(topicOutage, slog.LevelError, "a sitemap or robots.txt cannot be fetched; no deletion is recorded, and new pages are not found until it can", "sitemap", name, "error", fault)
 	case r.faults[name] != fault.Error():
-		r.f.Log.Error("a sitemap cannot be used, so its last good version stays in force", "sitemap", name, "error", fault)
+		r.f.Log.Error("a sitemap cannot be used, so its last good version still applies", "sitemap", name, "error", fault)
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 // A page has no file to bound its size.
 const maxPageSize = 1 << 30
 
-var errCutOff = errors.New("the answer is cut off")
+var errCutOff = errors.New("the response is truncated")
 
 // A reply is a site's answer for a page. It has a body only for the status 200.
 type reply struct {

@@ -34,8 +34,8 @@ import (
 // Why there is no list just now.
 var (
 	ErrFirstScan = errors.New("the first scan has not finished")
-	ErrOutage    = errors.New("the site is taken to be down")
-	ErrBusy      = errors.New("too many requests are waiting for a check")
+	ErrOutage    = errors.New("the site appears to be down")
+	ErrBusy      = errors.New("too many requests are waiting for a page check")
 )
 
 // Listing says which resources are listed. What sitemaps name always is.
@@ -104,7 +104,7 @@ func Open(dir string) (*Tracker, error) {
 		inv, err = inventory.Open(dir)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("opening the state in %s: %w", dir, err)
+		return nil, fmt.Errorf("opening the state folder %s: %w", dir, err)
 	}
 	return &Tracker{inventory: inv, answers: answers.Store{Dir: filepath.Join(dir, "pages")}, spools: spool.NewPool(spoolDir)}, nil
 }

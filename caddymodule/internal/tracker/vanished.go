@@ -94,7 +94,7 @@ func (v *vanished) release(c circumstances) ([]string, error) {
 			needed = emptiedQuiet
 		}
 		if steadyFor < needed || c.quietFor < needed && steadyFor < longestWaitForAQuietRoot {
-			return nil, outagef("files have vanished from %s as in a deployment; they count as deleted once it has been quiet for %s", c.root.Dir, needed)
+			return nil, outagef("many files have disappeared from %s, perhaps in a deployment; they count as deleted once the folder has not changed for %s", c.root.Dir, needed)
 		}
 		return v.paths.take(), nil
 	}

@@ -102,7 +102,7 @@ func noWitness(cause, fault error) error {
 	if cause == nil {
 		cause = fault
 	}
-	return outagef("%w, and nothing else that was tried is served either", cause)
+	return outagef("%w, and the other URLs that were tried fail too", cause)
 }
 
 func (w *witnesses) askFiles(ctx context.Context, suspects []string) (t testimony, err error) {

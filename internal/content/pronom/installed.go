@@ -41,7 +41,7 @@ func Open(paths ...string) (*Registry, error) {
 func InstalledPath() (string, error) {
 	dir, err := dataDir()
 	if err != nil {
-		return "", fmt.Errorf("there is no place for signatures; set XDG_DATA_HOME: %w", err)
+		return "", fmt.Errorf("there is no folder to install signatures in; set XDG_DATA_HOME: %w", err)
 	}
 	return filepath.Join(dir, "sheaf", "signatures.zip"), nil
 }

@@ -6,7 +6,7 @@ import "github.com/sheaf-archive/sheaf/loadtest/internal/results"
 func (r run) ratios() table {
 	t := table{
 		ID: "ratios", Title: "Ratios", Columns: []string{"Row", "Against", "Figure", "This", "That", "Ratio"},
-		Note: "Times vary between machines and between runs. These do much less.",
+		Note: "Times vary between machines and between runs. These ratios vary much less.",
 	}
 	for _, c := range []struct {
 		row, against, figure string

@@ -61,7 +61,7 @@ func TestTheVerdictRecommendsTheRichestAndFastestThatSparesVisitors(t *testing.T
 		{"a sweep", []madeUp{{all, 1, 4, 5, ""}, {all, 2, 2, 8.9, ""}, {all, 4, 1, 9.1, ""}, {standard, 1, 1, 4, ""}}, []string{"hardly notice", "budget 2, plugins md5,pronom", "4.00 ± 0.99"}},
 		{"all are too many", []madeUp{{all, 1, 4, 30, ""}, {standard, 1, 1, 5, ""}}, []string{"Use fewer plugins", "budget 1, plugins md5\n"}},
 		{"all failed", []madeUp{{all, 1, 0.1, 4, "3 are missing"}, {standard, 1, 1, 5, ""}}, []string{"The row all failed, and has no figures: 3 are missing", "plugins md5\n"}},
-		{"nothing is mild enough", []madeUp{{all, 1, 4, 30, ""}}, []string{"No configuration", "plugins none"}},
+		{"nothing is mild enough", []madeUp{{all, 1, 4, 30, ""}}, []string{"Every configuration", "plugins none"}},
 		{"no visitors were tried", []madeUp{{all, 1, 4, 0, ""}}, []string{"There is no verdict"}},
 	} {
 		var text strings.Builder
@@ -76,7 +76,7 @@ func TestTheVerdictRecommendsTheRichestAndFastestThatSparesVisitors(t *testing.T
 
 func TestTheVerdictWarnsOfHarmAtFullLoad(t *testing.T) {
 	for want, harm := range map[string]func(*results.Visits){
-		"their p99 is 500 ms and 0 fail": func(v *results.Visits) { v.P99 *= 100 },
+		"p99 latency is 500 ms and 0 fail": func(v *results.Visits) { v.P99 *= 100 },
 		"ms and 6 fail":                  func(v *results.Visits) { v.Errors = 2 },
 	} {
 		r := runOf(madeUp{results.All, 1, 4, 5, ""})
@@ -87,7 +87,7 @@ func TestTheVerdictWarnsOfHarmAtFullLoad(t *testing.T) {
 		}
 		var text strings.Builder
 		testkit.Must(t, report.WriteText(&text, r, "report.html"))
-		if got := strings.Join(strings.Fields(text.String()), " "); !strings.Contains(got, "but not at full load") || !strings.Contains(got, want) {
+		if got := strings.Join(strings.Fields(text.String()), " "); !strings.Contains(got, "but not at half load") || !strings.Contains(got, want) {
 			t.Errorf("no warning with %q in:\n%s", want, &text)
 		}
 	}

@@ -69,7 +69,7 @@ func (r run) warnings() (warnings []string) {
 		}
 	}
 	if len(limited) > 0 {
-		warnings = append(warnings, fmt.Sprintf("The generator, which shares the machine, was the limit in %d samples at half load and %d at full load. "+
+		warnings = append(warnings, fmt.Sprintf("The load generator, which shares the machine, was the limit in %d samples at half load and %d at full load. "+
 			"Visitors' figures marked † include its delay.", limited[results.HalfLoad], limited[results.FullLoad]))
 	}
 	if slices.ContainsFunc(r.Samples, func(s results.Sample) bool { return s.Visits.Requests > 0 && s.Visits.Requests < 100 }) {

@@ -128,7 +128,7 @@ func visitorsP99(cell results.Cell) string {
 func (r run) pluginTimes() table {
 	t := table{
 		ID: "plugins", Title: "Time in each plugin", Columns: []string{"Plugin", "Files", "Failures", "Seconds alone", "Seconds among all"},
-		Note: "For one harvest without visitors. Plugins that run together share one pass over the bytes, and the first of them is charged with it.",
+		Note: "For one harvest without visitors. Work that plugins share is done once but counted for each, so their times can add up to more than the harvest's.",
 	}
 	for _, row := range r.measured() {
 		if row.Group != results.PluginAlone && row.Group != results.Processes || len(row.Plugins) != 1 {

@@ -51,7 +51,7 @@ func (r run) harmAtCapacity(row results.Row) string {
 	if alone.N == 0 || p99.Mean <= r.toleratedP99(load) && failed <= failedAlone {
 		return ""
 	}
-	return fmt.Sprintf("Beside %s requests a second their p99 is %s ms and %d fail, against %s ms and %d with no harvest. If your site is ever that busy, ask archives to come at a quiet hour.",
+	return fmt.Sprintf("At %s requests a second, the visitors' p99 latency is %s ms and %d fail, against %s ms and %d with no harvest. If your site is ever that busy, ask archives to come at a quiet hour.",
 		fixed(float64(r.Capacity.Rate), 0), mean(p99), failed, mean(alone), failedAlone)
 }
 
@@ -78,12 +78,12 @@ func (r run) richness(row results.Row) int {
 func (r run) verdict() verdict {
 	candidates := r.candidates()
 	if r.p99(keyOf(results.Baseline), results.HalfLoad).N == 0 || len(candidates) == 0 {
-		return verdict{Headline: "There is no verdict.", Reasons: []string{"One needs the baseline and a row with a whole CRATE harvest, such as all."}}
+		return verdict{Headline: "There is no verdict.", Reasons: []string{"A verdict needs the baseline and a row with a whole CRATE harvest, such as all."}}
 	}
 	richest := candidates[0]
 	i := slices.IndexFunc(candidates, r.sparesVisitors)
 	if i < 0 {
-		return verdict{Tone: "bad", Headline: "No configuration that was tried spared the visitors.", Budget: 1, Plugins: []string{"none"}, Reasons: []string{
+		return verdict{Tone: "bad", Headline: "Every configuration that was tried slowed visitors down.", Budget: 1, Plugins: []string{"none"}, Reasons: []string{
 			r.effectOf(richest), "Start without plugins, and test again with your real peak traffic as --rate.",
 		}}
 	}
@@ -93,7 +93,7 @@ func (r run) verdict() verdict {
 		v.Plugins = []string{"none"}
 	}
 	if harm := r.harmAtCapacity(best); harm != "" {
-		v.Tone, v.Headline, v.Reasons = "", "A harvest spares the visitors at half load, but not at full load.", append(v.Reasons, harm)
+		v.Tone, v.Headline, v.Reasons = "", "A harvest slows visitors down at full load, but not at half load.", append(v.Reasons, harm)
 	}
 	if r.richness(best) < r.richness(richest) {
 		v.Tone, v.Headline = "bad", "Use fewer plugins than were tried."
@@ -116,7 +116,7 @@ func (r run) effectOf(row results.Row) string {
 		return with + ", the harvest failed."
 	}
 	const load = results.HalfLoad
-	return fmt.Sprintf("%s, a whole harvest takes %s s, or %s s beside %s visitors' requests a second. Their p99 is then %s ms, against %s ms with no harvest (up to %s ms is tolerated), and %d fail.",
+	return fmt.Sprintf("%s, a whole harvest takes %s s, or %s s while visitors send %s requests a second. Their p99 latency is then %s ms, against %s ms with no harvest (up to %s ms is tolerated), and %d fail.",
 		with, mean(r.idleTime(row.Key)), mean(r.Cell(row.Key, load).Estimate(results.HarvestSeconds)), fixed(float64(r.Capacity.Rate/2), 0),
 		mean(r.p99(row.Key, load)), mean(r.p99(keyOf(results.Baseline), load)), number(r.toleratedP99(load)), r.failedVisits(row.Key, load))
 }
@@ -131,5 +131,5 @@ func (r run) harmlessAlone(candidates []results.Row, best results.Row) []string 
 	if len(names) == 0 {
 		return nil
 	}
-	return []string{"Each of these also spared the visitors when it ran alone, so try adding them with --config: " + strings.Join(names, ", ") + "."}
+	return []string{"None of these slowed visitors down when it ran alone, so try adding them with --config: " + strings.Join(names, ", ") + "."}
 }

@@ -28,7 +28,7 @@ func (c Capacity) String() string {
 	case len(c.Trials) == 0:
 		return text + ", as given"
 	case c.GeneratorLimited:
-		return text + ". The generator, which shares the machine, was the limit, so the server alone would take more"
+		return text + ". The load generator, which shares the machine, was the limit, so the server alone could handle more"
 	}
 	return text + ", the most at which 90% were answered within 16 ms"
 }

@@ -44,16 +44,16 @@ func (p printer) survey(s *caddymodule.Survey) {
 		title += ", from " + s.Root
 	}
 	if s.Guarded {
-		title += ", closed to strangers"
+		title += ", with restricted access"
 	}
 	fmt.Fprintln(p, printable.Line(title))
 	p.list("Likely secrets that would be listed", s.Secrets, "Remove each from the site, or leave it out with: exclude GLOB (--exclude).")
-	p.sentences("Mistakes", s.Mistakes)
-	p.list("Listed, although nothing links to them", s.Unlinked, "A list tells everyone their names. Leave them out with: list linked (--list linked), or exclude GLOB.")
-	p.list("Photos and videos that say where they were taken", s.Positions, "")
+	p.sentences("Configuration errors", s.Mistakes)
+	p.list("Listed, although nothing links to them", s.Unlinked, "Anyone can read their names in the endpoint's lists. Leave them out with: list linked (--list linked), or exclude GLOB.")
+	p.list("Photos and videos with GPS positions", s.Positions, "")
 	p.list("Documents that name their authors", s.Authors, "")
 	p.sentences("Warnings", s.Warnings)
-	p.list("Left out, since no sitemap names them and nothing listed links to them", s.Unpublished,
+	p.list("Left out, because no sitemap names them and nothing listed links to them", s.Unpublished,
 		"To list some, link to them or write: publish GLOB (--publish). For the whole folder: list all (--list all).")
 	p.list("Left out, though the site itself may still serve them", s.LeftOut, "")
 	p.list("Dead links", s.DeadLinks, "")
@@ -62,7 +62,7 @@ func (p printer) survey(s *caddymodule.Survey) {
 		p.types(s)
 	}
 	if len(s.Mistakes)+len(s.Secrets) == 0 {
-		fmt.Fprintln(p, "\nNo mistakes were found.")
+		fmt.Fprintln(p, "\nNo secrets or configuration errors were found.")
 	}
 }
 
@@ -80,7 +80,7 @@ func (p printer) types(s *caddymodule.Survey) {
 	for _, f := range s.Listed {
 		counts[f.Detail], sizes[f.Detail], total = counts[f.Detail]+1, sizes[f.Detail]+f.Size, total+f.Size
 	}
-	fmt.Fprintf(p, "\nA full harvest takes %s, for %s of resources:\n", bytesize.Format(s.HarvestBytes), bytesize.Format(total))
+	fmt.Fprintf(p, "\nA full harvest transfers %s, for %s of content:\n", bytesize.Format(s.HarvestBytes), bytesize.Format(total))
 	table := tabwriter.NewWriter(p, 0, 0, 2, ' ', tabwriter.AlignRight)
 	for _, name := range slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), strings.Compare(a, b)) }) {
 		fmt.Fprintf(table, "%s\t%s\t  %s\n", humanize.Comma(counts[name]), bytesize.Format(sizes[name]), printable.Line(name))

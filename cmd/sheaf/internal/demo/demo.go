@@ -48,7 +48,7 @@ func Run(ctx context.Context, out io.Writer) (err error) {
 	if err := harvest(); err != nil {
 		return err
 	}
-	fmt.Fprintln(out, "3. Editing one page, adding one, deleting one\n4. Harvesting the difference")
+	fmt.Fprintln(out, "3. Editing one page, adding one, deleting one\n4. Harvesting only the changes")
 	// Long enough for a rescan, where the system cannot watch files.
 	if err := errors.Join(changeSite(site), wait.For(ctx, 500*time.Millisecond)); err != nil {
 		return err

@@ -30,13 +30,13 @@ const timeout = 5 * time.Minute
 func Update(ctx context.Context, out io.Writer, places []string) error {
 	registry, isNew, err := install(ctx, places)
 	if err != nil {
-		return fmt.Errorf("the signatures were left as they were: %w", err)
+		return fmt.Errorf("the signatures were not updated: %w", err)
 	}
 	installed, err := pronom.InstalledPath()
 	if err != nil {
 		return err
 	}
-	text := fmt.Sprintf("%s is installed already, in %s.\n", registry.Name, installed)
+	text := fmt.Sprintf("%s is already installed in %s.\n", registry.Name, installed)
 	if isNew {
 		text = fmt.Sprintf("Installed %s in %s.\nEvery command now uses these signatures; a running server does so after a reload.\n", registry.Name, installed)
 	}

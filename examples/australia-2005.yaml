@@ -2,9 +2,9 @@
 name: australia-2005
 strategy: snapshot
 scope: tld:au
-geoip: countries.mmdb            # linked hosts with an Australian address count too
+geoip: countries.mmdb            # also include linked hosts with an Australian IP address
 seeds: hosts.txt                 # from an earlier crawl
-high-priority: government.txt    # and higher education
+high-priority: government.txt    # government and higher education
 low-priority: large.txt
 exclude-sites: excluded.txt
 time-limit: 4 weeks

@@ -1,5 +1,5 @@
-# An event like Denmark's local elections of 2005, whose candidates' sites soon vanish.
-# More are added while it runs: sheaf campaign add denmark-elections URL
+# An event harvest like that of Denmark's local elections of 2005. Candidates' sites soon disappear.
+# To add a site while it runs: sheaf campaign add denmark-elections URL
 name: denmark-elections
 strategy: event
 start: 2005-10-15

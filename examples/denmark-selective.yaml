@@ -1,8 +1,8 @@
-# Denmark's selective harvest: sites that change faster than snapshots come.
+# Denmark's selective harvest: sites that change too often for the snapshots to capture.
 name: denmark-selective
 strategy: selective
 seeds:
-  - file: news.txt               # or one site, with url:
+  - file: news.txt               # for a single site, use url: instead of file:
     schedule: 4 times a day
     depth: front-page
   - file: news.txt

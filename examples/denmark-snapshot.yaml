@@ -7,7 +7,7 @@ geoip: countries.mmdb
 seeds: domains.txt
 steps: [10MB, 500MB]             # the first snapshot had [10, 50, 500, 5000] objects
 limits:
-  broadcaster-example.dk: 200GB  # raised after a look at: sheaf report review
+  broadcaster-example.dk: 200GB  # raised after reading: sheaf report review
 robots: ignore
 
 organisation: The Example Library

@@ -5,14 +5,14 @@ strategy: snapshot
 scope: tld:nz
 geoip: countries.mmdb
 seeds: nz.zone
-steps: [10000]                   # URLs for each domain
+steps: [10000]                   # the most URLs per domain
 limits:
   govt.nz: 50000
   ac.nz: 50000
   school.nz: 50000
 delay: 5s
 time-limit: 10 days
-robots: ignore                   # until a site asks: sheaf campaign obey SITE
+robots: ignore                   # if a site objects, run: sheaf campaign obey SITE
 
 organisation: The Example Library
 email: harvest@library.example

@@ -181,7 +181,7 @@ func TestMistakesDisableTheEndpointNotTheSite(t *testing.T) {
 		"root by header":      {"$URL {\nroot * $ROOT/{header.X-Site}\n" + served + "oai_pmh {\nlist all\n}\n}", "depends on the request", 500},
 		"no host":             {":$PORT {\nroot * $ROOT\n" + served + "oai_pmh {\nlist all\n}\n}", "base_url https://example.org", 500},
 		"state in the root":   {"$URL {\nroot * $ROOT\n" + served + "oai_pmh {\nlist all\nstate $ROOT\n}\n}", "cannot be the root", 500},
-		"state is not usable": {"$URL {\nroot * $ROOT\n" + served + "oai_pmh {\nlist all\nstate $ROOT/0.txt/state\n}\n}", "name another with the state option", 503},
+		"state is not usable": {"$URL {\nroot * $ROOT\n" + served + "oai_pmh {\nlist all\nstate $ROOT/0.txt/state\n}\n}", "choose another with the state option", 503},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, numbered(1))

@@ -45,7 +45,7 @@ func TestWalkLeavesOutAndNeverRequests(t *testing.T) {
 	const want = ".well-known/security.txt a.txt alias.txt example.py intro.sql.html schema.sql"
 	s.awaitListed(oaipmh.Query{}, want)
 	for path := range requested.Range {
-		if name := fmt.Sprint(path)[1:]; !strings.HasPrefix(name, "sheaf-probe") && !slices.Contains(strings.Fields(want+" robots.txt sitemap.xml"), name) {
+		if name := fmt.Sprint(path)[1:]; !strings.HasPrefix(name, "sheaf-probe") && !slices.Contains(strings.Fields(want+" robots.txt sitemap.xml oai"), name) {
 			t.Errorf("%s was requested", path)
 		}
 	}

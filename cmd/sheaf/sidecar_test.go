@@ -163,7 +163,7 @@ func TestASidecarWithoutACanaryListsNothingAndSaysWhatToAdd(t *testing.T) {
 				t.Errorf("without a canary it lists: %+v", got)
 			}
 			got := finish(t, command(t, check...))
-			canaryLines := regexp.MustCompile(`(?s)# Take the sidecar.*?\n\n(location = /oai|ProxyPass)`).FindString(recipe(t, sidecarRecipes[server]))
+			canaryLines := regexp.MustCompile(`(?s)# Treat the sidecar.*?\n\n(location = /oai|ProxyPass)`).FindString(recipe(t, sidecarRecipes[server]))
 			for _, line := range regexp.MustCompile(`(?m)^\s*(set_real|real_ip|deny|empty_gif|Remote|Alias|Require).*`).FindAllString(canaryLines, -1) {
 				if got.status != 1 || !strings.Contains(got.stdout, strings.TrimSpace(line)) {
 					t.Errorf("the dry run does not say to add %q: %+v", line, got)

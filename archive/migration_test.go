@@ -98,8 +98,8 @@ func TestWritingMigratesAReleasedArchive(t *testing.T) {
 		a, err := archive.Open(t.Context(), dir)
 		testkit.Must(t, err)
 		write(dir, a)
-		if version := indexVersion(t, dir); version != 8 {
-			t.Errorf("after %s the index has version %d, want 8", name, version)
+		if version := indexVersion(t, dir); version != 9 {
+			t.Errorf("after %s the index has version %d, want 9", name, version)
 		}
 		wantTheReleasedCaptures(t, a)
 		testkit.Must(t, a.Close())

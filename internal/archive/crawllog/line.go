@@ -38,7 +38,8 @@ func (l Line) Apply(ctx context.Context, t *database.Transaction) {
 	case l.Entry != nil:
 		l.Entry.insert(ctx, t, l.Harvest)
 	case l.Retraction != nil:
-		t.Exec(ctx, "DELETE FROM log INDEXED BY log_by_url WHERE url = ? AND harvest = ? AND "+Retractable("?"), l.Retraction.URL, l.Harvest, l.Retraction.DryRun)
+		t.Exec(ctx, "DELETE FROM log_lines WHERE id IN (SELECT rowid FROM log_of_url WHERE url = ? AND harvest = ? AND "+Retractable("?")+")",
+			l.Retraction.URL, l.Harvest, l.Retraction.DryRun)
 	case l.Host != nil:
 		l.Host.merge(ctx, t, l.Harvest)
 	case l.Stop != nil:
@@ -47,7 +48,7 @@ func (l Line) Apply(ctx context.Context, t *database.Transaction) {
 	case l.Run != nil:
 		l.Run.save(ctx, t)
 	case l.Begins:
-		for _, table := range []string{"log", "hosts", "stops"} {
+		for _, table := range []string{"log_lines", "hosts", "stops"} {
 			t.Exec(ctx, "DELETE FROM "+table+" WHERE harvest = ?", l.Harvest)
 		}
 	}
@@ -58,7 +59,7 @@ func (e *Entry) insert(ctx context.Context, t *database.Transaction, harvest int
 	if u, err := url.Parse(e.URL); err == nil {
 		host = u.Host
 	}
-	t.Exec(ctx, "INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	t.Exec(ctx, "INSERT INTO log (harvest, host, "+index.LogColumns+") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 		harvest, host, e.Time.UnixMicro(), e.URL, string(e.Fate), string(e.Cause), e.Reason, e.Status, e.MIME, e.Size, e.Digest,
 		e.Via, e.Hops, e.Rule, e.Robots, e.Pattern, e.Redirect, e.Original, e.Server, e.Step)
 }

@@ -48,6 +48,9 @@ func viewsOf(version int) string {
 		views += `CREATE TEMP VIEW descriptions AS
 			SELECT '' AS payload, 0 AS warc, 0 AS offset, 0 AS time, '' AS type, '' AS runs, '' AS facts WHERE false;`
 	}
+	if version < 9 {
+		views += "CREATE TEMP VIEW log_of_url AS SELECT *, rowid AS rowid FROM main.log INDEXED BY log_by_url;"
+	}
 	return views
 }
 
@@ -84,7 +87,7 @@ func OpenToRead(ctx context.Context, dir string) (*SQLite, error) {
 
 func open(ctx context.Context, dir string, mode database.Mode) (_ *SQLite, version int, _ error) {
 	x := &SQLite{file: filepath.Join(dir, filestore.IndexFile), explain: explainDamage}
-	db, version, err := database.Open(ctx, x.file, mode, nil)
+	db, version, err := database.Open(ctx, x.file, mode, keepPlans)
 	if err != nil {
 		return nil, 0, explainDamage(err)
 	}
@@ -95,7 +98,9 @@ func open(ctx context.Context, dir string, mode database.Mode) (_ *SQLite, versi
 		if err := db.Close(); err != nil {
 			return nil, 0, err
 		}
-		db, _, err = database.Open(ctx, x.file, mode, func(c *sqlite3.Conn) error { return c.Exec(viewsOf(version)) })
+		db, _, err = database.Open(ctx, x.file, mode, func(c *sqlite3.Conn) error {
+			return errors.Join(keepPlans(c), c.Exec(viewsOf(version)))
+		})
 		if err != nil {
 			return nil, 0, explainDamage(err)
 		}
@@ -103,6 +108,13 @@ func open(ctx context.Context, dir string, mode database.Mode) (_ *SQLite, versi
 	}
 	x.use(db)
 	return x, version, nil
+}
+
+// keepPlans stops SQLite from planning a prepared query again for each set of arguments,
+// which can take longer than the query.
+func keepPlans(c *sqlite3.Conn) error {
+	_, err := c.Config(sqlite3.DBCONFIG_ENABLE_QPSG, true)
+	return err
 }
 
 // NeedsMigration reports whether the index can only be read until Migrate is called.
@@ -115,7 +127,7 @@ func (x *SQLite) Migrate(ctx context.Context, mayMigrate func() error) error {
 	if !x.NeedsMigration() {
 		return nil
 	}
-	db, version, err := database.Open(ctx, x.file, database.ToWriteDurably, nil)
+	db, version, err := database.Open(ctx, x.file, database.ToWriteDurably, keepPlans)
 	if err != nil {
 		return explainDamage(err)
 	}

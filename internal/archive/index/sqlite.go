@@ -52,9 +52,8 @@ func (x *SQLite) Explain(err error) error { return x.explain(err) }
 
 // SQL implements Index.
 func (x *SQLite) SQL(s Statement) string {
-	// Without INDEXED BY, SQLite may go through the whole of a harvest's log.
 	const (
-		byURL      = " FROM log INDEXED BY log_by_url WHERE url = $1 "
+		byURL      = " FROM log_of_url WHERE url = $1 "
 		isWhole    = "fate IN ('new', 'changed', 'unchanged')"
 		latestSize = " AND size > 0 AND " + isWhole + " ORDER BY harvest DESC LIMIT 1"
 	)
@@ -77,10 +76,10 @@ func (x *SQLite) SQL(s Statement) string {
 	case BrowserRuleOfURL:
 		return "SELECT rule" + byURL + "AND harvest < $2 AND " + IsBrowserChoice + " ORDER BY time DESC LIMIT 1"
 	case SizeOfLine:
-		return "SELECT size FROM log INDEXED BY log_by_url WHERE url = lines.url AND harvest <= $1" + latestSize
+		return "SELECT size FROM log_of_url WHERE url = lines.url AND harvest <= $1" + latestSize
 	case HistoryOfURL:
 		return `SELECT count(*) FILTER (WHERE harvest = ?2 AND fate NOT IN ('consulted', 'retried')) > 0, count(*) FILTER (WHERE ` + isWhole + `) > 0
-			FROM log INDEXED BY log_by_url WHERE url = ?1 AND harvest >= ?2`
+			FROM log_of_url WHERE url = ?1 AND harvest >= ?2`
 	case FormerOriginal:
 		return `SELECT alias_of FROM hosts WHERE standing = 'alias' AND host = $1 AND harvest < $2 AND NOT EXISTS (
 				SELECT 1 FROM hosts AS later WHERE later.standing = 'alias' AND later.harvest > hosts.harvest

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
+	"github.com/sheaf-archive/sheaf/internal/archive/index"
 	"github.com/sheaf-archive/sheaf/internal/store/database"
 )
 
@@ -91,11 +92,12 @@ func (l *loader) log(ctx context.Context, p *Parcel) {
 	if p.hasJournal {
 		l.copy(ctx, "journal", p.index, "SELECT * FROM journal")
 	}
+	const selectLines = "SELECT harvest, host, " + index.LogColumns
 	if p.isDraft {
-		l.copy(ctx, "log", p.index, "SELECT *, ((SELECT max(sequence) FROM journal) << 32) + log.rowid AS rowid FROM log ORDER BY log.rowid")
+		l.copy(ctx, "log", p.index, selectLines+", ((SELECT max(sequence) FROM journal) << 32) + log.rowid AS rowid FROM log ORDER BY log.rowid")
 		return
 	}
-	l.copy(ctx, "log", p.index, "SELECT * FROM log ORDER BY rowid")
+	l.copy(ctx, "log", p.index, selectLines+" FROM log ORDER BY rowid")
 	if p.hasJournal {
 		l.exec(ctx, "DELETE FROM journal_head")
 		l.copy(ctx, "journal_head", p.index, "SELECT * FROM journal_head")

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"context"
 	"net/http"
 	"net/url"
 	"time"
@@ -36,6 +37,8 @@ type Job struct {
 	Header      http.Header
 	// IsRemoved says that it has left the queue.
 	IsRemoved bool
+	// Process, if not nil, is the work that its handler has left for after the request.
+	Process func(context.Context) error
 }
 
 // Marks tell what a crawl knows of a URL.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/host"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/scheduler"
 )
 
 // InFlight has what is being fetched, so that a visit and a browser never both fetch it.
@@ -33,12 +34,12 @@ type wait struct{ ended <-chan struct{} }
 
 func (wait) Begin() {}
 
-func (w wait) Run(ctx context.Context) error {
+func (w wait) Run(ctx context.Context) (scheduler.Processing, error) {
 	select {
 	case <-w.ended:
-		return nil
+		return nil, nil
 	case <-ctx.Done():
-		return ctx.Err()
+		return nil, ctx.Err()
 	}
 }
 

@@ -105,7 +105,7 @@ func (o *OutOfTurn) claim(ctx context.Context, key frontier.Key, first func()) e
 		if ended == nil {
 			return nil
 		}
-		if err := (wait{ended}).Run(ctx); err != nil {
+		if err := scheduler.RunWhole(ctx, wait{ended}); err != nil {
 			return err
 		}
 		first = func() {}
@@ -138,7 +138,7 @@ func (o *OutOfTurn) do(ctx context.Context, newJob func() *job.Job, handler Hand
 		if next == nil {
 			break
 		}
-		err := next.Run(ctx)
+		err := scheduler.RunWhole(ctx, next)
 		o.Updater.Update(next.End)
 		if err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/frontier"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/host"
 	"github.com/sheaf-archive/sheaf/harvester/internal/engine/job"
+	"github.com/sheaf-archive/sheaf/harvester/internal/engine/scheduler"
 )
 
 // A task charges its job to the quotas before it runs, so that jobs which run side
@@ -42,7 +43,10 @@ func (t *task) Begin() {
 	}
 }
 
-func (t *task) Run(ctx context.Context) error { return t.handler.Handle(ctx, t.job, t.host) }
+func (t *task) Run(ctx context.Context) (scheduler.Processing, error) {
+	err := t.handler.Handle(ctx, t.job, t.host)
+	return t.job.Process, err
+}
 
 func (t *task) End() {
 	t.inFlight.end(t.key)

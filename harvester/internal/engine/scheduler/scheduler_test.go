@@ -29,6 +29,8 @@ type rig struct {
 	// adjust may change the plan for an entry, and run may fail it.
 	adjust func(entry string, plan *scheduler.Plan)
 	run    func(entry string) error
+	// process, if not nil, is what each task leaves for after its request.
+	process func(entry string) error
 
 	began time.Time
 	// events has "entry@second" for each task that has begun.
@@ -87,12 +89,16 @@ func (k task) Begin() {
 	k.rig.events = append(k.rig.events, fmt.Sprintf("%s@%.0f", k.item.Entry, time.Since(k.rig.began).Seconds()))
 }
 
-func (k task) Run(context.Context) error {
+func (k task) Run(context.Context) (scheduler.Processing, error) {
+	entry := string(k.item.Entry)
 	time.Sleep(time.Second)
-	if k.rig.run != nil {
-		return k.rig.run(string(k.item.Entry))
+	switch {
+	case k.rig.run != nil:
+		return nil, k.rig.run(entry)
+	case k.rig.process != nil:
+		return func(context.Context) error { return k.rig.process(entry) }, nil
 	}
-	return nil
+	return nil, nil
 }
 
 func (k task) End() { k.rig.scheduler.Remove(k.item) }
@@ -105,6 +111,34 @@ func TestJobsComeByPriorityAndOriginsSideBySide(t *testing.T) {
 		r.push("b.test", 3, "b1")
 		r.want("a1@0 b1@0 a2@1 a3@2")
 	})
+}
+
+func TestWithoutADelayTheNextRequestOverlapsProcessingInAFixedOrder(t *testing.T) {
+	tests := []struct {
+		name              string
+		delay, processing time.Duration
+		want              string
+	}{
+		{"quick processing", 0, 0, "a1@0 a2@1 embed@2 a3@3"},
+		{"slow processing", 0, 10 * time.Second, "a1@0 a2@1 embed@11 a3@21"},
+		{"with a delay", time.Millisecond, 10 * time.Second, "a1@0 embed@11 a2@22 a3@33"},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				r := newRig(t, scheduler.Options{Delay: tt.delay})
+				r.process = func(entry string) error {
+					time.Sleep(tt.processing)
+					if entry == "a1" {
+						r.scheduler.Update(func() { r.push("a.test", 0, "embed") })
+					}
+					return nil
+				}
+				r.push("a.test", 1, "a1", "a2", "a3")
+				r.want(tt.want)
+			})
+		})
+	}
 }
 
 func TestOriginsOnOneServerWaitForEachOther(t *testing.T) {

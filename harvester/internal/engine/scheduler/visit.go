@@ -26,8 +26,10 @@ type visit struct {
 	running []int64
 	// online counts those of them that make requests, and background is as in Plan.
 	online, background int
-	isExclusive        bool
-	hasReleasedServer  bool
+	// processing counts those that the next request overlaps.
+	processing        int
+	isExclusive       bool
+	hasReleasedServer bool
 }
 
 func newVisit(s *Scheduler, worker Worker, origin string, abort context.CancelCauseFunc) *visit {
@@ -100,17 +102,24 @@ func (v *visit) work(ctx context.Context) (last move) {
 	connections := v.scheduler.options.Connections
 	ended := make(chan struct{}, v.scheduler.maxTasks+v.scheduler.options.MaxBackground)
 	unfinished := 0
+	start := func(work func()) {
+		unfinished++
+		go func() {
+			work()
+			ended <- struct{}{}
+		}()
+	}
+	overlap := overlap{visit: v}
 	for {
 		next := v.nextMove(ctx)
+		overlap.startProcessing(ctx, start)
 		switch {
+		case next.task != nil && overlap.suits(next):
+			overlap.request(ctx, next)
 		case next.task != nil && connections == 1 && !next.isOffline:
 			v.runTask(ctx, next)
 		case next.task != nil:
-			unfinished++
-			go func() {
-				v.runTask(ctx, next)
-				ended <- struct{}{}
-			}()
+			start(func() { v.runTask(ctx, next) })
 		case unfinished > 0:
 			<-ended
 			unfinished--
@@ -168,7 +177,7 @@ func (v *visit) startTask(item frontier.Item, plan Plan, now time.Time) move {
 		return move{due: now}
 	}
 	if !plan.IsOffline {
-		if v.foreground() >= v.scheduler.options.Connections {
+		if v.foreground()-v.processing >= v.scheduler.options.Connections {
 			return move{due: now}
 		}
 		if due, mustYield := v.mustYield(plan.NotBefore, now); mustYield {
@@ -194,18 +203,27 @@ func (v *visit) startTask(item frontier.Item, plan Plan, now time.Time) move {
 func (v *visit) foreground() int { return len(v.running) - v.background }
 
 func (v *visit) runTask(ctx context.Context, m move) {
-	if err := m.task.Run(ctx); err != nil && ctx.Err() == nil {
-		v.abort(err)
-	}
+	v.abortOn(ctx, RunWhole(ctx, m.task))
 	v.scheduler.Update(func() {
-		v.running = slices.DeleteFunc(v.running, func(number int64) bool { return number == m.item.Number })
 		if !m.isOffline {
 			v.online--
 		}
-		if m.isBackground {
-			v.background--
-		}
-		v.isExclusive = false
-		m.task.End()
+		v.endTask(m)
 	})
+}
+
+func (v *visit) abortOn(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil {
+		v.abort(err)
+	}
+}
+
+// endTask is called inside an update.
+func (v *visit) endTask(m move) {
+	v.running = slices.DeleteFunc(v.running, func(number int64) bool { return number == m.item.Number })
+	if m.isBackground {
+		v.background--
+	}
+	v.isExclusive = false
+	m.task.End()
 }

@@ -68,9 +68,21 @@ type Plan struct {
 // A Task is the work for one item. It removes the item from the queue, unless
 // that is to be planned again.
 type Task interface {
-	// Begin and End are called inside an update, before and after Run.
+	// Begin and End are called inside an update, before and after all its work.
 	Begin()
-	// Run returns an error only to stop the whole crawl.
-	Run(ctx context.Context) error
+	// Run returns an error only to stop the whole crawl. Otherwise it may leave some Processing to its caller.
+	Run(ctx context.Context) (Processing, error)
 	End()
+}
+
+// Processing is the work that the next request need not wait for, such as parsing and storing a response.
+type Processing func(context.Context) error
+
+// RunWhole runs a task, and then any Processing that it has left.
+func RunWhole(ctx context.Context, t Task) error {
+	process, err := t.Run(ctx)
+	if process == nil {
+		return err
+	}
+	return process(ctx)
 }

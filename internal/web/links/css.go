@@ -1,6 +1,7 @@
 package links
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"strconv"
@@ -26,7 +27,15 @@ func (c *collector) styleSheet(source []byte) {
 	c.css(c.decode(source, c.charset))
 }
 
+// mayNameURL is false for most of the styles and colours in attributes, of which an SVG image has thousands.
+func mayNameURL(source []byte) bool {
+	return bytes.ContainsAny(source, `"'\`) || bytes.Contains(source, []byte("l(")) || bytes.Contains(source, []byte("L("))
+}
+
 func (c *collector) css(source []byte) {
+	if !mayNameURL(source) {
+		return
+	}
 	EachInCSS(source, func(_ int, reference string) { c.add(reference, Embed) })
 }
 

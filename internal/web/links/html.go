@@ -35,8 +35,10 @@ func (c *collector) html(source []byte, nesting int) {
 			c.template.startTag(&e)
 			e.links()
 		case html.EndTagToken:
-			name, _ := tokens.TagName()
-			c.template.endTag(name)
+			if c.template != nil {
+				name, _ := tokens.TagName()
+				c.template.endTag(name)
+			}
 			e.name = e.name[:0]
 		case html.TextToken:
 			e.text(tokens.Tokenizer)

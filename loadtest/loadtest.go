@@ -29,11 +29,15 @@ var errQuickLimit = errors.New("--quick ends within two minutes; leave it out, o
 // were finished are kept. It also fails if any harvest came back incomplete.
 //
 // While it runs, it changes the process's GOMAXPROCS and GOGC.
-func Run(ctx context.Context, o Options, w io.Writer) (err error) {
+func Run(ctx context.Context, o Options, w io.Writer) error {
 	e, err := plan(o)
 	if err != nil {
 		return err
 	}
+	return e.runAndReport(ctx, w)
+}
+
+func (e *experiment) runAndReport(ctx context.Context, w io.Writer) (err error) {
 	// The visitors must not wait for this process's harvester or garbage collector.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1))
 	defer debug.SetGCPercent(debug.SetGCPercent(400))
@@ -42,7 +46,7 @@ func Run(ctx context.Context, o Options, w io.Writer) (err error) {
 		ctx, cancel = context.WithTimeoutCause(ctx, e.pace.limit, errQuickLimit)
 		defer cancel()
 	}
-	if e.folder, err = openFolder(o.Out, e.Site); err != nil {
+	if e.folder, err = openFolder(e.Out, e.Site); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, e.folder.close()) }()
@@ -60,7 +64,7 @@ func Run(ctx context.Context, o Options, w io.Writer) (err error) {
 		return err
 	}
 	if err != nil && !errors.Is(err, errQuickLimit) {
-		return fmt.Errorf("stopped early, and the finished rows are kept in %s: %w", o.Out, err)
+		return fmt.Errorf("stopped early, and the finished rows are kept in %s: %w", e.Out, err)
 	}
 	for _, r := range e.rows {
 		if failure := e.results.Failure(r.Key); failure != "" {

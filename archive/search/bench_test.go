@@ -149,7 +149,7 @@ func BenchmarkAMillionPages(b *testing.B) {
 	var source int64
 	var took time.Duration
 	var searches, lookUps, memory []float64
-	sheaf := buildSheaf(b)
+	sheaf := testkit.BuildSheaf(b)
 	for _, size := range sizes {
 		source, pages = source+fill(b, a, pages, size, func(n int) string { return htmlPage(n, usualWords) }), size
 		took += timed(func() { update(b, x) })

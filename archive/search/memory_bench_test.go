@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -16,23 +15,12 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/testkit"
 )
 
-func buildSheaf(b *testing.B) (program string) {
+// browsingMemory returns the peak resident MB of a "sheaf browse" that answers some searches.
+func browsingMemory(b *testing.B, sheaf string, a *archive.Archive, queries []string) float64 {
 	b.Helper()
 	if runtime.GOOS != "linux" {
 		b.Skip("it reads a process's memory from /proc")
 	}
-	program = filepath.Join(b.TempDir(), "sheaf")
-	build := exec.CommandContext(b.Context(), "go", "build", "-o", program, "./cmd/sheaf")
-	build.Dir = testkit.Root(b)
-	if said, err := build.CombinedOutput(); err != nil {
-		b.Fatalf("%v: %s", err, said)
-	}
-	return program
-}
-
-// browsingMemory returns the peak resident MB of a "sheaf browse" that answers some searches.
-func browsingMemory(b *testing.B, sheaf string, a *archive.Archive, queries []string) float64 {
-	b.Helper()
 	address := testkit.FreeAddress(b)
 	browse := exec.CommandContext(b.Context(), sheaf, "browse", "--archive", a.Dir(), "--listen", address)
 	testkit.Must(b, browse.Start())

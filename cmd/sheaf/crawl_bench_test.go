@@ -11,7 +11,7 @@ import (
 )
 
 func BenchmarkCrawlAgainstWget(b *testing.B) {
-	url, _ := runCaddy(b, testkit.PythonDocs(b), "plugin none")
+	url, _ := runCaddy(b, testkit.SQLiteDocs(b), "plugin none")
 	crawl := func(connections string) {
 		if got := harvestInto(b, url, b.TempDir(), "--mode", "crawl", "--connections", connections); got.New < 500 {
 			b.Fatalf("the crawl is not whole: %+v", got)
@@ -27,6 +27,38 @@ func BenchmarkCrawlAgainstWget(b *testing.B) {
 	b.ReportMetric(four.Seconds()/float64(b.N), "four-connections-s")
 	b.ReportMetric(wget.Seconds()/float64(b.N), "wget-s")
 	b.ReportMetric(wget.Seconds()/one.Seconds(), "wget/one-connection")
+	b.ReportMetric(wget.Seconds()/four.Seconds(), "wget/four-connections")
+}
+
+// A pull logs an unchanged URL. A crawl also stores its request, and the 304 that answered it.
+func BenchmarkDiskForAnUnchangedURL(b *testing.B) {
+	const repeats = 5
+	url, _ := runCaddy(b, testkit.SQLiteDocs(b), "")
+	for _, mode := range []string{"auto", "crawl"} {
+		b.Run(mode, func(b *testing.B) {
+			archive := b.TempDir()
+			harvestInto(b, url, archive, "--mode", mode)
+			warcsBefore, allBefore := folderSize(b, archive+"/warcs"), folderSize(b, archive)
+			var unchanged float64
+			for range repeats {
+				got := harvestInto(b, url, archive, "--mode", mode)
+				if got.New+got.Changed > 0 || got.Unchanged < 500 {
+					b.Fatalf("the site is not found unchanged: %+v", got)
+				}
+				unchanged += float64(got.Unchanged)
+			}
+			b.ReportMetric((folderSize(b, archive+"/warcs")-warcsBefore)/unchanged, "WARC-bytes/URL")
+			b.ReportMetric((folderSize(b, archive)-allBefore)/unchanged, "bytes/URL")
+		})
+	}
+}
+
+func folderSize(b *testing.B, dir string) (size float64) {
+	b.Helper()
+	for _, content := range testkit.ReadFiles(b, dir) {
+		size += float64(len(content))
+	}
+	return size
 }
 
 func BenchmarkCrawlOfAMillionURLs(b *testing.B) {

@@ -45,11 +45,33 @@ func Program(tb testing.TB, name, from string) string {
 // PythonDocs returns the folder of a real site, or skips the test.
 func PythonDocs(tb testing.TB) string {
 	tb.Helper()
-	const dir = "/usr/share/doc/python3.11/html"
+	return packagedSite(tb, "/usr/share/doc/python3.11/html", "python3.11-doc")
+}
+
+// SQLiteDocs returns the folder of a real site with smaller pages, or skips the test.
+func SQLiteDocs(tb testing.TB) string {
+	tb.Helper()
+	return packagedSite(tb, "/usr/share/doc/sqlite3", "sqlite3-doc")
+}
+
+func packagedSite(tb testing.TB, dir, debianPackage string) string {
+	tb.Helper()
 	if _, err := os.Stat(filepath.Join(dir, "index.html")); err != nil {
-		SkipOrFail(tb, "needs the site in Debian's python3.11-doc")
+		SkipOrFail(tb, "needs the site in Debian's "+debianPackage)
 	}
 	return dir
+}
+
+// BuildSheaf returns the path of the program, for a benchmark outside its own package.
+func BuildSheaf(tb testing.TB) (program string) {
+	tb.Helper()
+	program = filepath.Join(tb.TempDir(), "sheaf")
+	build := exec.CommandContext(tb.Context(), "go", "build", "-o", program, "./cmd/sheaf")
+	build.Dir = Root(tb)
+	if said, err := build.CombinedOutput(); err != nil {
+		tb.Fatalf("%v: %s", err, said)
+	}
+	return program
 }
 
 // Root returns the project's root folder.

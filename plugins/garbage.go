@@ -14,21 +14,28 @@ const largeReservation = 8 << 20
 // to twice that sum.
 type collector struct {
 	mu sync.Mutex
-	// allocated is the process's total, in bytes, at the last collection.
-	allocated uint64
+	// kept is the size of the heap after the last collection that was started here.
+	kept uint64
 }
 
-// collect does nothing until a quarter of the live heap's size has been allocated
-// anew. So its cost stays in proportion to Go's own, however large the process.
+// collect does nothing until the heap has grown by a quarter. So its cost stays in proportion
+// to Go's own, however large the process. What visitors allocate and Go has already collected
+// does not count, since each collection delays them.
 func (c *collector) collect() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
-	metrics.Read(samples)
-	allocated, live := samples[0].Value.Uint64(), samples[1].Value.Uint64()
-	if allocated-c.allocated < max(2*largeReservation, live/4) {
+	size := heapSize()
+	c.kept = min(c.kept, size)
+	if size-c.kept < max(2*largeReservation, c.kept/4) {
 		return
 	}
-	c.allocated = allocated
 	runtime.GC()
+	c.kept = heapSize()
+}
+
+// heapSize includes garbage.
+func heapSize() uint64 {
+	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64()
 }

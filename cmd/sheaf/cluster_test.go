@@ -78,6 +78,7 @@ func TestACluster(t *testing.T) {
 	t.Run("shares servers between harvests", r.sharesServersBetweenHarvests)
 	t.Run("follows its manual", r.followsItsManual)
 	t.Run("opens a stored schema", r.opensAStoredSchema)
+	t.Run("opens the second stored schema", r.opensTheSecondStoredSchema)
 	t.Run("names what is wrong", r.namesWhatIsWrong)
 	lanes.Wait()
 

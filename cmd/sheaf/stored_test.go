@@ -229,14 +229,20 @@ func TestANewerFormatIsRefusedAndLeftUntouched(t *testing.T) {
 	}
 }
 
-func (r *stage) opensAStoredSchema(t *testing.T) {
-	dir, c := thaw(t), &testCluster{url: r.postgres.Database(t)}
-	testkit.Files{"cluster-id": "hwfcb46efu\n"}.Write(t, dir+"/archive")
+// thawCluster restores a sample's schema, over the WARC files of its archive.
+func (r *stage) thawCluster(t *testing.T, format, clusterID string) (dir string, c *testCluster) {
+	t.Helper()
+	dir, c = thawFormat(t, format), &testCluster{url: r.postgres.Database(t)}
+	testkit.Files{"cluster-id": clusterID + "\n"}.Write(t, dir+"/archive")
 	pool, err := pgxpool.New(t.Context(), c.url)
 	testkit.Must(t, err)
 	defer pool.Close()
 	restore(t, pool, strings.Replace(testkit.ReadFile(t, dir, "cluster.sql"), "$ARCHIVE", filepath.Join(dir, "archive"), 1))
+	return dir, c
+}
 
+func (r *stage) opensAStoredSchema(t *testing.T) {
+	dir, c := r.thawCluster(t, "1", "hwfcb46efu")
 	run := func(args ...string) string { return c.succeed(t, args...) }
 	wantTheTownsCaptures(t, run)
 	wantTheTownsHistory(t, run)

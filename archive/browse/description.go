@@ -99,10 +99,8 @@ func formatOf(f description.Facts) string {
 		return "Not identified"
 	case f.PUID == "":
 		return ""
-	case f.FormatVersion == "" || strings.Contains(f.FormatName, f.FormatVersion):
-		return fmt.Sprintf("%s (%s)", f.FormatName, f.PUID)
 	}
-	return fmt.Sprintf("%s %s (%s)", f.FormatName, f.FormatVersion, f.PUID)
+	return fmt.Sprintf("%s (%s)", description.FormatLabel(f.FormatName, f.FormatVersion), f.PUID)
 }
 
 func typeOf(f description.Facts, servedType string) string {

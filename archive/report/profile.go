@@ -12,6 +12,7 @@ import (
 	"github.com/sheaf-archive/sheaf/archive"
 	"github.com/sheaf-archive/sheaf/archive/internal/survey"
 	"github.com/sheaf-archive/sheaf/internal/archive/captures"
+	"github.com/sheaf-archive/sheaf/internal/archive/description"
 	"github.com/sheaf-archive/sheaf/internal/cli/printable"
 )
 
@@ -167,7 +168,7 @@ func (s *source) profileTotals() table {
 func (s *source) formats() table {
 	t := ofFiles(Formats, "A collection's files by format and version", "format version puid captures bytes percent invalid wrong_type")
 	t.charted = slices.Index(t.Columns, "captures")
-	t.barLabel = func(row []cell) cell { return text(strings.TrimSpace(row[0].text + " " + row[1].text)) }
+	t.barLabel = func(row []cell) cell { return text(description.FormatLabel(row[0].text, row[1].text)) }
 	t.rows = s.ofProfile(func(p *profile) (all [][]cell) {
 		largestFirst := func(a, b formatKey) int {
 			return cmp.Or(

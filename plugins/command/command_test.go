@@ -107,7 +107,7 @@ func TestMistakesAreFoundAtOnce(t *testing.T) {
 	for want, config := range map[string]command.Config{
 		fmt.Sprintf("did you mean %q", dir+"/jhove"): {Args: []string{dir + "/jhoev"}},
 		"chmod +x":                     {Args: []string{dir + "/plain"}},
-		"a separate word":            {Args: []string{"wc -l {file}"}},
+		"a separate word":              {Args: []string{"wc -l {file}"}},
 		"install it":                   {Args: []string{"no-such-program-anywhere"}},
 		"many programs want --version": {Args: []string{"wc"}, VersionArgs: []string{"wc", "-v"}},
 		"remove {file}":                {Args: []string{"cat", "{file}"}, Resident: command.Lines},

@@ -5,7 +5,10 @@
 // for the capture beside it. The archive's holds for every capture of the same payload.
 package description
 
-import "cmp"
+import (
+	"cmp"
+	"strings"
+)
 
 // Maker says who ran the plugins. It is empty if nobody has.
 type Maker string
@@ -102,4 +105,12 @@ func Merge(archive, server Facts) Facts {
 	f.Latitude = cmp.Or(f.Latitude, server.Latitude)
 	f.Longitude = cmp.Or(f.Longitude, server.Longitude)
 	return f
+}
+
+// FormatLabel adds a version to a format's name, unless PRONOM's name has it already.
+func FormatLabel(name, version string) string {
+	if strings.Contains(name, version) {
+		return name
+	}
+	return name + " " + version
 }

@@ -180,7 +180,7 @@ func Postgres(tb testing.TB) *Service {
 func PgBouncer(tb testing.TB, postgres *Service, env ...string) *Service {
 	tb.Helper()
 	s := launch(tb, "pgbouncer")
-	s.env = append(env, fmt.Sprint("POSTGRES_PORT=", postgres.Port))
+	s.env = append([]string{fmt.Sprint("POSTGRES_PORT=", postgres.Port)}, env...)
 	s.isUp = s.takesLogins
 	s.Start(tb)
 	return s

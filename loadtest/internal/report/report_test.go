@@ -77,7 +77,7 @@ func TestTheVerdictRecommendsTheRichestAndFastestThatSparesVisitors(t *testing.T
 func TestTheVerdictWarnsOfHarmAtFullLoad(t *testing.T) {
 	for want, harm := range map[string]func(*results.Visits){
 		"p99 latency is 500 ms and 0 fail": func(v *results.Visits) { v.P99 *= 100 },
-		"ms and 6 fail":                  func(v *results.Visits) { v.Errors = 2 },
+		"ms and 6 fail":                    func(v *results.Visits) { v.Errors = 2 },
 	} {
 		r := runOf(madeUp{results.All, 1, 4, 5, ""})
 		for i, s := range r.Samples {

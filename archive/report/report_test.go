@@ -220,7 +220,7 @@ func TestWhatABrowserDidIsNoURLAndNoSeed(t *testing.T) {
 func TestWhy(t *testing.T) {
 	a := sample(t)
 	for typed, wanted := range map[string][]string{
-		"HTTP://b.test/1.png#x": {"new, HTTP 200, image/png, 9 B", "rule: host", "robot: Disallow: /1", "(RE):\n  embedded in http://b.test/\n  a redirect from http://a.example/, a seed\n"},
+		"HTTP://b.test/1.png#x": {"new, HTTP 200, image/png, 9 B", "rule: host", "--robots obey: Disallow: /1", "(RE):\n  embedded in http://b.test/\n  a redirect from http://a.example/, a seed\n"},
 		"b.test":                {"In harvest 2:", "unchanged", "In harvest 1, on "},
 		"a.example":             {"http://a.example/\n", "Redirects to: http://b.test/", "It is a seed."},
 		"b.test/t1":             {"left-out: because", `Suspected trap: =1+1"',\x1b`},

@@ -14,6 +14,7 @@ import (
 	"github.com/sheaf-archive/sheaf/internal/archive/captures"
 	"github.com/sheaf-archive/sheaf/internal/archive/commit"
 	"github.com/sheaf-archive/sheaf/internal/archive/crawllog"
+	"github.com/sheaf-archive/sheaf/internal/archive/filestore"
 	"github.com/sheaf-archive/sheaf/internal/archive/index"
 	"github.com/sheaf-archive/sheaf/internal/archive/locks"
 	"github.com/sheaf-archive/sheaf/internal/archive/pulls"
@@ -86,6 +87,9 @@ func (a *Archive) Begin(ctx context.Context, o RunOptions) (_ *Writer, err error
 		var run OpenRun
 		run, err = a.startRun(ctx, o, begin)
 		w.runLock = run.lock
+	}
+	if err != nil && !errors.Is(err, filestore.ErrStorage) {
+		err = explainFullDisk(a.Dir(), err)
 	}
 	if err != nil {
 		return nil, errors.Join(err, locks.Retire(w.lock))

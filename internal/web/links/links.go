@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"sync"
 
 	"github.com/sheaf-archive/sheaf/internal/cli/bytesize"
 	"github.com/sheaf-archive/sheaf/internal/content/memory"
@@ -174,23 +173,10 @@ func unlessEmpty(err error) error {
 // whole parses what could be read, even if that is not all.
 func whole(in io.Reader, parse func([]byte)) error {
 	return streamed(in, MaxSize, func(in io.Reader) error {
-		source, _ := sources.Get().(*bytes.Buffer)
-		defer reuse(source)
-		_, err := source.ReadFrom(in)
-		parse(source.Bytes())
+		source, err := io.ReadAll(in)
+		parse(source)
 		return err
 	})
-}
-
-// sources spares most documents a buffer of their own. No parser keeps a part of its source.
-var sources = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
-func reuse(source *bytes.Buffer) {
-	const largest = 1 << 20
-	if source.Cap() <= largest {
-		source.Reset()
-		sources.Put(source)
-	}
 }
 
 func streamed(in io.Reader, limit int64, parse func(io.Reader) error) error {

@@ -370,7 +370,7 @@ func migratesARelease(t *testing.T, url string) {
 	testkit.Must(t, errors.Join(err, conn.Close(ctx)))
 
 	s := postgresSubject(t, url, stored+"/archive")
-	s.want("[6]")(services.Query[int](t, url, "SELECT version FROM sheaf.versions WHERE part = 'archive'"))
+	s.want("[8]")(services.Query[int](t, url, "SELECT version FROM sheaf.versions WHERE part = 'archive'"))
 	// The dump is of a cluster into which the archive beside it was moved.
 	local, err := archivestore.OpenToRead(ctx, stored+"/archive")
 	testkit.Must(t, err)

@@ -42,6 +42,9 @@ type Limits struct {
 // HasSteps reports whether any domain may reach a step's limit.
 func (l Limits) HasSteps() bool { return len(l.Steps)+len(l.BySuffix) > 0 }
 
+// MayDependOnBytes reports whether the size of one response may forbid the next request.
+func (l Limits) MayDependOnBytes() bool { return l.BytesPerDomain > 0 || l.HasSteps() }
+
 // DescribeStep describes a step for the user. The first is 1.
 func (l Limits) DescribeStep(step int) string {
 	return fmt.Sprintf("step %d of %d: %s for each domain", step, len(l.Steps), l.Steps[step-1])

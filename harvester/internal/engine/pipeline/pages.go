@@ -103,20 +103,20 @@ func (p *Pages) Handle(ctx context.Context, j *job.Job, h *host.Host) error {
 			return nil
 		}
 	}
-	if result.IsReused {
-		j.Process = func(ctx context.Context) error { return p.reuse(ctx, j, h, result) }
-		return nil
+	// A failure or a quota may hold back the host's next request, which must then wait for this.
+	isFailure := !result.IsReused && !capture.IsRoutine(j, result)
+	if isFailure || p.Quotas.Limits.MayDependOnBytes() {
+		return p.process(ctx, j, h, result)
 	}
-	// A failure may hold back the host's next request, so it is assessed at once.
-	if capture.IsRoutine(j, result) {
-		j.Process = func(ctx context.Context) error { return p.process(ctx, j, h, result) }
-		return nil
-	}
-	return p.process(ctx, j, h, result)
+	j.Process = func(ctx context.Context) error { return p.process(ctx, j, h, result) }
+	return nil
 }
 
 // process parses and stores a response, if it is to be kept, and follows its links.
 func (p *Pages) process(ctx context.Context, j *job.Job, h *host.Host, result capture.Result) error {
+	if result.IsReused {
+		return p.reuse(ctx, j, h, result)
+	}
 	releaseSlot := p.Slots.acquire()
 	defer releaseSlot()
 	if !capture.IsRoutine(j, result) && !p.assess(j, h, result) {

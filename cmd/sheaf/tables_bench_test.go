@@ -31,7 +31,7 @@ func describeInTheIndex(b *testing.B, dir string) {
 	defer db.Close()
 	const runs = `[{"name":"file","version":"1"},{"name":"pronom","version":"1"},{"name":"validate","version":"1"},{"name":"dc","version":"1"}]`
 	rows := database.Begin(b.Context(), db)
-	rows.Exec(b.Context(), "PRAGMA cache_size = -400000")
+	rows.Exec(b.Context(), "PRAGMA cache_size = -100000")
 	// In the order of the files, as describe goes.
 	for page, err := range a.Captures.SummariesInAnyOrder(b.Context(), captures.Selection{}) {
 		testkit.Must(b, err)

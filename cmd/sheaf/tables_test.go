@@ -208,7 +208,7 @@ func TestACollectionsFormatsLeadToItsCaptures(t *testing.T) {
 	page := testkit.Get(t, server+"/collection?name=old+town").Body
 	for _, link := range []string{
 		`href="([^"]*)">Formats<`,
-		`Portable Document Format 1.4</span><svg.*?</svg><span class="number"><a href="([^"]*)">4<`,
+		`PDF 1.4 - Portable Document Format</span><svg.*?</svg><span class="number"><a href="([^"]*)">4<`,
 		`href="([^"]*)">http://town.example/minutes/get\?id=7<`,
 	} {
 		found := regexp.MustCompile(link).FindStringSubmatch(page)

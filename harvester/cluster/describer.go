@@ -129,7 +129,7 @@ func (w describingWorker) claim(_ context.Context, keys []captures.PayloadKey) (
 	return granted, err
 }
 
-// publish lists the draft's files as unused until its commit, so that they are removed if that never comes.
+// publish stores the draft's files, and adds them to the cluster's index with the task's totals.
 func (w describingWorker) publish(task describingTask, dir string, totals describer.Totals, isWhole bool) error {
 	c := w.session.cluster
 	parcel, err := postgres.OpenParcel(c.lifetime, dir)
@@ -137,16 +137,9 @@ func (w describingWorker) publish(task describingTask, dir string, totals descri
 		return err
 	}
 	defer parcel.Close()
-	if err := c.exec("INSERT INTO litter SELECT unnest($1::text[]), $2 ON CONFLICT DO NOTHING", parcel.Files, w.session.name); err != nil {
-		return err
-	}
-	for _, name := range parcel.Files {
-		if err := c.db.Attempt(func(ctx context.Context) error { return parcel.Upload(ctx, c.store, name) }); err != nil {
-			return errors.Join(err, w.session.abandon(parcel.Files))
-		}
-	}
+	upload := func(ctx context.Context, name string) error { return parcel.Upload(ctx, c.store, name) }
 	// A file that must be gone through again counts its captures anew, and adds to its payloads.
-	err = c.db.Transact(func(ctx context.Context, tx pgx.Tx) error {
+	commit := func(ctx context.Context, tx pgx.Tx) error {
 		updated, err := tx.Exec(ctx, `
 			UPDATE describing SET worker = NULL, attempts = 0, trouble = '', not_before = now() + $3, done = $4,
 				captures = $5, damaged = $6, unresolved = $7, described = described + $8, failed = failed + $9
@@ -163,9 +156,9 @@ func (w describingWorker) publish(task describingTask, dir string, totals descri
 		}
 		_, err = tx.Exec(ctx, "DELETE FROM litter WHERE name = ANY ($1)", parcel.Files)
 		return err
-	})
-	if err != nil {
-		return errors.Join(err, w.session.abandon(parcel.Files))
+	}
+	if err := w.session.store(parcel.Files, upload, commit); err != nil {
+		return err
 	}
 	w.session.worker.updateFigures(func(f *WorkerFigures) { f.Described += int64(totals.Described) })
 	return nil

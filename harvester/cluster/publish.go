@@ -48,7 +48,7 @@ func publish(t *turn, l *link, result engine.PartResult) error {
 		result:  result,
 		figures: l.figures.final(result),
 	}
-	if err := h.store(); err != nil {
+	if err := h.turn.session.store(h.files, h.upload, h.commit); err != nil {
 		return err
 	}
 
@@ -60,23 +60,6 @@ func publish(t *turn, l *link, result engine.PartResult) error {
 		f.Bytes += h.figures.Activity.Bytes
 		f.Trouble = ""
 	})
-	return nil
-}
-
-// store lists the files as unused until its commit, so that they are removed if it never comes.
-func (h *handover) store() error {
-	c := h.turn.cluster
-	if err := c.exec("INSERT INTO litter SELECT unnest($1::text[]), $2 ON CONFLICT DO NOTHING", h.files, h.turn.session.name); err != nil {
-		return err
-	}
-	for _, name := range h.files {
-		if err := c.db.Attempt(func(ctx context.Context) error { return h.upload(ctx, name) }); err != nil {
-			return errors.Join(err, h.turn.session.abandon(h.files))
-		}
-	}
-	if err := c.db.Transact(h.commit); err != nil {
-		return errors.Join(err, h.turn.session.abandon(h.files))
-	}
 	return nil
 }
 
@@ -120,6 +103,24 @@ func (h *handover) commit(ctx context.Context, tx pgx.Tx) error {
 		INSERT INTO reports (round, figures) VALUES ($1, $6)`,
 		t.round, t.batch, h.link.received, h.files, t.claim.Queue, h.figures)
 	return err
+}
+
+// store uploads files, and then commits. It lists them as unused first, so that they are
+// removed if the commit never comes. commit must take them off that list.
+func (s *session) store(files []string, upload func(ctx context.Context, name string) error, commit func(context.Context, pgx.Tx) error) error {
+	c := s.cluster
+	if err := c.exec("INSERT INTO litter SELECT unnest($1::text[]), $2 ON CONFLICT DO NOTHING", files, s.name); err != nil {
+		return err
+	}
+	for _, name := range files {
+		if err := c.db.Attempt(func(ctx context.Context) error { return upload(ctx, name) }); err != nil {
+			return errors.Join(err, s.abandon(files))
+		}
+	}
+	if err := c.db.Transact(commit); err != nil {
+		return errors.Join(err, s.abandon(files))
+	}
+	return nil
 }
 
 // abandon lists files as unused again, since a worker that was given up may have uploaded

@@ -3,13 +3,13 @@ package captures
 import (
 	"bufio"
 	"database/sql"
-	"errors"
 	"io"
 	"net/http"
 	"strings"
 
 	"github.com/sheaf-archive/sheaf/internal/content/format"
 	"github.com/sheaf-archive/sheaf/internal/content/htmlpage"
+	"github.com/sheaf-archive/sheaf/internal/store/counting"
 	"github.com/sheaf-archive/sheaf/internal/web/contentcoding"
 )
 
@@ -27,7 +27,7 @@ type measures struct {
 // If the payload cannot be read, there are no measures.
 func measure(payload io.Reader, statedSize int64, header http.Header) (measures, error) {
 	var m measures
-	counted := &countingReader{in: payload}
+	counted := &counting.Reader{From: payload}
 	if contentType := header.Get("Content-Type"); format.IsHTML(format.Essence(contentType)) {
 		m.title.Valid = true
 		if content, err := decoded(counted, header); err == nil {
@@ -37,10 +37,10 @@ func measure(payload io.Reader, statedSize int64, header http.Header) (measures,
 	m.size = sql.Null[int64]{V: statedSize, Valid: true}
 	if statedSize < 0 {
 		_, _ = io.Copy(io.Discard, counted) // it keeps the error
-		m.size.V = counted.count
+		m.size.V = counted.Count
 	}
-	if counted.err != nil {
-		return measures{}, counted.err
+	if counted.Err != nil {
+		return measures{}, counted.Err
 	}
 	return m, nil
 }
@@ -60,20 +60,4 @@ func decoded(payload io.Reader, header http.Header) (io.Reader, error) {
 		return in, nil
 	}
 	return contentcoding.Decode(in, header.Values("Content-Encoding"))
-}
-
-// A countingReader also keeps any error but the end.
-type countingReader struct {
-	in    io.Reader
-	count int64
-	err   error
-}
-
-func (c *countingReader) Read(p []byte) (int, error) {
-	n, err := c.in.Read(p)
-	c.count += int64(n)
-	if err != nil && !errors.Is(err, io.EOF) {
-		c.err = err
-	}
-	return n, err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/klauspost/compress/flate"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sheaf-archive/sheaf/internal/store/counting"
 	"github.com/sheaf-archive/sheaf/internal/store/spool"
 	"github.com/sheaf-archive/sheaf/internal/web/httpmsg"
 )
@@ -71,7 +72,7 @@ func (e *Encoder) compressLarge(w io.Writer, header *io.SectionReader, r Record)
 // divide finds the segments by reading the block as replay will.
 func (m *largeMember) divide(header *io.SectionReader, r Record) error {
 	size := r.Block.Size()
-	block := &watchedReader{from: r.Open()}
+	block := &counting.Reader{From: r.Open()}
 	response := ReadResponse(r.Fields, block)
 	m.table = seekTable{isChunked: response.Size < 0, step: stepFor(size), segments: []segment{{}}}
 	m.add(header)
@@ -92,30 +93,14 @@ func (m *largeMember) divide(header *io.SectionReader, r Record) error {
 	}
 	m.add(io.NewSectionReader(r.Block, cut, size-cut))
 	m.add(io.NewSectionReader(strings.NewReader(recordEnd), 0, int64(len(recordEnd))))
-	return block.failure
-}
-
-// A watchedReader counts its bytes, and remembers a failure, to tell that from a broken chunk.
-type watchedReader struct {
-	from     io.Reader
-	consumed int64
-	failure  error
-}
-
-func (w *watchedReader) Read(p []byte) (int, error) {
-	n, err := w.from.Read(p)
-	w.consumed += int64(n)
-	if err != nil && !errors.Is(err, io.EOF) {
-		w.failure = err
-	}
-	return n, err
+	return block.Err
 }
 
 // divideChunks returns the payload's size. Like any reader's, it ends where the chunks break off.
-func divideChunks(block *watchedReader, response Response, step int64, beginSegment func(at, inChunk int64)) (size int64) {
+func divideChunks(block *counting.Reader, response Response, step int64, beginSegment func(at, inChunk int64)) (size int64) {
 	framed := response.Framed.(*bufio.Reader)
 	for {
-		at := block.consumed - int64(framed.Buffered())
+		at := block.Count - int64(framed.Buffered())
 		inChunk := httpmsg.LeftInChunk(response.Body)
 		n, _ := io.CopyN(io.Discard, response.Body, step)
 		if n > 0 || size == 0 {

@@ -81,9 +81,6 @@ func isExecutable(scriptType string) bool {
 }
 
 func (t *templateReader) endTag(name []byte) {
-	if t == nil {
-		return
-	}
 	if t.container != "" {
 		t.add("container", []byte(t.container))
 	}

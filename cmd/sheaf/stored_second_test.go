@@ -13,11 +13,7 @@ import (
 // wantTheSecondSample holds for whatever has the WARC files of the sample in testdata/stored/2.
 func wantTheSecondSample(t *testing.T, run func(...string) string) {
 	t.Helper()
-	for _, tt := range []struct {
-		args  []string
-		text  string
-		times int
-	}{
+	wantOutputs(t, run, []expectedOutput{
 		{[]string{"verify"}, " 0 problems", 1},
 		{[]string{"export", "-", "--format", "cdxj"}, "example,town)/", 11},
 		{[]string{"export", "-", "--format", "cdxj", "--include-closed"}, "example,town)/map.txt", 1},
@@ -29,11 +25,7 @@ func wantTheSecondSample(t *testing.T, run func(...string) string) {
 		{[]string{"collection", "crawled"}, "The town", 1},
 		{[]string{"search", "bridge"}, "*bridge* is open", 1},
 		{[]string{"search", "north"}, "0 hits", 1},
-	} {
-		if got := run(tt.args...); strings.Count(got, tt.text) != tt.times {
-			t.Errorf("%q: want %q %d times in:\n%s", tt.args, tt.text, tt.times, got)
-		}
-	}
+	})
 }
 
 func TestTheSecondStoredArchiveOpensWholeAndGoesOn(t *testing.T) {

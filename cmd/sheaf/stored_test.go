@@ -83,14 +83,26 @@ func wantTheTownsRecords(t *testing.T, s served) {
 	}
 }
 
+// An expectedOutput says how many times a command prints a text.
+type expectedOutput struct {
+	args  []string
+	text  string
+	times int
+}
+
+func wantOutputs(t *testing.T, run func(...string) string, expected []expectedOutput) {
+	t.Helper()
+	for _, want := range expected {
+		if got := run(want.args...); strings.Count(got, want.text) != want.times {
+			t.Errorf("%q: want %q %d times in:\n%s", want.args, want.text, want.times, got)
+		}
+	}
+}
+
 // wantTheTownsCaptures holds for whatever has the sample's WARC files.
 func wantTheTownsCaptures(t *testing.T, run func(...string) string) {
 	t.Helper()
-	for _, tt := range []struct {
-		args  []string
-		text  string
-		times int
-	}{
+	wantOutputs(t, run, []expectedOutput{
 		{[]string{"verify"}, " 0 problems", 1},
 		{[]string{"export", "-", "--format", "cdxj"}, "example,town)/", 14},
 		{[]string{"export", "-", "--format", "cdxj", "--collection", "pulled"}, "example,town)/", 5},
@@ -98,11 +110,7 @@ func wantTheTownsCaptures(t *testing.T, run func(...string) string) {
 		{[]string{"report", "formats", "--format", "csv", "--collection", "pulled"}, "(not described),,,5,", 1},
 		{[]string{"search", "bridge", "--dedup-field", "none"}, "*bridge* is open", 2},
 		{[]string{"search", "closed collection:pulled"}, "2026-12-27T05:50:11Z", 1},
-	} {
-		if got := run(tt.args...); strings.Count(got, tt.text) != tt.times {
-			t.Errorf("%q: want %q %d times in:\n%s", tt.args, tt.text, tt.times, got)
-		}
-	}
+	})
 }
 
 func wantTheTownsHistory(t *testing.T, run func(...string) string) {
